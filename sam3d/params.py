@@ -1,0 +1,157 @@
+"""The method's parameters, each declared once."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from sam3d.settings import Settings, Shown
+
+
+@dataclass(frozen=True)
+class SamThresholds:
+    """What SAM's automatic generator keeps. The defaults are its own."""
+
+    predicted_iou: float = 0.88
+    stability: float = 0.95
+    box_nms: float = 0.7
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A named preset of merge options. Sizes are in voxels, or vertices for the ensemble."""
+
+    every_partner: bool = False
+    inclusive: bool = False
+    drop_under: int = 0
+    min_size: int = 10
+    transfer_radius_m: float | None = None
+    ensemble_passes: int = 2
+    ensemble_drop_under: int = 0
+
+
+RULES = {
+    "paper": Rule(),
+    "all-pairs": Rule(every_partner=True),
+    "released": Rule(
+        inclusive=True,
+        drop_under=50,
+        min_size=50,
+        transfer_radius_m=0.6,
+        ensemble_passes=1,
+        ensemble_drop_under=20,
+    ),
+}
+TRANSFER_RADIUS_VOXELS = 3.0
+
+
+class Params(Settings):
+    """Everything that shapes a result, given a scan and its masks."""
+
+    delta: Annotated[float, Shown("δ", step=0.01, slider=(0, 1.5), main=True)] = Field(
+        default=0.5,
+        ge=0,
+        le=100,
+        description="Two masks join when their overlap over the smaller one's size exceeds δ. "
+        "Matches are many-to-one, so that ratio can exceed 1.",
+    )
+    voxel_size: Annotated[float, Shown("Voxel size", "m", 0.005, (0.02, 0.12), True)] = Field(
+        default=0.05,
+        ge=0.002,
+        le=2,
+        description="Edge of the grid cells in which points are pooled.",
+    )
+    rule: Annotated[Literal["paper", "all-pairs", "released"], Shown("Rule", main=True)] = Field(
+        default="paper",
+        description="paper: a mask joins its best partner. all-pairs: every partner over δ. "
+        "released: the settings of the authors' code.",
+    )
+    ensemble: Annotated[bool, Shown("Ensemble", main=True)] = Field(
+        default=False,
+        description="Merge the instances with a geometric over-segmentation of the scene.",
+    )
+    ensemble_mode: Annotated[Literal["merge", "fill"], Shown("Ensemble mode", main=True)] = Field(
+        default="merge",
+        description="merge: every vertex takes the ensemble's label. fill: only unlabelled ones.",
+    )
+    ensemble_delta: Annotated[float | None, Shown("Ensemble δ", step=0.01)] = Field(
+        default=None, ge=0, le=100, description="A separate δ for the ensemble. Unset, it is δ."
+    )
+    match_radius: Annotated[float, Shown("Match radius", "voxels", 0.1)] = Field(
+        default=1.5,
+        ge=0.1,
+        le=4,
+        description="A point matches the other cloud's nearest point within this distance.",
+    )
+    min_size: Annotated[int | None, Shown("Minimum size", "voxels")] = Field(
+        default=None,
+        ge=0,
+        le=1_000_000,
+        description="Smaller instances of the root become unlabelled. Unset, the rule decides.",
+    )
+    transfer_radius: Annotated[float | None, Shown("Transfer radius", "voxels", 0.5)] = Field(
+        default=None,
+        ge=0.1,
+        le=100,
+        description="A scene vertex takes the label of the nearest root point within this "
+        "distance. Unset, the rule decides.",
+    )
+    max_depth: Annotated[float | None, Shown("Maximum depth", "m", 0.25)] = Field(
+        default=None, ge=0.1, le=1000, description="Pixels farther away are left out."
+    )
+    mesh_resolution: Annotated[float, Shown("Mesh resolution", "m", 0.005)] = Field(
+        default=0.03,
+        ge=0.004,
+        le=1,
+        description="Cell size of the mesh that is fused for a scan that has none.",
+    )
+    segment_k: Annotated[float, Shown("Segment k", step=0.005)] = Field(
+        default=0.01,
+        ge=0,
+        le=100,
+        description="The over-segmentation's threshold: higher gives larger segments.",
+    )
+    segment_min_size: Annotated[int, Shown("Segment size", "vertices")] = Field(
+        default=20,
+        ge=1,
+        le=1_000_000,
+        description="The over-segmentation joins smaller segments to a neighbour.",
+    )
+    sam_iou: Annotated[float, Shown("SAM IoU", step=0.01)] = Field(
+        default=SamThresholds.predicted_iou,
+        ge=0.5,
+        le=1,
+        description="SAM keeps masks whose predicted IoU is above this. Raising it is free; "
+        "lowering it may run SAM again.",
+    )
+    sam_stability: Annotated[float, Shown("SAM stability", step=0.01)] = Field(
+        default=SamThresholds.stability,
+        ge=0.5,
+        le=1,
+        description="SAM keeps masks at least this stable. Raising it is free; lowering it may "
+        "run SAM again.",
+    )
+    sam_nms: Annotated[float, Shown("SAM box NMS", step=0.05)] = Field(
+        default=SamThresholds.box_nms,
+        ge=0.05,
+        le=1,
+        description="Of two masks whose boxes overlap by more than this IoU, SAM keeps the better.",
+    )
+
+    @property
+    def options(self) -> Rule:
+        return RULES[self.rule]
+
+    @property
+    def thresholds(self) -> SamThresholds:
+        return SamThresholds(self.sam_iou, self.sam_stability, self.sam_nms)
+
+    @property
+    def min_size_voxels(self) -> int:
+        return self.options.min_size if self.min_size is None else self.min_size
+
+    @property
+    def transfer_radius_m(self) -> float:
+        if self.transfer_radius is not None:
+            return self.transfer_radius * self.voxel_size
+        return self.options.transfer_radius_m or TRANSFER_RADIUS_VOXELS * self.voxel_size

@@ -1,0 +1,112 @@
+"""What every layout is read into."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sam3d.arrays import Array, Colors, Indices, Points
+from sam3d.scans.options import ScanOptions
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A pinhole camera for an image of `width` × `height`; pixel centres are whole numbers."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    width: int
+    height: int
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    """A depth image as stored: HW uint16 or float32, with 0 wherever it is invalid."""
+
+    values: Array
+    units_per_metre: float
+
+    @property
+    def metres(self) -> NDArray[np.float64]:
+        return self.values.astype(np.float64) / self.units_per_metre
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One posed RGB-D image. The pose is 4×4 float64 with OpenCV axes. Frames can be pickled."""
+
+    name: str
+    camera_to_world: NDArray[np.float64]
+    depth_intrinsics: Intrinsics
+    color_intrinsics: Intrinsics
+    read_depth: Callable[[], Depth]
+    read_color: Callable[[], Colors]
+
+    def color_pixels(self, height: int, width: int) -> tuple[Indices, Indices]:
+        """For each depth row and each depth column, its place in a picture of the colour view.
+
+        The picture is `height` × `width`, whatever the colour image's size. -1 is outside it.
+        """
+        d, c = self.depth_intrinsics, self.color_intrinsics
+
+        def places(rays: Array, focal: float, centre: float, full: int, size: int) -> Indices:
+            place = np.floor((rays * focal + centre + 0.5) * size / full + 1e-6)
+            return np.where((place >= 0) & (place < size), place, -1).astype(np.int32)
+
+        return (
+            places((np.arange(d.height) - d.cy) / d.fy, c.fy, c.cy, c.height, height),
+            places((np.arange(d.width) - d.cx) / d.fx, c.fx, c.cx, c.width, width),
+        )
+
+    def on_depth_grid(self, image: Array, outside: int) -> Array:
+        """`image`, a picture of the colour view at any size, sampled at each depth pixel."""
+        if self.color_intrinsics == self.depth_intrinsics and image.shape[:2] == (
+            self.depth_intrinsics.height,
+            self.depth_intrinsics.width,
+        ):
+            return image
+        rows, columns = self.color_pixels(*image.shape[:2])
+        sampled = image.take(rows, axis=0).take(columns, axis=1)
+        sampled[rows < 0] = outside
+        sampled[:, columns < 0] = outside
+        return sampled
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A frame that cannot be used, and why."""
+
+    frame: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The usable frames, in order, and the files that came with them. Scans can be pickled."""
+
+    path: Path
+    layout: str
+    options: ScanOptions
+    frames: tuple[Frame, ...]
+    total_frames: int
+    """Frames in the files, before any were chosen, thinned or skipped."""
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Sentences for the user on what was assumed, rescaled or thinned."""
+    mesh: Path | None = None
+    segments: Path | None = None
+    truth: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A mesh, or with no faces a point cloud, in its file's own vertex order."""
+
+    points: Points
+    faces: Indices
+    """M×3; M is 0 for a point cloud."""
+    colors: Colors | None = None

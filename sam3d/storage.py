@@ -1,0 +1,41 @@
+"""Where the program keeps its own files, and how it writes any file."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from sam3d.errors import Sam3dError
+
+
+def cache_folder() -> Path:
+    """Everything here can be recomputed. `SAM3D_CACHE` moves it."""
+    return Path(os.environ.get("SAM3D_CACHE") or platformdirs.user_cache_dir("sam3d"))
+
+
+def resource(name: str) -> Path:
+    """A file or folder of `resources/`, which a wheel carries inside this package."""
+    package = Path(__file__).parent
+    shipped = package / "resources"
+    return (shipped if shipped.is_dir() else package.parent / "resources") / name
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise Sam3dError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Free some space or choose another folder."
+        ) from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()

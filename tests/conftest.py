@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+
+if not os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY"):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+from tests.support import unavailable
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """Tests never touch the user's cache or settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SAM3D_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SAM3D_CONFIG", str(tmp_path_factory.mktemp("config")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        unavailable("the real data in ../shared is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
