@@ -1,0 +1,34 @@
+"""What a generated scan is made from, and the files that it consists of."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from sam3d.settings import Settings
+
+Side = Annotated[int, Field(ge=32, le=4096)]
+
+TRUTH = "truth.npy"
+INTRINSICS = ("intrinsic/intrinsic_color.txt", "intrinsic/intrinsic_depth.txt")
+
+
+class Recipe(Settings):
+    """The defaults are those of the room whose masks are shipped."""
+
+    seed: int = Field(default=0, ge=0)
+    frames: int = Field(default=32, ge=1, le=100_000)
+    size: tuple[Side, Side] = (640, 480)
+    rooms: int = Field(default=1, ge=1, le=100)
+
+    def frames_in(self, room: int) -> range:
+        return range(self.frames * room // self.rooms, self.frames * (room + 1) // self.rooms)
+
+
+def frame_files(frame: int) -> tuple[str, str, str]:
+    return f"color/{frame}.jpg", f"depth/{frame}.png", f"pose/{frame}.txt"
+
+
+def scene_files(name: str) -> tuple[str, str, str, str]:
+    """The mesh, its segments, the truth on whole segments, and the truth of each vertex."""
+    mesh = f"{name}_vh_clean_2"
+    return f"{mesh}.ply", f"{mesh}.0.010000.segs.json", f"{name}.aggregation.json", TRUTH

@@ -1,0 +1,61 @@
+"""Filming the rooms, frame by frame, into ScanNet's export layout."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sam3d.arrays import Array, Flags
+from sam3d.demo.builder import Room
+from sam3d.demo.camera import Camera, Shot, lens, walk
+from sam3d.demo.layout import furnish
+from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files
+from sam3d.parallel import THREADS, parallel_map
+from sam3d.progress import Progress
+
+_ROOMS_IN_A_ROW = 5
+_ROOM_PITCH_M = (5.6, 4.8)
+
+
+def record(folder: Path, recipe: Recipe, mesh: bool, progress: Progress) -> None:
+    """Write the frames and, with `mesh`, the scene. One room is in memory at a time."""
+    k = lens(*recipe.size)
+    matrix = np.eye(4)
+    matrix[:2, :3] = (k.fx, 0, k.cx), (0, k.fy, k.cy)
+    for name in INTRINSICS:
+        np.savetxt(folder / name, matrix, fmt="%.6f")
+    for index in range(recipe.rooms):
+        room = furnish(recipe.seed + index)
+        row, column = divmod(index, _ROOMS_IN_A_ROW)
+        room_to_world = np.eye(4)
+        room_to_world[:2, 3] = np.multiply((column, row), _ROOM_PITCH_M)
+        seen = _film(folder, recipe, index, room, room_to_world, progress)
+
+
+def _film(
+    folder: Path, recipe: Recipe, index: int, room: Room, room_to_world: Array, progress: Progress
+) -> Flags:
+    """Write one room's frames, and return which of its faces they show."""
+    seed, frames = recipe.seed + index, recipe.frames_in(index)
+    camera = Camera(room, lens(*recipe.size))
+    poses = walk(room, len(frames), np.random.default_rng([seed, 1]))
+    seen = np.zeros(len(room.faces), bool)
+
+    def take(step: int) -> None:
+        shot = camera.shoot(poses[step], np.random.default_rng([seed, 2, step]))
+        seen[shot.faces] = True
+        _save(folder, frames[step], shot, room_to_world)
+
+    # In batches, so that no thread is still writing when a cancelled run cleans up.
+    for start in range(0, len(frames), 2 * THREADS):
+        progress("Generating the room", frames[start], recipe.frames)
+        parallel_map(take, range(len(frames))[start : start + 2 * THREADS])
+    return seen
+
+
+def _save(folder: Path, frame: int, shot: Shot, room_to_world: Array) -> None:
+    color, depth, pose = (folder / name for name in frame_files(frame))
+    bgr = cv2.cvtColor(shot.color, cv2.COLOR_RGB2BGR)
+    color.write_bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes())
+    depth.write_bytes(cv2.imencode(".png", shot.depth_mm)[1].tobytes())
+    np.savetxt(pose, room_to_world @ shot.camera_to_room, fmt="%.6f")

@@ -1,0 +1,95 @@
+"""Rays against the room's triangles, and the light that reaches each vertex."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import open3d as o3d
+
+from sam3d.arrays import Array, Flags
+from sam3d.demo.builder import Room
+from sam3d.parallel import parallel_map
+
+_AMBIENT = np.array([0.5, 0.49, 0.5], np.float32)
+_AMBIENT_RAYS = 12
+_AMBIENT_REACH_M = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Hits:
+    """What each ray met, in the rays' own shape. `distance` is in lengths of the ray."""
+
+    distance: Array
+    face: Array
+    barycentric: Array
+    normal: Array
+
+
+class Tracer:
+    """Open3D's ray caster. A query uses one thread, and several may run at once."""
+
+    def __init__(self, points: Array, faces: Array) -> None:
+        self._scene = o3d.t.geometry.RaycastingScene()
+        self._scene.add_triangles(_tensor(points), o3d.core.Tensor(faces.astype(np.uint32)))
+        self.cast(np.zeros(3), np.ones((1, 3)))  # the first query builds the index, unguarded
+
+    def cast(self, origins: Array, directions: Array) -> Hits:
+        hits = self._scene.cast_rays(_rays(origins, directions), nthreads=1)
+        names = ("t_hit", "primitive_ids", "primitive_uvs", "primitive_normals")
+        return Hits(*(hits[name].numpy() for name in names))
+
+    def clear(self, origins: Array, steps: Array) -> Flags:
+        """Whether nothing lies between each origin and the end of its step."""
+        blocked = self._scene.test_occlusions(_rays(origins, steps), tfar=1, nthreads=1)
+        return np.logical_not(blocked.numpy())
+
+    def nearest_faces(self, points: Array) -> Array:
+        found = self._scene.compute_closest_points(_tensor(points))
+        return np.asarray(found["primitive_ids"].numpy())
+
+
+def light_vertices(room: Room, tracer: Tracer) -> Array:
+    """N×3 factors for display colours: many small lamps for soft shadows, and shaded ambience."""
+    normals = room.normals
+    origins = room.points + np.float32(0.004) * normals
+    tangents = np.cross(normals, np.array([0.36, 0.48, 0.8], np.float32))
+    tangents /= np.linalg.norm(tangents, axis=1, keepdims=True) + 1e-9
+    bitangents = np.cross(normals, tangents)
+
+    def direct(lamp: Array) -> Array:
+        steps = lamp[:3] - origins
+        squared = np.einsum("ij,ij->i", steps, steps)
+        # A softened inverse square, which stands in for the light that walls bounce about.
+        strength = np.einsum("ij,ij->i", steps, normals) / np.sqrt(squared) / (0.9 + 0.55 * squared)
+        lit = np.flatnonzero(strength * lamp[3] > 0.002)
+        share = np.zeros(len(origins), np.float32)
+        share[lit] = strength[lit] * tracer.clear(origins[lit], steps[lit])
+        return share
+
+    def open_air(ray: int) -> Flags:
+        out, angle = np.sqrt((ray + 0.5) / _AMBIENT_RAYS), 2.4 * ray
+        weights = np.array([out * np.cos(angle), out * np.sin(angle), np.sqrt(1 - out**2)])
+        a, b, c = (weights * _AMBIENT_REACH_M).tolist()
+        return tracer.clear(origins, a * tangents + b * bitangents + c * normals)
+
+    light = np.einsum("ln,lc->nc", parallel_map(direct, room.lamps), room.lamps[:, 3:])
+    openness = np.mean(parallel_map(open_air, range(_AMBIENT_RAYS)), axis=0)
+    light = _smoothed(light + np.outer(0.1 + 0.9 * openness, _AMBIENT), room.faces)
+    shown = (1.36 * np.tanh(light * 0.92)) ** 0.66
+    return np.asarray(shown + room.glow[:, None] * (1.1 - shown), np.float32)
+
+
+def _smoothed(values: Array, faces: Array) -> Array:
+    """Each vertex's mean over its faces, which hides the steps between the lamps' shadows."""
+    corners = faces.ravel()
+    sums = [np.bincount(corners, column[faces].sum(axis=1).repeat(3)) for column in values.T]
+    return np.transpose(sums / (3 * np.bincount(corners)))
+
+
+def _rays(origins: Array, directions: Array) -> o3d.core.Tensor:
+    rays = np.empty((*directions.shape[:-1], 6), np.float32)
+    rays[..., :3], rays[..., 3:] = origins, directions
+    return _tensor(rays)
+
+
+def _tensor(values: Array) -> o3d.core.Tensor:
+    return o3d.core.Tensor.from_numpy(np.ascontiguousarray(values, np.float32))
