@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sam3d.arrays import Array, Colors, Indices, Points
-from sam3d.scans.options import ScanOptions
+from sam3d.scans.options import PoseConvention, ScanOptions
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Intrinsics:
 
 @dataclass(frozen=True, eq=False)
 class Depth:
-    """A depth image as stored: HW uint16 or float32, with 0 wherever it is invalid."""
+    """A depth image as stored: HW uint16 or float32, with 0 wherever it is invalid. Read-only."""
 
     values: Array
     units_per_metre: float
@@ -45,6 +45,8 @@ class Frame:
     color_intrinsics: Intrinsics
     read_depth: Callable[[], Depth]
     read_color: Callable[[], Colors]
+    fingerprint: str = ""
+    """Changes when the images' files or the depth scale do. Empty if there are no files."""
 
     def color_pixels(self, height: int, width: int) -> tuple[Indices, Indices]:
         """For each depth row and each depth column, its place in a picture of the colour view.
@@ -100,6 +102,9 @@ class Scan:
     mesh: Path | None = None
     segments: Path | None = None
     truth: Path | None = None
+    pose_convention: PoseConvention = "camera-to-world"
+    """How the files' poses were read. The frames' own are always camera-to-world."""
+    thinned: bool = False
 
 
 @dataclass(frozen=True, eq=False)

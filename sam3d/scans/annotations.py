@@ -1,0 +1,173 @@
+"""Per-vertex ids: segments, labels and ground truth."""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Array, Labels
+from sam3d.errors import Sam3dError
+from sam3d.scans.limits import MAX_VERTICES, require_within
+from sam3d.scans.names import Folder
+from sam3d.scans.surface import read_ply
+from sam3d.scans.text import below_headings, read_json, read_rows
+from sam3d.storage import atomic_path
+
+VOID_CLASSES = ("wall", "floor", "ceiling")
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """True instances, one id a vertex with -1 void. `names` has the ids whose class is known."""
+
+    labels: Labels
+    names: Mapping[int, str]
+    protocol: str
+
+
+def read_segments(path: Path | str, vertex_count: int | None) -> Labels:
+    """The segment ids of a segs.json as written, or of any file that `read_labels` reads."""
+    path = Path(path)
+    if path.suffix.lower() != ".json":
+        return read_labels(path, vertex_count)
+    content = read_json(path)
+    if "segIndices" not in content:
+        raise Sam3dError(f"{path} has no segIndices. Give the mesh's segs.json.")
+    return _checked(content["segIndices"], path, vertex_count)
+
+
+def write_segments(path: Path, segments: Labels, k: float, min_size: int, scene: str) -> None:
+    """Write a segs.json as ScanNet's Segmentator does."""
+    content = {
+        "params": {"kThresh": k, "segMinVerts": min_size},
+        "sceneId": scene,
+        "segIndices": segments.tolist(),
+    }
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(content, separators=(",", ":")), encoding="utf-8")
+
+
+def read_labels(path: Path | str, vertex_count: int | None = None) -> Labels:
+    """One id a vertex, from .npy, text, a PLY's `instance` or a segs.json. Negative ids are -1."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return read_segments(path, vertex_count)
+    reader = {".npy": _npy_ids, ".ply": _ply_ids}.get(suffix, _text_ids)
+    return _checked(reader(path), path, vertex_count)
+
+
+def read_truth(
+    path: Path | str,
+    vertex_count: int | None = None,
+    segments: Path | None = None,
+    classes: Collection[str] | None = None,
+) -> Truth:
+    """Ground truth from ScanNet's aggregation.json, or from any file that `read_labels` reads.
+
+    An aggregation's ids are those of the segs.json that it names, so that file is used if it lies
+    beside it, and else `segments`. With `classes`, instances of any other class are void.
+    """
+    path = Path(path)
+    content = read_json(path) if path.suffix.lower() == ".json" else {}
+    if "segGroups" not in content:
+        if classes is not None:
+            raise Sam3dError(f"{path} names no classes. A class list needs an aggregation.json.")
+        protocol = "Class-agnostic, on per-vertex ids; negative ids are void."
+        return Truth(read_labels(path, vertex_count), {}, protocol)
+
+    segments_path = _segments_of(path, content, segments)
+    known, segment_of = np.unique(read_segments(segments_path, vertex_count), return_inverse=True)
+    wanted = None if classes is None else {name.strip().casefold() for name in classes}
+    instance_of = np.full(len(known), UNLABELLED, np.int32)
+    names = {}
+    for instance, (name, members) in enumerate(_groups(content, path)):
+        if not np.isin(members, known).all():
+            raise Sam3dError(
+                f"{path} uses segments that {segments_path} lacks. Put the segs.json that it was "
+                "drawn on beside it."
+            )
+        kind = name.strip().casefold()
+        if kind not in VOID_CLASSES if wanted is None else kind in wanted:
+            instance_of[np.searchsorted(known, members)] = instance
+            names[instance] = name
+    void = "walls, floors and ceilings" if wanted is None else f"all but {len(wanted)} classes"
+    protocol = f"Class-agnostic, on ScanNet annotations; unannotated vertices and {void} are void."
+    return Truth(instance_of[segment_of], names, protocol)
+
+
+def _groups(content: dict[str, Any], path: Path) -> list[tuple[str, Array]]:
+    try:
+        groups = [(str(g["label"]), tuple(map(int, g["segments"]))) for g in content["segGroups"]]
+        # Some of ScanNet's files list every object twice.
+        return [(name, np.array(members, np.int64)) for name, members in dict.fromkeys(groups)]
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise Sam3dError(f"{path} is damaged: each group needs a label and segments.") from error
+
+
+def _segments_of(path: Path, content: dict[str, Any], given: Path | None) -> Path:
+    beside = Folder(path.parent).files("*.segs.json")
+    named = str(content.get("segmentsFile", ""))
+    for file in beside:
+        if named == file.name or named.endswith((f".{file.name}", f"/{file.name}")):
+            return file
+    scene = path.name.removesuffix(".aggregation.json")
+    stems = (f"{scene}_vh_clean_2.", f"{scene}.")
+    own = [file for stem in stems for file in beside if file.name.startswith(stem)]
+    if found := given or next(iter(own), None) or (beside[0] if len(beside) == 1 else None):
+        return found
+    raise Sam3dError(f"{path} needs its segs.json. Put that beside it, or give --segments.")
+
+
+def _npy_ids(path: Path) -> Array:
+    try:
+        ids = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise Sam3dError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, EOFError, SyntaxError) as error:
+        raise Sam3dError(
+            f"{path} is damaged or holds Python objects. Save one array of integers."
+        ) from error
+    return ids
+
+
+def _ply_ids(path: Path) -> Array:
+    vertices = read_ply(path).vertices
+    if "instance" not in vertices:
+        raise Sam3dError(f"{path} has no vertex property named instance. Give one id a vertex.")
+    return vertices["instance"]
+
+
+def _text_ids(path: Path) -> list[float]:
+    rows = below_headings(read_rows(path))
+    for row in rows:
+        if not row.numbers:
+            raise Sam3dError(f"{row.complaint(path)} Give one id a line.")
+        if len(row.numbers) > 1 and len(rows) > 1:
+            raise Sam3dError(f"{path}, line {row.line}, has several numbers. Give one id a line.")
+    return [number for row in rows for number in row.numbers]
+
+
+def _checked(values: Any, path: Path, vertex_count: int | None) -> Labels:
+    not_ids = Sam3dError(f"{path} does not hold ids. Give one 32-bit whole number a vertex.")
+    try:
+        ids = np.asarray(values)
+    except ValueError as error:
+        raise not_ids from error
+    if ids.dtype.kind not in "uif" or not ids.size or ids.size not in ids.shape:
+        raise not_ids
+    require_within(ids.size, MAX_VERTICES, "ids", path, "Simplify the mesh.")
+    ids = ids.ravel()
+    with np.errstate(invalid="ignore"):
+        labels: Labels = ids.astype(np.int32)
+    if ids.dtype != np.uint32 and (labels != ids).any():
+        raise not_ids
+    if vertex_count is not None and len(ids) != vertex_count:
+        raise Sam3dError(
+            f"{path} is for {len(ids):,} vertices, but the scene has {vertex_count:,}. "
+            "Give the mesh that it was made for, with --mesh."
+        )
+    return np.maximum(labels, UNLABELLED)

@@ -1,0 +1,138 @@
+"""Intrinsics as written, and fitting them to the images as they now are."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sam3d.errors import Sam3dError
+from sam3d.scans.model import Intrinsics
+from sam3d.scans.pictures import Size
+from sam3d.scans.text import read_json, read_numbers
+
+# Distances of a principal point from an image's centre, as shares of the image's side.
+_CENTRED = 0.06
+_CONVINCING = 0.04
+_IMPLAUSIBLE = 0.25
+
+_SENSOR_SIZES = (
+    *((256, 192), (320, 240), (512, 424), (640, 360), (640, 480), (640, 576), (848, 480)),
+    *((1024, 768), (1200, 680), (1280, 720), (1280, 960), (1280, 1024), (1296, 968)),
+    *((1920, 1080), (1920, 1440), (2048, 1536), (3840, 2160)),
+)
+_ASPECTS = (1, 4 / 3, 3 / 2, 16 / 9, 3 / 4, 2 / 3, 9 / 16)
+_FORM = "a 3×3 or 4×4 camera matrix, or fx fy cx cy, in pixels"
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics for images of `size`, which few files state. `typed` ones came from the user."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    size: Size | None = None
+    typed: bool = False
+
+    def at(self, size: Size) -> Intrinsics:
+        """For the same view resized to `size`."""
+        if self.size in (None, size):
+            return Intrinsics(self.fx, self.fy, self.cx, self.cy, *size)
+        x, y = np.divide(size, self.size or size).tolist()
+        cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
+        return Intrinsics(self.fx * x, self.fy * y, cx, cy, *size)
+
+    def sized(self, own: Sequence[Size], other: Sequence[Size] = ()) -> "Camera":
+        """With the image size that these values were made for, judged by the principal point.
+
+        `own` are the sizes of the images that they describe, and `other` the scan's other sizes.
+        """
+        if self.size is not None:
+            return self
+        likeliest = min(own, key=self._off_centre)
+        offsets = self._offsets(likeliest)
+        if max(map(abs, offsets)) <= (0.5 if self.typed else _CENTRED):
+            return replace(self, size=likeliest)
+        width, height = likeliest
+        resized = [(round(width * k), round(height * k)) for k in (2, 3, 4, 8, 1.5, 0.5, 0.25)]
+        for candidates in (other, [*resized, *_SENSOR_SIZES]):
+            fitting = [size for size in candidates if self._off_centre(size) <= _CONVINCING]
+            if fitting:
+                return replace(self, size=min(fitting, key=lambda s: math.hypot(*self._offsets(s))))
+        both_moved = min(offsets) > _CENTRED or max(offsets) < -_CENTRED
+        if both_moved or self._off_centre(likeliest) > _IMPLAUSIBLE:
+            width = max(1, round(2 * self.cx + 1))
+            shapes = [
+                (width, round(width / aspect)) for aspect in (likeliest[0] / height, *_ASPECTS)
+            ]
+            return replace(self, size=min(shapes, key=self._off_centre))
+        return replace(self, size=likeliest)
+
+    def _offsets(self, size: Size) -> tuple[float, float]:
+        return (self.cx + 0.5) / max(size[0], 1) - 0.5, (self.cy + 0.5) / max(size[1], 1) - 0.5
+
+    def _off_centre(self, size: Size) -> float:
+        return max(map(abs, self._offsets(size)))
+
+
+def read_camera(path: Path) -> Camera:
+    """From a text matrix, or JSON in Open3D's, Replica's or nerfstudio's style."""
+    if path.suffix.lower() == ".json":
+        return camera_from_json(read_json(path), path)
+    return camera_from_numbers(read_numbers(path), path)
+
+
+def camera_from_numbers(
+    numbers: Sequence[float], source: object, size: Size | None = None
+) -> Camera:
+    shape = {9: (3, 3), 12: (3, 4), 16: (4, 4)}.get(len(numbers))
+    if shape:
+        matrix = np.reshape(numbers, shape)[:3, :3]
+        if matrix[2, :2].any():
+            matrix = matrix.T
+        if not np.allclose([matrix[1, 0], *matrix[2]], [0, 0, 0, 1], atol=1e-3):
+            raise Sam3dError(f"{source} does not hold intrinsics. It should be {_FORM}.")
+        numbers = matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist()
+    if len(numbers) != 4:
+        raise Sam3dError(f"{source} has {len(numbers)} numbers. It should be {_FORM}.")
+    fx, fy, cx, cy = numbers
+    if not (all(2 < focal < 1e6 for focal in (fx, fy)) and all(0 < c < 1e6 for c in (cx, cy))):
+        raise Sam3dError(
+            f"{source} gives fx, fy, cx, cy as {fx:g}, {fy:g}, {cx:g}, {cy:g}. They should be "
+            "positive and in pixels. Mend it, or give --intrinsics FX,FY,CX,CY."
+        )
+    if size is not None and not all(0 < side < 1e6 for side in size):
+        raise Sam3dError(f"{source} gives an image size of {size[0]}×{size[1]}. Mend it.")
+    return Camera(fx, fy, cx, cy, size)
+
+
+def camera_from_json(content: Mapping[str, Any], source: object) -> Camera:
+    def value(*keys: str) -> Any:
+        return next((content[key] for key in keys if content.get(key) is not None), None)
+
+    if isinstance(content.get("camera"), dict):
+        content = content["camera"]
+    try:
+        numbers = value("intrinsic_matrix", "camera_matrix", "K")
+        if numbers is None:
+            focal = value("fx", "fl_x"), value("fy", "fl_y", "fl_x")
+            numbers = [*focal, value("cx", "ppx"), value("cy", "ppy")]
+        numbers = [float(number) for number in np.ravel(numbers)]
+        width, height = value("width", "w"), value("height", "h")
+        size = None if None in (width, height) else (int(width), int(height))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise Sam3dError(
+            f"{source} holds no intrinsics. It needs intrinsic_matrix, or fx, fy, cx and cy; or "
+            "give --intrinsics FX,FY,CX,CY."
+        ) from error
+    return camera_from_numbers(numbers, source, size)
+
+
+def typed_camera(text: str) -> Camera:
+    """From a checked option: FX,FY,CX,CY and perhaps W,H."""
+    fx, fy, cx, cy, *size = map(float, text.split(","))
+    return Camera(fx, fy, cx, cy, (int(size[0]), int(size[1])) if size else None, typed=True)

@@ -1,0 +1,163 @@
+"""From a listing's chosen entries to frames that are known to be usable."""
+
+import hashlib
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sam3d.arrays import Array
+from sam3d.errors import Sam3dError
+from sam3d.parallel import parallel_map
+from sam3d.progress import Progress
+from sam3d.scans.cameras import Camera, read_camera, typed_camera
+from sam3d.scans.depth import DepthReader
+from sam3d.scans.faults import UnknownLayout, Unusable
+from sam3d.scans.label_images import read_label_image
+from sam3d.scans.listing import Entry, Listing
+from sam3d.scans.model import Frame, Skipped
+from sam3d.scans.options import ScanOptions
+from sam3d.scans.pictures import Picture, Size
+from sam3d.scans.poses import read_pose, to_camera_to_world
+
+_SAME_SHAPE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class _Whole:
+    """An entry whose every part is there."""
+
+    entry: Entry
+    camera_to_world: Array
+    color: Picture
+    color_size: Size
+    read_depth: DepthReader
+    depth_size: Size
+    fingerprint: str
+
+
+class FrameMaker:
+    """Applies the user's options over what the layout says, and notes what it had to assume."""
+
+    def __init__(self, path: Path, listing: Listing, options: ScanOptions) -> None:
+        self._options = options
+        self.pose_convention = options.pose_convention or listing.pose_convention
+        self._integer_units = options.depth_scale or listing.depth_scale
+        typed = typed_camera(options.intrinsics) if options.intrinsics else None
+        given = typed or options.intrinsics_file
+        camera = _loaded(given or listing.camera)
+        if camera is None:
+            raise UnknownLayout(
+                f"{path} has no intrinsics. Add K.txt with the 3×3 camera matrix, or give "
+                "--intrinsics FX,FY,CX,CY."
+            )
+        self._camera = camera
+        self._own_cameras = not given
+        self._color_camera: Camera | None
+        if options.color_intrinsics:
+            self._color_camera = typed_camera(options.color_intrinsics)
+        else:
+            self._color_camera = _distinct_color_camera(listing, bool(given))
+        self.notes = [listing.camera_note] if listing.camera_note and not given else []
+
+    def make(
+        self, entries: Sequence[Entry], masks: Mapping[str, Path], progress: Progress
+    ) -> list[Frame | Skipped]:
+        done = itertools.count(1)
+
+        def examine(entry: Entry) -> _Whole | Skipped:
+            progress("Reading frames", next(done), len(entries))
+            try:
+                return self._examine(entry, masks.get(entry.name))
+            except Unusable as fault:
+                return Skipped(entry.name, str(fault))
+
+        examined = parallel_map(examine, entries)
+        whole = [item for item in examined if isinstance(item, _Whole)]
+        if whole:
+            self._fit_cameras(whole)
+        return [self._frame(item) if isinstance(item, _Whole) else item for item in examined]
+
+    def _examine(self, entry: Entry, masks: Path | None) -> _Whole:
+        if entry.color is None or entry.depth is None:
+            raise Unusable(f"Its {'depth' if entry.color else 'colour'} image is missing.")
+        pose = to_camera_to_world(read_pose(entry.pose), self.pose_convention)
+        pose[:3, 3] /= self._options.pose_scale or 1
+        color_size = entry.color.size()
+        identity = "|".join(p.identity() for p in (entry.depth, entry.confidence) if p)
+        float_units = self._options.depth_scale or 1
+        reader = DepthReader(
+            entry.depth, entry.confidence, identity, self._integer_units, float_units
+        )
+        depth = reader()
+        if masks:
+            read_label_image(masks)
+        height, width = depth.values.shape
+        source = f"{identity}|{float(depth.units_per_metre)}|{entry.color.identity()}"
+        fingerprint = hashlib.sha256(source.encode(errors="backslashreplace")).hexdigest()[:32]
+        return _Whole(entry, pose, entry.color, color_size, reader, (width, height), fingerprint)
+
+    def _fit_cameras(self, whole: list[_Whole]) -> None:
+        depth = self._depth_size = _commonest(item.depth_size for item in whole)
+        color = self._color_size = _commonest(item.color_size for item in whole)
+        if self._color_camera is None:
+            self._camera = self._camera.sized([depth, color])
+        else:
+            self._camera = self._camera.sized([depth], [color])
+            self._color_camera = self._color_camera.sized([color], [depth])
+        for kind, camera, size in (
+            ("depth", self._camera, depth),
+            ("colour", self._color_camera or self._camera, color),
+        ):
+            if camera.size and camera.size != size:
+                self.notes.append(
+                    f"The intrinsics are for {_spell(camera.size)} images and the {kind} images "
+                    f"are {_spell(size)}, so they were rescaled on each axis."
+                )
+
+    def _frame(self, item: _Whole) -> Frame | Skipped:
+        camera = item.entry.camera if self._own_cameras else None
+        if camera:
+            camera = camera.sized([item.color_size, item.depth_size])
+        else:
+            camera = self._camera
+            for kind, size, usual in (
+                ("depth", item.depth_size, self._depth_size),
+                ("colour", item.color_size, self._color_size),
+            ):
+                if abs(size[0] * usual[1] / (size[1] * usual[0]) - 1) > _SAME_SHAPE:
+                    reason = f"Its {kind} image is {_spell(size)}, unlike the {_spell(usual)} rest."
+                    return Skipped(item.entry.name, reason)
+        return Frame(
+            item.entry.name,
+            item.camera_to_world,
+            camera.at(item.depth_size),
+            (self._color_camera or camera).at(item.color_size),
+            item.read_depth,
+            item.color.colors,
+            item.fingerprint,
+        )
+
+
+def _distinct_color_camera(listing: Listing, overridden: bool) -> Camera | None:
+    """The user's intrinsics also replace a colour camera that only repeated the depth camera."""
+    if not overridden:
+        return _loaded(listing.color_camera)
+    try:
+        color = _loaded(listing.color_camera)
+        return None if color == _loaded(listing.camera) or listing.camera_note else color
+    except Sam3dError:
+        return None
+
+
+def _loaded(camera: Camera | Path | None) -> Camera | None:
+    return read_camera(camera) if isinstance(camera, Path) else camera
+
+
+def _commonest(sizes: Iterable[Size]) -> Size:
+    return Counter(sizes).most_common(1)[0][0]
+
+
+def _spell(size: Size) -> str:
+    return f"{size[0]}×{size[1]}"

@@ -1,0 +1,101 @@
+"""A folder of colour images, a folder of depth images, poses and intrinsics.
+
+ScanNet's export, Redwood's and most people's own scans are this, under different names.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sam3d.errors import Sam3dError
+from sam3d.scans.faults import NEEDS, UnknownLayout
+from sam3d.scans.listing import Listing, pair_images
+from sam3d.scans.names import Folder
+from sam3d.scans.options import ScanOptions
+from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
+from sam3d.scans.trajectory import poses_of
+
+_COLOR_FOLDERS = ("color", "colour", "rgb", "images", "image", "colors", "rgbs")
+_DEPTH_FOLDERS = ("depth", "depths")
+_POSE_FILES = (
+    "trajectory.log",
+    "*pose*.txt",
+    "*traj*.txt",
+    "*pose*.csv",
+    "*traj*.csv",
+    "*traj*.log",
+)
+_CAMERA_FILES = ("k.txt", "*intrinsic*.txt", "k.csv", "*intrinsic*.csv", "*intrinsic*.json")
+_OTHER_CAMERA_FILES = ("camera_matrix.*", "cam*.json")
+
+
+def find_parts(path: Path) -> dict[str, Path]:
+    """The parts that can be told by their names, keyed as in `ScanOptions`."""
+    folder = Folder(path)
+    parts = {
+        "color_folder": folder.folder(*_COLOR_FOLDERS),
+        "depth_folder": folder.folder(*_DEPTH_FOLDERS),
+        "poses": next(iter(_pose_sources(folder)), None),
+        "intrinsics_file": _camera_files(folder)[0],
+    }
+    return {name: part for name, part in parts.items() if part}
+
+
+def read(folder: Folder, options: ScanOptions) -> Listing | None:
+    color = options.color_folder or folder.folder(*_COLOR_FOLDERS)
+    depth = options.depth_folder or folder.folder(*_DEPTH_FOLDERS)
+    if color is None or depth is None:
+        return None
+    colors, depths = Folder(color).by_stem(COLOR_SUFFIXES), Folder(depth).by_stem(DEPTH_SUFFIXES)
+    if color == depth:
+        depths = {stem: path for stem, path in depths.items() if "depth" in stem.lower()}
+        colors = {stem: path for stem, path in colors.items() if stem not in depths}
+    for where, kind, found in ((color, "colour", colors), (depth, "depth", depths)):
+        if not found:
+            raise Sam3dError(f"{where} holds no {kind} images that can be read. {NEEDS}")
+    source = options.poses or _only_pose_source(folder)
+    entries = pair_images(colors, depths)
+    poses = poses_of([entry.name for entry in entries], source)
+    entries = [replace(entry, pose=pose) for entry, pose in zip(entries, poses, strict=True)]
+    if source.is_dir() and folder.folder("intrinsic", "intrinsics"):
+        layout = "scannet"
+    else:
+        layout = "redwood" if source.suffix.lower() == ".log" else "plain"
+    return Listing(layout, entries, *_camera_files(folder))
+
+
+def _pose_sources(folder: Folder) -> list[Path]:
+    return (
+        folder.folders("pose", "poses")[:1]
+        or folder.files("trajectory.log")
+        or folder.files(*_POSE_FILES)
+        or folder.folders("*pose*")
+        or folder.files("groundtruth.txt", "*.log")
+    )
+
+
+def _only_pose_source(folder: Folder) -> Path:
+    sources = _pose_sources(folder)
+    if not sources:
+        raise UnknownLayout(f"{folder.path} has no camera poses. Name them with --poses. {NEEDS}")
+    if len(sources) > 1:
+        raise UnknownLayout(
+            f"{folder.path} has poses in both {sources[0].name} and {sources[1].name}. "
+            "Choose with --poses."
+        )
+    return sources[0]
+
+
+def _camera_files(folder: Folder) -> tuple[Path | None, Path | None]:
+    """The depth camera's file, and the colour camera's if it has another."""
+    inner = folder.folder("intrinsic", "intrinsics")
+    files = Folder(inner).files(*_CAMERA_FILES) if inner else []
+    files = files or folder.files(*_CAMERA_FILES, *_OTHER_CAMERA_FILES)
+    if not files and len(folder.files("*.json")) == 1 and folder.file("*.log"):
+        files = folder.files("*.json")
+
+    def naming(*words: str) -> Path | None:
+        return next((f for f in files if any(word in f.name.lower() for word in words)), None)
+
+    color = naming("color", "colour", "rgb")
+    depth = naming("depth") or next((file for file in files if file != color), None)
+    return (depth, color) if depth else (color, None)

@@ -1,0 +1,66 @@
+"""What a layout finds, before any frame is chosen or any image is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from sam3d.scans.cameras import Camera
+from sam3d.scans.names import FrameFiles, natural, numbers_in, words_in
+from sam3d.scans.options import PoseConvention
+from sam3d.scans.pictures import ImageFile, Picture
+from sam3d.scans.poses import StoredPose
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One frame's parts. `camera` is given only where the frame has intrinsics of its own."""
+
+    name: str
+    color: Picture | None
+    depth: Picture | None
+    pose: StoredPose = ()
+    camera: Camera | None = None
+    confidence: Picture | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """With no `color_camera`, colour and depth show the same view, whatever their sizes."""
+
+    layout: str
+    entries: list[Entry]
+    camera: Camera | Path | None
+    color_camera: Camera | Path | None = None
+    depth_scale: float = 1000
+    pose_convention: PoseConvention = "camera-to-world"
+    mesh: Path | None = None
+    notes: tuple[str, ...] = ()
+    camera_note: str = ""
+    """What was assumed about the intrinsics; moot when the user gives them."""
+
+
+def pair_images(colors: Mapping[str, Path], depths: Mapping[str, Path]) -> list[Entry]:
+    """Entries in frame order, without poses, from image files by stem.
+
+    An image with no partner is a frame that lacks one if it is named like the rest, else a stray.
+    """
+    partners = FrameFiles(depths).match(colors)
+    if not partners and len(colors) == len(depths):
+        in_order = [depths[stem] for stem in sorted(depths, key=natural)]
+        partners = dict(zip(sorted(colors, key=natural), in_order, strict=True))
+    used = set(partners.values())
+    color_style = {words_in(stem) for stem in partners or colors}
+    depth_style = {words_in(stem) for stem, path in depths.items() if path in used}
+    entries = [
+        Entry(stem, ImageFile(path), ImageFile(partners[stem]) if stem in partners else None)
+        for stem, path in colors.items()
+        if words_in(stem) in color_style
+    ]
+    entries += [
+        Entry(stem, None, ImageFile(path))
+        for stem, path in depths.items()
+        if path not in used and words_in(stem) in depth_style
+    ]
+    if len(color_style) == 1:
+        return sorted(entries, key=lambda entry: (numbers_in(entry.name), entry.name))
+    return sorted(entries, key=lambda entry: (natural(entry.name), entry.name))

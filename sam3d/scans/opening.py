@@ -1,0 +1,156 @@
+"""Opening a scan: list its files, choose frames, and keep those that are usable."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sam3d.errors import Sam3dError
+from sam3d.parallel import parallel_map
+from sam3d.progress import Progress, silent
+from sam3d.scans import companions
+from sam3d.scans.faults import Unusable
+from sam3d.scans.frames import FrameMaker
+from sam3d.scans.label_images import list_label_images, read_label_image
+from sam3d.scans.layouts import list_scan
+from sam3d.scans.limits import MAX_LISTED_FRAMES, MAX_USED_FRAMES, THIN_ABOVE_FRAMES, require_within
+from sam3d.scans.listing import Entry
+from sam3d.scans.model import Frame, Scan, Skipped
+from sam3d.scans.names import safe_names
+from sam3d.scans.options import ScanOptions
+
+_PARTS = ("color_folder", "depth_folder", "poses", "intrinsics_file")
+
+
+def open_scan(
+    path: Path | str,
+    options: ScanOptions | None = None,
+    *,
+    progress: Progress = silent,
+    **option_values: Any,
+) -> Scan:
+    """Open a scan in any known layout. `option_values` replace those of `options`."""
+    path = _existing(Path(path), "The scan")
+    options = _located((options or ScanOptions()).changed(**option_values), path)
+    listing = list_scan(path, options)
+    total = len(listing.entries)
+    require_within(total, MAX_LISTED_FRAMES, "frames", path, "Split the scan.")
+    names = safe_names(entry.name for entry in listing.entries)
+    entries = [replace(e, name=name) for e, name in zip(listing.entries, names, strict=True)]
+    notes = list(listing.notes)
+
+    entries = entries[options.frame_slice]
+    if total and not entries:
+        raise Sam3dError(f"--frames {options.frames} chooses none of the {total} frames of {path}.")
+    masks: dict[str, Path] = {}
+    if options.masks and entries:
+        masks = _mask_files([entry.name for entry in entries], options.masks)
+        notes += _mask_notes(len(masks), len(entries))
+        entries = [entry for entry in entries if entry.name in masks]
+    chosen = entries if options.frames else _thinned(entries, notes)
+    require_within(len(chosen), MAX_USED_FRAMES, "frames", path, "Choose fewer with --frames.")
+
+    maker = FrameMaker(path, listing, options)
+    frames, skipped = _sorted_out(maker.make(chosen, masks, progress), path)
+    mesh = options.mesh or listing.mesh or companions.find_mesh(path)
+    return Scan(
+        path,
+        listing.layout,
+        options,
+        frames,
+        total,
+        skipped,
+        (*notes, *maker.notes),
+        mesh,
+        options.segments or (companions.find_segments(mesh) if mesh else None),
+        options.truth or (companions.find_truth(mesh) if mesh else None),
+        maker.pose_convention,
+        thinned=len(chosen) < len(entries),
+    )
+
+
+def with_masks(scan: Scan, folder: Path | str) -> Scan:
+    """The scan with the frames that have masks in `folder`, as if it were opened with them."""
+    folder = _existing(Path(folder), "The masks folder")
+    if folder == scan.options.masks:
+        return scan
+    options = scan.options.changed(masks=folder)
+    if scan.thinned or scan.options.masks:
+        return open_scan(scan.path, options)
+    names = [frame.name for frame in scan.frames] + [item.frame for item in scan.skipped]
+    masks = _mask_files(names, folder)
+
+    def examine(frame: Frame) -> Frame | Skipped:
+        try:
+            read_label_image(masks[frame.name])
+        except Unusable as fault:
+            return Skipped(frame.name, str(fault))
+        return frame
+
+    examined = parallel_map(examine, [frame for frame in scan.frames if frame.name in masks])
+    earlier = [item for item in scan.skipped if item.frame in masks]
+    frames, skipped = _sorted_out([*earlier, *examined], scan.path)
+    notes = (*_mask_notes(len(masks), len(names)), *scan.notes)
+    return replace(scan, options=options, frames=frames, skipped=skipped, notes=notes)
+
+
+def _existing(path: Path, what: str) -> Path:
+    try:
+        return path.expanduser().resolve(strict=True)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise Sam3dError(f"{what} {path} does not exist. Check the path.") from error
+
+
+def _located(options: ScanOptions, scan: Path) -> ScanOptions:
+    """With every path checked and absolute. A scan's parts may be named from within it."""
+    found = {}
+    for name, path in options:
+        if isinstance(path, Path):
+            inside = name in _PARTS and (scan / path).exists()
+            what = f"--{name.replace('_', '-')}"
+            found[name] = _existing(scan / path if inside else path, what)
+    return options.changed(**found)
+
+
+def _mask_files(names: list[str], folder: Path) -> dict[str, Path]:
+    files = list_label_images(folder)
+    if found := files.match(names):
+        return found
+    raise Sam3dError(
+        f"{folder} has masks for none of the chosen frames. Its files are named like "
+        f"{next(iter(files.by_stem.values())).name}; name each after its frame, like {names[0]}.png."
+    )
+
+
+def _mask_notes(masked: int, chosen: int) -> list[str]:
+    return [f"Only {masked} of {chosen} frames have masks; those are used."] * (masked < chosen)
+
+
+def _thinned(entries: list[Entry], notes: list[str]) -> list[Entry]:
+    """Frames that lack an image take no share, and stay so that they are reported."""
+    complete = [entry.name for entry in entries if entry.color and entry.depth]
+    step = -(-len(complete) // THIN_ABOVE_FRAMES)
+    if step <= 1:
+        return entries
+    dropped = set(complete) - set(complete[::step])
+    notes.append(
+        f"The scan was thinned evenly to {len(complete[::step])} of its {len(complete)} frames, "
+        f"one in {step}. Choose others with --frames; --frames :: uses all."
+    )
+    return [entry for entry in entries if entry.name not in dropped]
+
+
+def _sorted_out(
+    items: Sequence[Frame | Skipped], path: Path
+) -> tuple[tuple[Frame, ...], tuple[Skipped, ...]]:
+    frames = tuple(item for item in items if isinstance(item, Frame))
+    skipped = tuple(item for item in items if isinstance(item, Skipped))
+    if frames:
+        return frames, skipped
+    if not skipped:
+        raise Sam3dError(f"{path} has no usable frame: it lists none. Check that it is complete.")
+    typical = skipped[len(skipped) // 2]
+    raise Sam3dError(
+        f"{path} has no usable frame among the {len(skipped)} chosen. "
+        f"Frame {typical.frame}, for one: {typical.reason}"
+    )

@@ -1,0 +1,118 @@
+"""Meshes and point clouds, in their files' own vertex order."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sam3d.arrays import Array, Colors
+from sam3d.errors import Sam3dError
+from sam3d.scans.limits import MAX_DISTANCE_M, MAX_SURFACE_BYTES, MAX_VERTICES, require_within
+from sam3d.scans.model import Surface
+from sam3d.scans.ply import Ply, parse_ply
+from sam3d.scans.text import read_lines
+
+_OPEN3D_MESHES = (".off", ".stl", ".glb", ".gltf")
+_OPEN3D_CLOUDS = (".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")
+SURFACE_SUFFIXES = (".ply", ".obj", *_OPEN3D_MESHES, *_OPEN3D_CLOUDS)
+
+
+def read_surface(path: Path | str) -> Surface:
+    """Polygons are cut into triangles; no vertex is moved, merged or dropped."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in SURFACE_SUFFIXES:
+        raise Sam3dError(f"{path} is not a mesh or point cloud. Use {', '.join(SURFACE_SUFFIXES)}.")
+    reader = {".ply": _from_ply, ".obj": _from_obj}.get(suffix, _from_open3d)
+    points, faces, colors = reader(path)
+    if not len(points):
+        raise Sam3dError(f"{path} has no vertices: it is empty or damaged. Export it again.")
+    require_within(len(points), MAX_VERTICES, "vertices", path, "Simplify it.")
+    if not (np.abs(points) <= MAX_DISTANCE_M).all():
+        raise Sam3dError(f"{path} has vertices at NaN or out of all range. Remove them.")
+    if not ((faces >= 0) & (faces < len(points))).all():
+        raise Sam3dError(f"{path} has faces on vertices that it lacks. Export it again.")
+    points = np.ascontiguousarray(points, dtype=np.float64)
+    return Surface(points, faces.astype(np.int32), None if colors is None else _bytes(colors))
+
+
+def read_ply(path: Path) -> Ply:
+    try:
+        require_within(path.stat().st_size, MAX_SURFACE_BYTES, "bytes", path, "Simplify it.")
+        return parse_ply(path.read_bytes(), path)
+    except OSError as error:
+        raise Sam3dError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def _from_ply(path: Path) -> tuple[Array, Array, Array | None]:
+    ply = read_ply(path)
+
+    def columns(*names: str) -> Array | None:
+        present = all(name in ply.vertices for name in names)
+        return np.column_stack([ply.vertices[name] for name in names]) if present else None
+
+    points = columns("x", "y", "z")
+    if points is None:
+        raise Sam3dError(f"{path} has no vertices with x, y and z. Export it again.")
+    with np.errstate(invalid="ignore"):
+        points = points.astype(np.float64)
+    return points, _fans(ply.corner_counts, ply.corners), columns("red", "green", "blue")
+
+
+def _from_obj(path: Path) -> tuple[Array, Array, Array | None]:
+    """Read here because Open3D renumbers an OBJ's vertices."""
+    vertices: list[list[float]] = []
+    counts, corners = [], []
+    for number, line in read_lines(path):
+        kind, *fields = line.split()
+        try:
+            if kind == "v":
+                x, y, z, *rest = map(float, fields)
+                vertices.append([x, y, z, *(rest[:3] if len(rest) >= 3 else [np.nan] * 3)])
+            elif kind == "f":
+                a, b, c, *more = (int(field.partition("/")[0]) for field in fields)
+                corners += [i + len(vertices) if i < 0 else i - 1 for i in (a, b, c, *more)]
+                counts.append(len(fields))
+        except ValueError as error:
+            raise Sam3dError(f"{path}, line {number}, is damaged. Export it again.") from error
+    table = np.reshape(vertices, (-1, 6))
+    colors = table[:, 3:] if np.isfinite(table[:, 3:]).all() else None
+    return table[:, :3], _fans(np.array(counts, np.int64), np.array(corners)), colors
+
+
+def _from_open3d(path: Path) -> tuple[Array, Array, Array | None]:
+    if not path.is_file():
+        raise Sam3dError(f"{path} does not exist. Check the path.")
+    require_within(path.stat().st_size, MAX_SURFACE_BYTES, "bytes", path, "Simplify it.")
+    import open3d as o3d
+
+    try:
+        with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
+            if path.suffix.lower() in _OPEN3D_MESHES:
+                mesh = o3d.io.read_triangle_mesh(str(path))
+                points, faces, colors = mesh.vertices, mesh.triangles, mesh.vertex_colors
+            else:
+                cloud = o3d.io.read_point_cloud(str(path))
+                points, faces, colors = cloud.points, np.zeros((0, 3)), cloud.colors
+    except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+        raise Sam3dError(f"{path} is truncated or damaged. Export it again.") from error
+    return np.array(points), np.array(faces), np.array(colors) if len(colors) else None
+
+
+def _fans(counts: Array, corners: Array) -> Array:
+    """The triangles of each polygon in turn, all from its first corner."""
+    triangles = np.maximum(counts - 2, 0)
+    first = np.repeat(np.cumsum(counts) - counts, triangles)
+    turn = np.arange(len(first)) - np.repeat(np.cumsum(triangles) - triangles, triangles)
+    faces: Array = corners[np.column_stack([first, first + turn + 1, first + turn + 2])]
+    return faces
+
+
+def _bytes(colors: Array) -> Colors:
+    with np.errstate(invalid="ignore"):
+        values = np.nan_to_num(colors.astype(np.float64))
+    if colors.dtype.kind == "f" and values.max() <= 1:
+        values = values.clip(0) * 255
+    elif values.max() > 255:
+        values = values / 257
+    result: Colors = values.round().clip(0, 255).astype(np.uint8)
+    return result
