@@ -1,0 +1,186 @@
+"""Class-agnostic average precision, by ScanNet's protocol with every confidence 1."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from sam3d.arrays import NO_MATCH, Array, Labels
+from sam3d.errors import Sam3dError
+
+MIN_VERTICES = 100
+IOU_PERCENTS = (25, 50, 55, 60, 65, 70, 75, 80, 85, 90)
+"""Whole numbers, so that an IoU exactly at a threshold is never rounded over it."""
+
+
+class Verdict(IntEnum):
+    """What became of a true instance. Predictions too small to be scored count as unlabelled."""
+
+    VOID = -1
+    """For vertices only: not on a true instance that is scored."""
+    MATCHED = 0
+    """A prediction has an IoU over 0.5."""
+    SPLIT = 1
+    """The prediction that holds most of it loses at least as much as it adds from outside."""
+    MERGED = 2
+    """The prediction that holds most of it adds more from outside than it loses."""
+    MISSED = 3
+    """Half of it or more is unlabelled."""
+
+
+@dataclass(frozen=True)
+class TrueInstance:
+    """`best_prediction` is the label with the highest IoU, or NO_MATCH if none overlaps."""
+
+    id: int
+    size: int
+    best_iou: float
+    best_prediction: int
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Counts:
+    """All that AP needs of a scene, with one entry a threshold. `a + b` pools two scenes."""
+
+    truths: int = 0
+    true_positives: tuple[int, ...] = (0,) * len(IOU_PERCENTS)
+    false_positives: tuple[int, ...] = (0,) * len(IOU_PERCENTS)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(
+            self.truths + other.truths,
+            tuple(np.add(self.true_positives, other.true_positives).tolist()),
+            tuple(np.add(self.false_positives, other.false_positives).tolist()),
+        )
+
+
+@dataclass(frozen=True)
+class Matching:
+    """One scene's predictions against its truth. `instances` are those scored, in id order."""
+
+    counts: Counts
+    instances: tuple[TrueInstance, ...]
+
+    def vertex_verdicts(self, truth_labels: Labels) -> Array:
+        """The `Verdict` on each vertex's true instance, as int8."""
+        ids = np.array([*(instance.id for instance in self.instances), np.iinfo(np.int64).max])
+        verdicts = np.array([*(instance.verdict for instance in self.instances), Verdict.VOID])
+        slots = np.searchsorted(ids, truth_labels)
+        return np.where(ids[slots] == truth_labels, verdicts[slots], Verdict.VOID).astype(np.int8)
+
+
+@dataclass(frozen=True)
+class ApScores:
+    """From 0 to 100. `ap` is the mean over IoU 0.50, 0.55 … 0.90."""
+
+    ap: float
+    ap50: float
+    ap25: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Overlaps:
+    """A row for each scored true instance and scored prediction that meet, in id order."""
+
+    truth: Array
+    prediction: Array
+    shared: Array
+    prediction_size: Array
+    union: Array
+
+
+def match_instances(labels: Labels, truth_labels: Labels) -> Matching:
+    """Compare two labellings of the same vertices. Negative ids are unlabelled, or void."""
+    if labels.ndim != 1 or labels.shape != truth_labels.shape:
+        raise Sam3dError(
+            f"The labels have shape {labels.shape} and the ground truth {truth_labels.shape}. "
+            "Both need one id for each vertex of the same mesh."
+        )
+    truth, prediction, shared = _contingency(truth_labels, labels)
+    truth_ids, truth_slots, truth_sizes = _totals(truth, shared)
+    ids, slots, sizes = _totals(prediction, shared)
+    scored_truths = (truth_ids >= 0) & (truth_sizes >= MIN_VERTICES)
+    scored = (ids >= 0) & (sizes >= MIN_VERTICES)
+    rows = scored_truths[truth_slots] & scored[slots]
+    union = truth_sizes[truth_slots] + sizes[slots] - shared
+    overlaps = _Overlaps(
+        truth[rows], prediction[rows], shared[rows], sizes[slots][rows], union[rows]
+    )
+    on_void = sizes - np.bincount(slots[rows], shared[rows], len(ids))
+
+    true_positives, false_positives = [], []
+    for percent in IOU_PERCENTS:
+        over = 100 * overlaps.shared > percent * overlaps.union
+        hits, duplicates = _take_matches(overlaps.truth[over], overlaps.prediction[over])
+        unmatched = scored & ~np.isin(ids, overlaps.prediction[over])
+        true_positives.append(hits)
+        false_positives.append(
+            duplicates + int(np.sum(unmatched & (100 * on_void <= percent * sizes)))
+        )
+    truths = zip(
+        truth_ids[scored_truths].tolist(), truth_sizes[scored_truths].tolist(), strict=True
+    )
+    instances = tuple(_judge(id_, size, overlaps) for id_, size in truths)
+    return Matching(
+        Counts(len(instances), tuple(true_positives), tuple(false_positives)), instances
+    )
+
+
+def average_precision(matchings: Iterable[Matching | Counts]) -> ApScores:
+    """AP of one or more scenes, whose counts are pooled first."""
+    counts = sum((m.counts if isinstance(m, Matching) else m for m in matchings), Counts())
+    if not counts.truths:
+        raise Sam3dError(
+            f"The ground truth has no instance of {MIN_VERTICES} vertices or more, so AP is "
+            "undefined. Check the file and the choice of classes."
+        )
+    hits = np.array(counts.true_positives)
+    precision = hits / np.maximum(hits + counts.false_positives, 1)
+    ap = 100 * hits / counts.truths * (1 + precision) / 2
+    return ApScores(float(ap[1:].mean()), float(ap[1]), float(ap[0]))
+
+
+def _contingency(a: Labels, b: Labels) -> tuple[Array, Array, Array]:
+    """Each distinct pair of ids, in order, and how many vertices have it."""
+    a_keys, b_keys = (np.maximum(ids.astype(np.int64), -1) + 1 for ids in (a, b))
+    span = int(b_keys.max(initial=0)) + 1
+    keys, counts = np.unique(a_keys * span + b_keys, return_counts=True)
+    return keys // span - 1, keys % span - 1, counts
+
+
+def _totals(ids: Array, counts: Array) -> tuple[Array, Array, Array]:
+    distinct, slots = np.unique(ids, return_inverse=True)
+    return distinct, slots, np.bincount(slots, counts).astype(np.int64)
+
+
+def _take_matches(truths: Array, predictions: Array) -> tuple[int, int]:
+    """Each true instance takes its first unused match. Returns those, and the further ones."""
+    found, used, duplicates = set(), set(), 0
+    for truth, prediction in zip(truths.tolist(), predictions.tolist(), strict=True):
+        if prediction in used:
+            continue
+        if truth in found:
+            duplicates += 1
+        else:
+            found.add(truth)
+            used.add(prediction)
+    return len(found), duplicates
+
+
+def _judge(truth: int, size: int, overlaps: _Overlaps) -> TrueInstance:
+    rows = slice(*np.searchsorted(overlaps.truth, [truth, truth + 1]))
+    shared = overlaps.shared[rows]
+    if not len(shared):
+        return TrueInstance(truth, size, 0.0, NO_MATCH, Verdict.MISSED)
+    ious = shared / overlaps.union[rows]
+    main = shared.argmax()
+    if ious.max() > 0.5:
+        verdict = Verdict.MATCHED
+    elif 2 * shared.sum() <= size:
+        verdict = Verdict.MISSED
+    else:
+        verdict = Verdict.MERGED if overlaps.prediction_size[rows][main] > size else Verdict.SPLIT
+    best = int(overlaps.prediction[rows][ious.argmax()])
+    return TrueInstance(truth, size, float(ious.max()), best, verdict)

@@ -1,0 +1,109 @@
+"""View agreement: how well instances predict the 2D masks of frames that they were not made from.
+
+It measures consistency with SAM, not correctness. Only its last step depends on the labels:
+`lift_view` once a frame, `link_views` once a set of points, `view_agreement` once a labelling.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.parallel import kernel, parallel_map
+from sam3d.scans.model import Frame
+from sam3d.scoring.sizes import small_ids
+
+T = TypeVar("T")
+
+RADIUS_M = 0.075
+MIN_PIXELS = 100
+_STRIDE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The labelled pixels of one left-out frame, lifted, and their 2D masks."""
+
+    points: Points
+    masks: Labels
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedViews:
+    """For each view, rows of (mask, nearest point, pixels), sorted by mask."""
+
+    views: tuple[Indices, ...]
+    point_count: int
+
+
+def split_frames(frames: Sequence[T]) -> tuple[list[T], list[T]]:
+    """The frames to merge, and those left out: every fifth, from the third."""
+    return [frame for index, frame in enumerate(frames) if index % 5 != 2], list(frames[2::5])
+
+
+def lift_view(frame: Frame, masks: Labels, max_depth_m: float | None = None) -> View:
+    """Every second row and column. `masks` is a label image of the colour view, at any size."""
+    depth = frame.read_depth()
+    depth_m = depth.values[::_STRIDE, ::_STRIDE].astype(np.float64) / depth.units_per_metre
+    masks = frame.on_depth_grid(masks, UNLABELLED)[::_STRIDE, ::_STRIDE]
+    rows, columns = np.nonzero((masks >= 0) & (depth_m > 0) & (depth_m <= (max_depth_m or np.inf)))
+    k, pose, z = frame.depth_intrinsics, frame.camera_to_world, depth_m[rows, columns]
+    x, y = (_STRIDE * columns - k.cx) * z / k.fx, (_STRIDE * rows - k.cy) * z / k.fy
+    points = np.einsum("ij,jn->ni", pose[:3, :3], [x, y, z]) + pose[:3, 3]
+    return View(points, masks[rows, columns])
+
+
+def link_views(views: Sequence[View], points: Points) -> LinkedViews:
+    """Tie each pixel to the nearest of `points` (a root cloud or a scene) within 7.5 cm."""
+    from scipy.spatial import cKDTree
+
+    tree = cKDTree(points, balanced_tree=False)
+
+    def link(view: View) -> Indices:
+        nearest = tree.query(view.points, distance_upper_bound=RADIUS_M)[1]
+        keys = (view.masks.astype(np.int64) << 32 | nearest)[nearest < len(points)]
+        keys, pixels = np.unique(keys, return_counts=True)
+        return np.column_stack([keys >> 32, keys & 0xFFFFFFFF, pixels]).astype(np.int32)
+
+    return LinkedViews(tuple(parallel_map(link, views)), len(points))
+
+
+def view_agreement(linked: LinkedViews, labels: Labels) -> float | None:
+    """The mean over the views' masks of the best IoU with an instance; None if no mask counts."""
+    if len(labels) != linked.point_count:
+        raise ValueError("The labels are not those of the points that the views were linked to.")
+    labels = small_ids(labels)
+    areas, shared = np.zeros((2, labels.max(initial=0) + 1), np.int64)
+    ious = np.concatenate([[], *(_best_ious(rows, labels, areas, shared) for rows in linked.views)])
+    return float(ious.mean()) if len(ious) else None
+
+
+@kernel
+def _best_ious(rows: Indices, labels: Labels, areas: Array, shared: Array) -> Array:
+    """Of each large mask of one view. `areas` and `shared` are scratch, zero before and after."""
+    for row in range(len(rows)):
+        if labels[rows[row, 1]] >= 0:
+            areas[labels[rows[row, 1]]] += rows[row, 2]
+    ious = np.empty(len(rows))
+    found = start = 0
+    while start < len(rows):
+        end, size, best = start, 0, 0.0
+        while end < len(rows) and rows[end, 0] == rows[start, 0]:
+            size += rows[end, 2]
+            if labels[rows[end, 1]] >= 0:
+                shared[labels[rows[end, 1]]] += rows[end, 2]
+            end += 1
+        for row in range(start, end):
+            label = labels[rows[row, 1]]
+            if label >= 0:
+                best = max(best, shared[label] / (size + areas[label] - shared[label]))
+                shared[label] = 0
+        if size >= MIN_PIXELS:
+            ious[found] = best
+            found += 1
+        start = end
+    for row in range(len(rows)):
+        areas[max(labels[rows[row, 1]], 0)] = 0
+    return ious[:found]
