@@ -1,0 +1,1 @@
+"""2D masks: computed by SAM and cached, or made elsewhere."""

@@ -1,0 +1,104 @@
+"""One image's SAM masks with their scores: packing, choosing among them, and flattening."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sam3d.arrays import UNLABELLED, Array, Flags, Indices, Labels
+from sam3d.parallel import kernel
+from sam3d.params import SamThresholds
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Masks that may overlap and nest, by falling predicted IoU."""
+
+    shape: tuple[int, int]
+    predicted_iou: NDArray[np.float32]
+    stability: NDArray[np.float32]
+    boxes_xyxy: Indices
+    """N×4, both corners inside the mask's extent."""
+    packed: Sequence[bytes]
+    """Each mask as `pack_runs` gives it."""
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def runs(self, index: int) -> Indices:
+        """R×2: where each run of the mask starts and stops in the row-major flattened image."""
+        steps = np.frombuffer(zlib.decompress(self.packed[index]), "<i4").reshape(-1, 2)
+        return steps.cumsum(axis=0, dtype=np.int32)
+
+    def mask(self, index: int) -> Flags:
+        """One mask, HW."""
+        mask = np.zeros(self.shape, np.bool_)
+        _paint(mask.reshape(-1), self.runs(index), True)
+        return mask
+
+    def take(self, indices: Array) -> "Candidates":
+        return Candidates(
+            self.shape,
+            self.predicted_iou[indices],
+            self.stability[indices],
+            self.boxes_xyxy[indices],
+            [self.packed[index] for index in indices.tolist()],
+        )
+
+    def select(self, thresholds: SamThresholds) -> "Candidates":
+        """Those that SAM's automatic generator keeps: good, stable and no duplicate."""
+        passed = (self.predicted_iou > thresholds.predicted_iou) & (
+            self.stability >= thresholds.stability
+        )
+        return self.take(np.flatnonzero(_suppress(self.boxes_xyxy, passed, thresholds.box_nms)))
+
+    def flatten(self) -> Labels:
+        """HW labels: each pixel takes its best mask. Masks that win a pixel count up from 0."""
+        labels = np.full(self.shape, UNLABELLED, np.int32)
+        label = 0
+        for index in range(len(self)):
+            label += _claim(labels.reshape(-1), self.runs(index), label)
+        return labels
+
+
+def pack_runs(runs: Indices) -> bytes:
+    """Compress one mask alone, so that a reader unpacks only those that it keeps."""
+    steps = runs.astype("<i4")
+    steps[1:] -= runs[:-1]
+    return zlib.compress(steps.tobytes(), 1)
+
+
+@kernel
+def _suppress(boxes: Indices, passed: Flags, limit: float) -> Flags:
+    kept = passed.copy()
+    areas = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    for i in range(len(boxes)):
+        if not kept[i]:
+            continue
+        for j in range(i + 1, len(boxes)):
+            width = min(boxes[i, 2], boxes[j, 2]) - max(boxes[i, 0], boxes[j, 0])
+            height = min(boxes[i, 3], boxes[j, 3]) - max(boxes[i, 1], boxes[j, 1])
+            common = width * height
+            if width > 0 and height > 0 and common / (areas[i] + areas[j] - common) > limit:
+                kept[j] = False
+    return kept
+
+
+@kernel
+def _paint(pixels: Flags, runs: Indices, value: bool) -> None:
+    for i in range(len(runs)):
+        pixels[runs[i, 0] : runs[i, 1]] = value
+
+
+@kernel
+def _claim(labels: Labels, runs: Indices, label: int) -> bool:
+    won = 0
+    for i in range(len(runs)):
+        run = labels[runs[i, 0] : runs[i, 1]]
+        for j in range(len(run)):
+            free = run[j] == UNLABELLED
+            won += free
+            run[j] = label if free else run[j]
+    return won > 0

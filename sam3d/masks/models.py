@@ -1,0 +1,110 @@
+"""Choosing which SAM runs where. Nothing here imports torch."""
+
+import hashlib
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sam3d.errors import Sam3dError
+from sam3d.masks import hardware
+from sam3d.masks.weights import PUBLISHED, local_weights
+from sam3d.parallel import THREADS
+from sam3d.storage import atomic_path, cache_folder
+
+PRECISIONS = ("bfloat16", "float16", "float32")
+_VIT_H_MEMORY_BYTES = {"cpu": 7 << 30, "mps": 7 << 30, "cuda": 7 << 29}
+_CORE_SECONDS = {"vit_b": 10.0, "vit_l": 16.0, "vit_h": 23.0}
+"""A first guess at a frame's cost in bfloat16, until this machine's own has been measured."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A choice of weights, device and precision. Models that give the same masks are equal."""
+
+    name: str
+    """vit_b, vit_l, vit_h, or the full path of a file of weights."""
+    device: str
+    precision: str
+    key: str
+    """Stands for the weights in the cache: the name, or a digest of the file."""
+    download_bytes: int = field(default=0, compare=False)
+    """Still to be downloaded when the model was chosen."""
+    seconds_per_frame: float = field(default=0, compare=False)
+    """An estimate: the rate last measured on this machine, or else a guess."""
+
+    @property
+    def title(self) -> str:
+        return PUBLISHED[self.name].title if self.name in PUBLISHED else Path(self.name).name
+
+
+def choose_model(
+    model: str | None = None, device: str | None = None, precision: str | None = None
+) -> Model:
+    """Settle whatever is left unset from this machine's hardware.
+
+    Another machine makes the same masks with `choose_model(chosen.name, None, chosen.precision)`.
+    """
+    device = (device or hardware.best_device()).lower()
+    if not re.fullmatch(r"cpu|mps|cuda(:[0-9]{1,3})?", device):
+        raise Sam3dError(f"There is no device {device!r}. Use cpu, cuda, cuda:N or mps.")
+    on_cpu = device == "cpu"
+    if precision is None:
+        precision = ("bfloat16" if hardware.has_bfloat16() else "float32") if on_cpu else "float16"
+    if precision not in PRECISIONS:
+        raise Sam3dError(f"There is no precision {precision!r}. Use {', '.join(PRECISIONS)}.")
+    slow = on_cpu and not (precision == "bfloat16" and hardware.has_bfloat16())
+    if not model:
+        roomy = hardware.memory_bytes(device) >= _VIT_H_MEMORY_BYTES[device.partition(":")[0]]
+        model = "vit_h" if roomy and not slow else "vit_b"
+
+    if (size := model.lower().replace("-", "_")) in PUBLISHED:
+        name = key = size
+        download = 0 if local_weights(size) else PUBLISHED[size].size_bytes
+    else:
+        path = Path(model).expanduser().absolute()
+        name, download = str(path), 0
+        key, size = _identify(path)
+    guess = _CORE_SECONDS[size] * (3 if slow else 1) / (THREADS**0.85 if on_cpu else 10)
+    measured = _recall(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
+    return Model(name, device, precision, key, download, float(measured or guess))
+
+
+def remember_rate(model: Model, seconds_per_frame: float) -> None:
+    _note(
+        f"rate {model.key} {model.device} {model.precision} {THREADS}", f"{seconds_per_frame:.2f}"
+    )
+
+
+def _identify(path: Path) -> tuple[str, str]:
+    """A digest of the file, read once while it stays unchanged, and the size that it is nearest."""
+    try:
+        stat = path.stat()
+        subject = f"digest {path} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        if not (digest := _recall(subject, "[0-9a-f]{32}")):
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+            _note(subject, digest)
+    except OSError as error:
+        raise Sam3dError(
+            f"Cannot read the model {path}: {error.strerror}. "
+            "Use vit_b, vit_l, vit_h, or a .pth or .safetensors file of SAM's weights."
+        ) from error
+    return digest, min(PUBLISHED, key=lambda size: abs(PUBLISHED[size].size_bytes - stat.st_size))
+
+
+def _note_path(subject: str) -> Path:
+    return cache_folder() / "notes" / hashlib.sha256(ascii(subject).encode()).hexdigest()[:32]
+
+
+def _recall(subject: str, pattern: str) -> str | None:
+    with suppress(OSError, ValueError):
+        if re.fullmatch(pattern, text := _note_path(subject).read_text("ascii")):
+            return text
+    return None
+
+
+def _note(subject: str, text: str) -> None:
+    """Notes only save time, so a cache that cannot be written is no reason to stop."""
+    with suppress(Sam3dError), atomic_path(_note_path(subject)) as scratch:
+        scratch.write_text(text, "ascii")

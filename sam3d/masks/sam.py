@@ -1,0 +1,130 @@
+"""Masks from SAM, computed once and then read from the cache."""
+
+import threading
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sam3d.arrays import Labels
+from sam3d.errors import Sam3dError
+from sam3d.masks.cache import CandidateCache, image_key
+from sam3d.masks.candidates import Candidates
+from sam3d.masks.models import Model, remember_rate
+from sam3d.masks.weights import PUBLISHED, fetch_weights
+from sam3d.parallel import parallel_map
+from sam3d.params import SamThresholds
+from sam3d.progress import Progress, silent
+from sam3d.scans.model import Frame
+from sam3d.storage import cache_folder
+
+if TYPE_CHECKING:
+    from sam3d.masks.generator import Generator
+
+COMPUTING = "Computing masks"
+_POLL_SECONDS = 0.2
+
+_keys: weakref.WeakKeyDictionary[Frame, str] = weakref.WeakKeyDictionary()
+_loaded: dict[Model, "Generator"] = {}
+"""At most one network a process. It uses every core, so threads take turns with it."""
+_turn = threading.Lock()
+
+
+@dataclass(frozen=True)
+class SamMasks:
+    """A `MaskSource`. Only `prepare` imports torch, and only if a frame is missing."""
+
+    model: Model
+
+    def missing(self, frames: Sequence[Frame], thresholds: SamThresholds) -> list[Frame]:
+        absent = parallel_map(lambda frame: self._load(frame, thresholds) is None, frames)
+        return [frame for frame, flag in zip(frames, absent, strict=True) if flag]
+
+    def prepare(
+        self, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress = silent
+    ) -> None:
+        """Run SAM on the missing frames, in order.
+
+        `progress(COMPUTING, done, total)` counts those frames; the first `done` can be read. The
+        count is repeated within a frame, so that the work can be cancelled there.
+        """
+        missing = self.missing(frames, thresholds)
+        for done, frame in enumerate(missing):
+            with _turn:
+                # Another run may have got there first.
+                if self._load(frame, thresholds) is None:
+                    generator = _generator(self.model, progress)
+                    self._compute(generator, frame, thresholds, _poll(progress, done, len(missing)))
+            progress(COMPUTING, done + 1, len(missing))
+
+    def candidates(self, frame: Frame, thresholds: SamThresholds) -> Candidates:
+        """A prepared frame's nested masks after NMS. A `box_nms` of 1 keeps the duplicates too."""
+        stored = self._load(frame, thresholds)
+        if stored is None:
+            raise Sam3dError(
+                f"The masks of frame {frame.name} are not in {self._cache.folder}, or are "
+                "damaged. Compute the masks again."
+            )
+        return stored.select(thresholds)
+
+    def read(self, frame: Frame, thresholds: SamThresholds) -> Labels:
+        return self.candidates(frame, thresholds).flatten()
+
+    def describe(self) -> dict[str, str]:
+        model = self.model
+        digest = {} if model.name in PUBLISHED else {"digest": model.key}
+        where = {"device": model.device, "precision": model.precision}
+        return {"source": "SAM", "model": model.name, **digest, **where}
+
+    @property
+    def _cache(self) -> CandidateCache:
+        return CandidateCache(
+            cache_folder() / "masks-1" / f"{self.model.key}-{self.model.precision}"
+        )
+
+    def _load(self, frame: Frame, thresholds: SamThresholds) -> Candidates | None:
+        if frame not in _keys:
+            _keys[frame] = image_key(frame.read_color())
+        return self._cache.load(_keys[frame], thresholds)
+
+    def _compute(
+        self,
+        generator: "Generator",
+        frame: Frame,
+        thresholds: SamThresholds,
+        poll: Callable[[], None],
+    ) -> None:
+        start = time.perf_counter()
+        image = frame.read_color()
+        _keys[frame] = key = image_key(image)
+        self._cache.store(key, thresholds, generator.generate(image, thresholds, poll))
+        remember_rate(self.model, time.perf_counter() - start)
+
+
+def _generator(model: Model, progress: Progress) -> "Generator":
+    if model not in _loaded:
+        _loaded.clear()
+        loading = f"Loading SAM {model.title}"
+        progress(loading, 0, 0)
+        from sam3d.masks.generator import Generator, check_device
+        from sam3d.masks.network import load_network
+
+        check_device(model.device)
+        path = fetch_weights(model.name, progress) if model.name in PUBLISHED else Path(model.name)
+        progress(loading, 0, 0)
+        _loaded[model] = Generator(load_network(path), model.device, model.precision)
+    return _loaded[model]
+
+
+def _poll(progress: Progress, done: int, total: int) -> Callable[[], None]:
+    due = 0.0
+
+    def poll() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _POLL_SECONDS
+            progress(COMPUTING, done, total)
+
+    return poll
