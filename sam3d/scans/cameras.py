@@ -38,6 +38,9 @@ class Camera:
     size: Size | None = None
     typed: bool = False
 
+    def __str__(self) -> str:
+        return f"{self.fx:g}, {self.fy:g}, {self.cx:g}, {self.cy:g}"
+
     def at(self, size: Size) -> Intrinsics:
         """For the same view resized to `size`."""
         if self.size in (None, size):

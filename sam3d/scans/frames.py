@@ -16,7 +16,7 @@ from sam3d.scans.depth import DepthReader
 from sam3d.scans.faults import UnknownLayout, Unusable
 from sam3d.scans.label_images import read_label_image
 from sam3d.scans.listing import Entry, Listing
-from sam3d.scans.model import Frame, Skipped
+from sam3d.scans.model import Frame, Intrinsics, Skipped
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.pictures import Picture, Size
 from sam3d.scans.poses import read_pose, to_camera_to_world
@@ -59,6 +59,7 @@ class FrameMaker:
             self._color_camera = typed_camera(options.color_intrinsics)
         else:
             self._color_camera = _distinct_color_camera(listing, bool(given))
+        self.unscaled_intrinsics: Intrinsics | None = None
         self.notes = [listing.camera_note] if listing.camera_note and not given else []
 
     def make(
@@ -101,11 +102,14 @@ class FrameMaker:
     def _fit_cameras(self, whole: list[_Whole]) -> None:
         depth = self._depth_size = _commonest(item.depth_size for item in whole)
         color = self._color_size = _commonest(item.color_size for item in whole)
+        written = self._camera
         if self._color_camera is None:
             self._camera = self._camera.sized([depth, color])
         else:
             self._camera = self._camera.sized([depth], [color])
             self._color_camera = self._color_camera.sized([color], [depth])
+        if written.size is None and self._camera.size != depth:
+            self.unscaled_intrinsics = written.at(depth)
         for kind, camera, size in (
             ("depth", self._camera, depth),
             ("colour", self._color_camera or self._camera, color),

@@ -105,6 +105,8 @@ class Scan:
     pose_convention: PoseConvention = "camera-to-world"
     """How the files' poses were read. The frames' own are always camera-to-world."""
     thinned: bool = False
+    unscaled_intrinsics: Intrinsics | None = None
+    """The depth intrinsics as written, if they were rescaled on a guess at their image size."""
 
 
 @dataclass(frozen=True, eq=False)

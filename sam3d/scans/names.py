@@ -49,10 +49,10 @@ class Folder:
     def folder(self, *patterns: str) -> Path | None:
         return next(iter(self.folders(*patterns)), None)
 
-    def by_stem(self, suffixes: Sequence[str]) -> dict[str, Path]:
+    def by_stem(self, suffixes: Sequence[str], start: str = "") -> dict[str, Path]:
         """The files with these suffixes. Of two with one stem, the earlier suffix wins."""
         found: dict[str, Path] = {}
-        for path in self._matching([f"*{suffix}" for suffix in suffixes]):
+        for path in self._matching([f"{start}*{suffix}" for suffix in suffixes]):
             found.setdefault(path.stem, path)
         return found
 

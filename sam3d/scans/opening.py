@@ -66,6 +66,7 @@ def open_scan(
         options.truth or (companions.find_truth(mesh) if mesh else None),
         maker.pose_convention,
         thinned=len(chosen) < len(entries),
+        unscaled_intrinsics=maker.unscaled_intrinsics,
     )
 
 
@@ -118,7 +119,8 @@ def _mask_files(names: list[str], folder: Path) -> dict[str, Path]:
         return found
     raise Sam3dError(
         f"{folder} has masks for none of the chosen frames. Its files are named like "
-        f"{next(iter(files.by_stem.values())).name}; name each after its frame, like {names[0]}.png."
+        f"{next(iter(files.by_stem.values())).name}; name each after its frame, "
+        f"like {names[0]}.png."
     )
 
 

@@ -33,6 +33,8 @@ class Trajectory:
     """A line in the middle that may or may not stand for a frame."""
     may_stop_early: bool = False
     """Whether the file shows that any missing poses are the last ones."""
+    has_words: bool = False
+    """Whether a line of words, which may be no frame's, lies among the poses."""
 
     def at(self, index: int) -> StoredPose:
         if 0 <= index < len(self.poses):
@@ -63,8 +65,10 @@ def read_trajectory(path: Path) -> Trajectory:
         else:
             poses.append(Unusable(row.complaint(path)))
     stamps = [row.numbers[0] if stamped and row.numbers else math.nan for row in rows]
-    doubt = next((str(pose) for pose in poses[:-1] if isinstance(pose, Unusable)), "")
-    return Trajectory(path, poses, stamps, doubt, isinstance(poses[-1], Unusable))
+    words = [row.complaint(path) for row in rows[:-1] if row.is_heading]
+    doubt = words[0] if words else _doubt(poses)
+    cut_short = 0 < len(rows[-1].numbers) < width
+    return Trajectory(path, poses, stamps, doubt, cut_short, bool(words))
 
 
 def poses_of(names: Sequence[str], source: Path) -> list[StoredPose]:
@@ -140,6 +144,9 @@ def _read_matrices(path: Path, rows: list[Row]) -> Trajectory:
         else:
             poses.append(Unusable(f"{path}, line {rows[start].line}, starts no 4×4 matrix."))
     stamps = [rows[start].numbers[0] if logged else math.nan for start in starts]
-    doubt = next((str(pose) for pose in poses[:-1] if isinstance(pose, Unusable)), "")
     unbroken = stamps == list(range(len(stamps))) or isinstance(poses[-1], Unusable)
-    return Trajectory(path, poses, stamps, doubt, unbroken)
+    return Trajectory(path, poses, stamps, _doubt(poses), unbroken)
+
+
+def _doubt(poses: list[StoredPose]) -> str:
+    return next((str(pose) for pose in poses[:-1] if isinstance(pose, Unusable)), "")

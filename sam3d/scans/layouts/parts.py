@@ -35,16 +35,21 @@ def find_parts(path: Path) -> dict[str, Path]:
         "color_folder": folder.folder(*_COLOR_FOLDERS),
         "depth_folder": folder.folder(*_DEPTH_FOLDERS),
         "poses": next(iter(_pose_sources(folder)), None),
-        "intrinsics_file": _camera_files(folder)[0],
+        "intrinsics_file": camera_files(folder)[0],
     }
     return {name: part for name, part in parts.items() if part}
 
 
-def read(folder: Folder, options: ScanOptions) -> Listing | None:
+def matches(folder: Folder) -> bool:
+    return bool(folder.folder(*_COLOR_FOLDERS) and folder.folder(*_DEPTH_FOLDERS))
+
+
+def read(folder: Folder, options: ScanOptions) -> Listing:
     color = options.color_folder or folder.folder(*_COLOR_FOLDERS)
     depth = options.depth_folder or folder.folder(*_DEPTH_FOLDERS)
     if color is None or depth is None:
-        return None
+        option = "--depth-folder" if color else "--color-folder"
+        raise UnknownLayout(f"{folder.path} is not a scan in a known layout. Give {option} too.")
     colors, depths = Folder(color).by_stem(COLOR_SUFFIXES), Folder(depth).by_stem(DEPTH_SUFFIXES)
     if color == depth:
         depths = {stem: path for stem, path in depths.items() if "depth" in stem.lower()}
@@ -60,7 +65,7 @@ def read(folder: Folder, options: ScanOptions) -> Listing | None:
         layout = "scannet"
     else:
         layout = "redwood" if source.suffix.lower() == ".log" else "plain"
-    return Listing(layout, entries, *_camera_files(folder))
+    return Listing(layout, entries, *camera_files(folder))
 
 
 def _pose_sources(folder: Folder) -> list[Path]:
@@ -85,7 +90,7 @@ def _only_pose_source(folder: Folder) -> Path:
     return sources[0]
 
 
-def _camera_files(folder: Folder) -> tuple[Path | None, Path | None]:
+def camera_files(folder: Folder) -> tuple[Path | None, Path | None]:
     """The depth camera's file, and the colour camera's if it has another."""
     inner = folder.folder("intrinsic", "intrinsics")
     files = Folder(inner).files(*_CAMERA_FILES) if inner else []
