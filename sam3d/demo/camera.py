@@ -108,5 +108,5 @@ def _depth_mm(hits: Hits, directions: Array, rng: Generator) -> Array:
     step = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     lost = (facing < 0.12 + 0.04 * fine) | ((step > 0.04 * depth) & (fine > -0.3))
     lost |= noise(12) > 2.3
-    measured = depth + (0.001 + 0.0006 * depth**2) * (fine + 0.6 * broad)
+    measured = depth + (0.001 + 0.00045 * depth**2) * (fine + 0.6 * broad)
     return np.where(lost | (depth == 0), 0, 1000 * measured + 0.5).astype(np.uint16)

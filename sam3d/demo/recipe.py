@@ -1,6 +1,6 @@
 """What a generated scan is made from, and the files that it consists of."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -8,7 +8,6 @@ from sam3d.settings import Settings
 
 Side = Annotated[int, Field(ge=32, le=4096)]
 
-TRUTH = "truth.npy"
 INTRINSICS = ("intrinsic/intrinsic_color.txt", "intrinsic/intrinsic_depth.txt")
 
 
@@ -28,7 +27,19 @@ def frame_files(frame: int) -> tuple[str, str, str]:
     return f"color/{frame}.jpg", f"depth/{frame}.png", f"pose/{frame}.txt"
 
 
-def scene_files(name: str) -> tuple[str, str, str, str]:
-    """The mesh, its segments, the truth on whole segments, and the truth of each vertex."""
-    mesh = f"{name}_vh_clean_2"
-    return f"{mesh}.ply", f"{mesh}.0.010000.segs.json", f"{name}.aggregation.json", TRUTH
+class SceneFiles(NamedTuple):
+    mesh: str
+    segments: str
+    truth: str
+    exact_segments: str
+    exact_truth: str
+
+
+def scene_files(name: str) -> SceneFiles:
+    return SceneFiles(
+        f"{name}_vh_clean_2.ply",
+        f"{name}_vh_clean_2.0.010000.segs.json",
+        f"{name}.aggregation.json",
+        f"{name}.exact.segs.json",
+        f"{name}.exact.aggregation.json",
+    )

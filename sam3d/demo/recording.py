@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from sam3d.arrays import Array, Flags
+from sam3d.demo.annotation import scan_room, write_scene
 from sam3d.demo.builder import Room
 from sam3d.demo.camera import Camera, Shot, lens, walk
 from sam3d.demo.layout import furnish
 from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files
 from sam3d.parallel import THREADS, parallel_map
 from sam3d.progress import Progress
+from sam3d.scans import open_scan
 
 _ROOMS_IN_A_ROW = 5
 _ROOM_PITCH_M = (5.6, 4.8)
@@ -24,12 +26,20 @@ def record(folder: Path, recipe: Recipe, mesh: bool, progress: Progress) -> None
     matrix[:2, :3] = (k.fx, 0, k.cx), (0, k.fy, k.cy)
     for name in INTRINSICS:
         np.savetxt(folder / name, matrix, fmt="%.6f")
+    scanned = []
     for index in range(recipe.rooms):
         room = furnish(recipe.seed + index)
         row, column = divmod(index, _ROOMS_IN_A_ROW)
         room_to_world = np.eye(4)
         room_to_world[:2, 3] = np.multiply((column, row), _ROOM_PITCH_M)
         seen = _film(folder, recipe, index, room, room_to_world, progress)
+        if mesh:
+            own = recipe.frames_in(index)
+            frames = open_scan(folder, frames=f"{own.start}:{own.stop}").frames
+            scanned.append(scan_room(frames, room, seen, room_to_world[:3, 3], progress))
+    if mesh:
+        progress("Writing the ground truth", 0, 0)
+        write_scene(folder, scanned)
 
 
 def _film(

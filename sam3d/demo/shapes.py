@@ -115,6 +115,14 @@ def sphere(sides: int) -> Shape:
     return turned(list(zip(np.sin(angles), -np.cos(angles), strict=True)), sides, spacing=9)
 
 
+def smoothed(values: Array, faces: Array) -> Array:
+    """N×C values, each replaced by the mean over its vertex's faces, if it has any."""
+    corners = faces.ravel()
+    counts = 3 * np.bincount(corners, minlength=len(values))
+    sums = [np.bincount(corners, c[faces].sum(axis=1).repeat(3), len(values)) for c in values.T]
+    return np.where(counts > 0, sums / np.maximum(counts, 1), values.T).T
+
+
 def _ticks(half: float, radius: float, spacing: float) -> Array:
     flat = np.linspace(radius - half, half - radius, 2 + int(2 * (half - radius) / spacing))
     if radius == 0:

@@ -7,6 +7,7 @@ import open3d as o3d
 
 from sam3d.arrays import Array, Flags
 from sam3d.demo.builder import Room
+from sam3d.demo.shapes import smoothed
 from sam3d.parallel import parallel_map
 
 _AMBIENT = np.array([0.5, 0.49, 0.5], np.float32)
@@ -25,21 +26,20 @@ class Hits:
 
 
 class Tracer:
-    """Open3D's ray caster. A query uses one thread, and several may run at once."""
+    """Open3D's ray caster. A query uses every core but holds the GIL, so each is kept short."""
 
     def __init__(self, points: Array, faces: Array) -> None:
         self._scene = o3d.t.geometry.RaycastingScene()
         self._scene.add_triangles(_tensor(points), o3d.core.Tensor(faces.astype(np.uint32)))
-        self.cast(np.zeros(3), np.ones((1, 3)))  # the first query builds the index, unguarded
 
     def cast(self, origins: Array, directions: Array) -> Hits:
-        hits = self._scene.cast_rays(_rays(origins, directions), nthreads=1)
+        hits = self._scene.cast_rays(_rays(origins, directions))
         names = ("t_hit", "primitive_ids", "primitive_uvs", "primitive_normals")
         return Hits(*(hits[name].numpy() for name in names))
 
     def clear(self, origins: Array, steps: Array) -> Flags:
         """Whether nothing lies between each origin and the end of its step."""
-        blocked = self._scene.test_occlusions(_rays(origins, steps), tfar=1, nthreads=1)
+        blocked = self._scene.test_occlusions(_rays(origins, steps), tfar=1)
         return np.logical_not(blocked.numpy())
 
     def nearest_faces(self, points: Array) -> Array:
@@ -73,16 +73,10 @@ def light_vertices(room: Room, tracer: Tracer) -> Array:
 
     light = np.einsum("ln,lc->nc", parallel_map(direct, room.lamps), room.lamps[:, 3:])
     openness = np.mean(parallel_map(open_air, range(_AMBIENT_RAYS)), axis=0)
-    light = _smoothed(light + np.outer(0.1 + 0.9 * openness, _AMBIENT), room.faces)
+    # Smoothing hides the steps between the lamps' shadows.
+    light = smoothed(light + np.outer(0.1 + 0.9 * openness, _AMBIENT), room.faces)
     shown = (1.36 * np.tanh(light * 0.92)) ** 0.66
     return np.asarray(shown + room.glow[:, None] * (1.1 - shown), np.float32)
-
-
-def _smoothed(values: Array, faces: Array) -> Array:
-    """Each vertex's mean over its faces, which hides the steps between the lamps' shadows."""
-    corners = faces.ravel()
-    sums = [np.bincount(corners, column[faces].sum(axis=1).repeat(3)) for column in values.T]
-    return np.transpose(sums / (3 * np.bincount(corners)))
 
 
 def _rays(origins: Array, directions: Array) -> o3d.core.Tensor:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Indices, Labels, Points
+from sam3d.arrays import Indices, Labels
 from sam3d.parallel import kernel
 from sam3d.scoring.sizes import instance_sizes, small_ids
-
-CLOUD_NEIGHBOURS = 8
+from sam3d.surface.overseg import find_root
 
 
 @dataclass(frozen=True)
@@ -21,18 +20,9 @@ class Fragmentation:
     """Connected pieces over instances; 1 at best."""
 
 
-def neighbour_pairs(points: Points, faces: Indices | None = None) -> Indices:
-    """Each pair of neighbours once, M×2: a mesh's edges, or a cloud's 8 nearest to each point."""
-    if faces is not None and len(faces):
-        first, second = faces.ravel(), faces[:, [1, 2, 0]].ravel()
-    elif len(points) > 1:
-        from scipy.spatial import cKDTree
-
-        count = min(CLOUD_NEIGHBOURS + 1, len(points))
-        second = cKDTree(points).query(points, count, workers=-1)[1].ravel()
-        first = np.arange(len(points), dtype=np.int32).repeat(count)
-    else:
-        return np.empty((0, 2), np.int32)
+def neighbour_pairs(edges: Indices) -> Indices:
+    """Each pair of neighbours once, from the edges of a `SurfaceGraph`, which has most twice."""
+    first, second = edges.T
     keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
     keys = np.sort(keys[first != second])
     keys = keys[np.diff(keys, prepend=-1) > 0]
@@ -40,7 +30,7 @@ def neighbour_pairs(points: Points, faces: Indices | None = None) -> Indices:
 
 
 def fragmentation(pairs: Indices, labels: Labels) -> Fragmentation:
-    """Of one labelling of the points that `neighbour_pairs` was given."""
+    """Of one labelling of the points that `pairs` index."""
     if pairs.max(initial=-1) >= len(labels):
         raise ValueError("The labels are not those of the points that were paired.")
     labelled, differing, joins = _walk_pairs(pairs, small_ids(labels))
@@ -52,7 +42,7 @@ def fragmentation(pairs: Indices, labels: Labels) -> Fragmentation:
 @kernel
 def _walk_pairs(pairs: Indices, labels: Labels) -> tuple[int, int, int]:
     """Counts labelled pairs, those that differ, and those that unite two pieces."""
-    parents = np.arange(len(labels))
+    parents = np.arange(len(labels), dtype=np.int32)
     labelled = differing = joins = 0
     for row in range(len(pairs)):
         a, b = pairs[row, 0], pairs[row, 1]
@@ -62,10 +52,7 @@ def _walk_pairs(pairs: Indices, labels: Labels) -> tuple[int, int, int]:
         if labels[a] != labels[b]:
             differing += 1
             continue
-        while parents[a] != a:
-            parents[a] = a = parents[parents[a]]
-        while parents[b] != b:
-            parents[b] = b = parents[parents[b]]
+        a, b = find_root(parents, a), find_root(parents, b)
         if a != b:
             parents[max(a, b)] = min(a, b)
             joins += 1

@@ -11,7 +11,9 @@ from typing import TypeVar
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.merging.lifting import lift_pixels
 from sam3d.parallel import kernel, parallel_map
+from sam3d.progress import Progress, counted, silent
 from sam3d.scans.model import Frame
 from sam3d.scoring.sizes import small_ids
 
@@ -37,6 +39,10 @@ class LinkedViews:
     views: tuple[Indices, ...]
     point_count: int
 
+    @property
+    def nbytes(self) -> int:
+        return sum(rows.nbytes for rows in self.views)
+
 
 def split_frames(frames: Sequence[T]) -> tuple[list[T], list[T]]:
     """The frames to merge, and those left out: every fifth, from the third."""
@@ -44,27 +50,27 @@ def split_frames(frames: Sequence[T]) -> tuple[list[T], list[T]]:
 
 
 def lift_view(frame: Frame, masks: Labels, max_depth_m: float | None = None) -> View:
-    """Every second row and column. `masks` is a label image of the colour view, at any size."""
-    depth = frame.read_depth()
-    depth_m = depth.values[::_STRIDE, ::_STRIDE].astype(np.float64) / depth.units_per_metre
-    masks = frame.on_depth_grid(masks, UNLABELLED)[::_STRIDE, ::_STRIDE]
-    rows, columns = np.nonzero((masks >= 0) & (depth_m > 0) & (depth_m <= (max_depth_m or np.inf)))
-    k, pose, z = frame.depth_intrinsics, frame.camera_to_world, depth_m[rows, columns]
-    x, y = (_STRIDE * columns - k.cx) * z / k.fx, (_STRIDE * rows - k.cy) * z / k.fy
-    points = np.einsum("ij,jn->ni", pose[:3, :3], [x, y, z]) + pose[:3, 3]
-    return View(points, masks[rows, columns])
+    """Every second row and column. `masks` is a label image on the frame's depth grid."""
+    sampled = np.full(masks.shape, UNLABELLED, np.int32)
+    sampled[::_STRIDE, ::_STRIDE] = masks[::_STRIDE, ::_STRIDE]
+    points, pixels = lift_pixels(frame, max_depth_m)
+    labels = sampled.take(pixels)
+    kept = np.flatnonzero(labels >= 0)
+    return View(points.take(kept, axis=0), labels[kept])
 
 
-def link_views(views: Sequence[View], points: Points) -> LinkedViews:
+def link_views(views: Sequence[View], points: Points, progress: Progress = silent) -> LinkedViews:
     """Tie each pixel to the nearest of `points` (a root cloud or a scene) within 7.5 cm."""
-    from scipy.spatial import cKDTree
+    from scipy.spatial import KDTree
 
-    tree = cKDTree(points, balanced_tree=False)
+    tree = KDTree(points, balanced_tree=False)
+    step = counted(progress, "Matching left-out frames", len(views))
 
     def link(view: View) -> Indices:
         nearest = tree.query(view.points, distance_upper_bound=RADIUS_M)[1]
         keys = (view.masks.astype(np.int64) << 32 | nearest)[nearest < len(points)]
         keys, pixels = np.unique(keys, return_counts=True)
+        step()
         return np.column_stack([keys >> 32, keys & 0xFFFFFFFF, pixels]).astype(np.int32)
 
     return LinkedViews(tuple(parallel_map(link, views)), len(points))

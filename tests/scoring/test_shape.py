@@ -1,8 +1,16 @@
 import numpy as np
 import pytest
 
+from sam3d.scans.model import Surface
 from sam3d.scoring.fragmentation import Fragmentation, fragmentation, neighbour_pairs
 from sam3d.scoring.sizes import labelled_share, size_histogram
+from sam3d.surface.overseg import surface_graph
+
+NO_FACES = np.empty((0, 3), np.int32)
+
+
+def pairs_of(points, faces=NO_FACES):
+    return neighbour_pairs(surface_graph(Surface(points, faces)).edges)
 
 
 def ids(*values):
@@ -11,15 +19,15 @@ def ids(*values):
 
 def test_a_meshs_neighbours_are_its_edges_once_each():
     faces = np.array([[0, 1, 2], [2, 1, 3], [3, 3, 2]], np.int32)
-    pairs = neighbour_pairs(np.zeros((4, 3)), faces)
+    pairs = pairs_of(np.eye(4, 3), faces)
     assert pairs.tolist() == [[0, 1], [0, 2], [1, 2], [1, 3], [2, 3]]
 
 
 def test_a_clouds_neighbours_do_not_bridge_distant_clusters():
-    cluster = np.random.default_rng(0).random((9, 3))
-    pairs = neighbour_pairs(np.concatenate([cluster, cluster + 10]))
-    assert len(pairs) == 2 * 36
-    assert fragmentation(pairs, np.zeros(18, np.int32)) == Fragmentation(0, 2)
+    cluster = np.random.default_rng(0).random((11, 3))
+    pairs = pairs_of(np.concatenate([cluster, cluster + 10]))
+    assert len(pairs) == 2 * 55
+    assert fragmentation(pairs, np.zeros(22, np.int32)) == Fragmentation(0, 2)
 
 
 def test_fragmentation_ignores_pairs_with_an_unlabelled_end():
@@ -36,7 +44,7 @@ def test_a_loop_is_one_piece():
 @pytest.mark.parametrize("count", [0, 1, 3])
 def test_nothing_labelled_scores_zero_throughout(count):
     labels = np.full(count, -1, np.int32)
-    assert fragmentation(neighbour_pairs(np.eye(3)[:count]), labels) == Fragmentation(0, 0)
+    assert fragmentation(pairs_of(np.eye(3)[:count]), labels) == Fragmentation(0, 0)
     assert labelled_share(labels) == 0
     assert size_histogram(labels).instances == 0
 

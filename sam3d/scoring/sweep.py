@@ -1,0 +1,89 @@
+"""Scores over a grid of settings."""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import NamedTuple
+
+from sam3d.errors import Sam3dError
+from sam3d.params import Params
+from sam3d.pins import Pin
+from sam3d.progress import Progress, silent
+from sam3d.scoring.metrics import METRICS, as_row
+from sam3d.scoring.scorer import Scorer, Scores
+from sam3d.storage import atomic_path
+
+MAX_CELLS = 10_000
+_SWEPT = ("delta", "voxel_size", "rule", "ensemble")
+
+
+class Cell(NamedTuple):
+    params: Params
+    scores: Scores
+
+
+def sweep_grid(
+    base_params: Params,
+    deltas: Sequence[float] = (),
+    voxel_sizes: Sequence[float] = (),
+    rules: Sequence[str] = (),
+    ensembles: Sequence[bool] = (),
+) -> list[Params]:
+    """Every combination once; an empty axis keeps the base value.
+
+    The order lets cells share work: one plan a voxel size, and one tree for both ensemble states.
+    """
+    given = {"voxel_size": voxel_sizes, "rule": rules, "delta": deltas, "ensemble": ensembles}
+    axes = {name: dict.fromkeys(values) for name, values in given.items() if len(values)}
+    if (count := prod(map(len, axes.values()))) > MAX_CELLS:
+        raise Sam3dError(
+            f"The sweep has {count:,} cells, and the limit is {MAX_CELLS:,}. Give fewer values."
+        )
+    return [
+        base_params.changed(**dict(zip(axes, values, strict=True)))
+        for values in product(*axes.values())
+    ]
+
+
+def sweep(
+    scorer: Scorer,
+    base_params: Params,
+    deltas: Sequence[float] = (),
+    voxel_sizes: Sequence[float] = (),
+    rules: Sequence[str] = (),
+    ensembles: Sequence[bool] = (),
+    progress: Progress = silent,
+    *,
+    classes: Collection[str] | None = None,
+    pins: Sequence[Pin] = (),
+) -> Iterator[Cell]:
+    """Score the cells of `sweep_grid` one at a time. A bad value is refused before any work."""
+    grid = sweep_grid(base_params, deltas, voxel_sizes, rules, ensembles)
+
+    def cells() -> Iterator[Cell]:
+        # These can take long and are the same for all cells, so they report under their own names.
+        scorer.pipeline.masks(base_params, progress)
+        scorer.pipeline.scene(base_params, progress)
+        for done, params in enumerate(grid):
+
+            def hold(task: str = "", step: int = 0, steps: int = 0, done: int = done) -> None:
+                """Keeps the bar on the cell count, while letting a cell be cancelled midway."""
+                progress("Sweeping", done, len(grid))
+
+            hold()
+            yield Cell(params, scorer.score(params, classes, pins, hold))
+        progress("Sweeping", len(grid), len(grid))
+
+    return cells()
+
+
+def write_csv(path: Path, cells: Iterable[Cell]) -> None:
+    """A row a cell: the swept parameters, then every metric. An undefined score is empty."""
+    rows = [
+        [*(getattr(params, name) for name in _SWEPT), *as_row(scores).values()]
+        for params, scores in cells
+    ]
+    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([[*_SWEPT, *METRICS], *rows])
