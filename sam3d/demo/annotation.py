@@ -89,10 +89,11 @@ def _groups(scene: Annotated, segments: Labels) -> list[dict[str, object]]:
 
 
 def _joined(rooms: Sequence[Annotated]) -> Annotated:
-    points, faces, colors, objects = [], [], [], []
+    points: list[Array] = []
+    faces, colors, objects = [], [], []
     classes: tuple[str, ...] = ()
     for room in rooms:
-        faces.append(room.surface.faces + sum(map(len, points)))
+        faces.append(room.surface.faces + sum(len(part) for part in points))
         points.append(room.surface.points)
         colors.append(np.asarray(room.surface.colors))
         objects.append(room.objects + len(classes))

@@ -73,16 +73,16 @@ def _wall_axes(wall: int) -> tuple[Array, Array]:
 
 
 def _shell(d: Decor, size: Array) -> None:
-    span = (size[0] + 0.1, size[1] + 0.1, 0.02)
+    span = (size[0] + 0.1, size[1] + 0.1)
     d.begin("floor")
-    d.add(d.floor, shapes.sheet(span[:2], 0.05), (0, 0, 0))
+    d.add(d.floor, shapes.sheet(span, 0.05), (0, 0, 0))
     d.begin("ceiling")
     with d.at(z=HEIGHT_M, tilt=180):
-        d.add(d.paint(d.white.color, glow=0.3), shapes.sheet(span[:2], 0.25), (0, 0, 0))
+        d.add(d.paint(d.white.color, glow=0.3), shapes.sheet(span, 0.25), (0, 0, 0))
     accent = d.pick(range(4))
     for wall in range(4):
         along, out = _wall_axes(wall)
-        length, (x, y) = abs(along @ size), -out * size / 2
+        length, (x, y) = float(abs(along @ size)), -out * size / 2
         d.begin("wall")
         with d.at(x, y, turn=90 * wall):
             paint = d.paint(d.accent_wall_color if wall % 2 == accent % 2 else d.wall_color)

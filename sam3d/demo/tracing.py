@@ -40,7 +40,7 @@ class Tracer:
     def clear(self, origins: Array, steps: Array) -> Flags:
         """Whether nothing lies between each origin and the end of its step."""
         blocked = self._scene.test_occlusions(_rays(origins, steps), tfar=1)
-        return np.logical_not(blocked.numpy())
+        return ~np.asarray(blocked.numpy(), bool)
 
     def nearest_faces(self, points: Array) -> Array:
         found = self._scene.compute_closest_points(_tensor(points))
