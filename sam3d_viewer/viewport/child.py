@@ -1,0 +1,75 @@
+"""The renderer's process: `python -m sam3d_viewer.viewport.child SHARED_MEMORY`."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+import traceback
+from typing import IO
+
+from sam3d.errors import Sam3dError
+from sam3d_viewer.viewport.content import Geometry
+from sam3d_viewer.viewport.jobs import Drop, Keep, Reply, Request
+from sam3d_viewer.viewport.launch import open_shared
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: IO[bytes], held: dict[int, object]) -> None:
+        super().__init__(file)
+        self._held = held
+
+    def persistent_load(self, token: int) -> object:
+        return self._held[token]
+
+
+def _listen(inbox: "queue.SimpleQueue[Request | Geometry]") -> None:
+    """Queue requests, and geometries that were dropped. End the process when the parent goes."""
+    held: dict[int, object] = {}
+    try:
+        with os.fdopen(0, "rb") as pipe:
+            while True:
+                message = _Unpickler(pipe, held).load()
+                if isinstance(message, Keep):
+                    held[message.token] = message.value
+                elif isinstance(message, Drop):
+                    for token in message.tokens:
+                        if isinstance(value := held.pop(token), Geometry):
+                            inbox.put(value)
+                else:
+                    inbox.put(message)
+    finally:
+        os._exit(0)
+
+
+def main() -> None:
+    # Open3D prints to the standard output, which is the parent's pipe.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    inbox: queue.SimpleQueue[Request | Geometry] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+
+    from sam3d_viewer.viewport.studio import Studio
+
+    studio = Studio(open_shared(sys.argv[1]))
+    chores = studio.warm_up()
+    while True:
+        while inbox.empty() and next(chores, False):
+            pass
+        request = inbox.get()
+        if isinstance(request, Geometry):
+            studio.forget(request)
+            continue
+        try:
+            reply = Reply(studio.do(request.job, request.backend), worn=studio.worn)
+        except Sam3dError as error:
+            reply = Reply(error=str(error))
+        except Exception as error:
+            traceback.print_exc()
+            reply = Reply(error=f"The 3D view could not be drawn: {error!r}.")
+        pickle.dump(reply, replies, protocol=5)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""What a camera should frame, judged from a sample so that any cloud takes milliseconds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sam3d.arrays import Array, Points
+from sam3d_viewer.viewport.content import Layer, Pane
+
+_SAMPLE = 6000
+
+
+def unit(vector: ArrayLike) -> Array:
+    """`vector` at length 1; +Z if it has no length."""
+    length = np.linalg.norm(values := np.asarray(vector, float))
+    return values / length if length > 0 else np.array([0.0, 0.0, 1.0])
+
+
+def sample(values: Array, count: int = _SAMPLE) -> Array:
+    """At most `count` rows, the same each time. A plain stride would alias with image rows."""
+    if len(values) <= count:
+        return values
+    return values[np.random.default_rng(0).integers(len(values), size=count)]
+
+
+def bulk(points: ArrayLike) -> Points:
+    """A sample of the finite points, without those far outside the box that holds most."""
+    kept = sample(np.asarray(points).reshape(-1, 3)).astype(float)
+    kept = kept[np.isfinite(kept).all(axis=1)]
+    if len(kept) < 50:
+        return kept
+    low, high = np.quantile(kept, [0.02, 0.98], axis=0)
+    slack = 0.25 * (high - low).max()
+    inside: Points = kept[((kept >= low - slack) & (kept <= high + slack)).all(axis=1)]
+    return inside
+
+
+def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array, Array, Array]:
+    """Right-handed axes of the smallest upright box: across the picture, into it, and up."""
+    vertical = unit(world_up)
+    first = np.eye(3)[np.argmin(np.abs(vertical).round(1))]
+    first = unit(first - first @ vertical * vertical)
+    if len(points):
+        angles = np.radians(np.arange(-45, 135))[:, None]
+        directions = np.cos(angles) * first + np.sin(angles) * np.cross(vertical, first)
+        offsets = sample(points, 1500) - points[0]
+        extents = np.ptp(np.einsum("dk,nk->dn", directions, offsets), axis=1).reshape(2, 90)
+        best = np.argmin(extents.prod(axis=0))
+        turned = (extents[1, best] > 1.1 * extents[0, best]) == (aspect >= 1)
+        first = directions[best + 90 * turned]
+    return first, np.cross(vertical, first), vertical
+
+
+def shown_points(panes: Iterable[Pane]) -> Points:
+    """A sample of the points that `panes` show, context included."""
+    samples = [_shown(layer) for pane in panes for layer in pane.layers]
+    return np.concatenate([np.empty((0, 3)), *samples])
+
+
+def _shown(layer: Layer) -> Array:
+    points = layer.geometry.points
+    if layer.visible is None:
+        return sample(points)
+    shown: Array = points[sample(np.flatnonzero(layer.visible))]
+    return shown

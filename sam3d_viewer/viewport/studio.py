@@ -1,0 +1,123 @@
+"""The work of the renderer's process, with as much detail as there is time for."""
+
+import math
+import mmap
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from sam3d.errors import Cancelled
+from sam3d_viewer.viewport import probe
+from sam3d_viewer.viewport.backend import open_backend
+from sam3d_viewer.viewport.content import Geometry, Lines, Pane
+from sam3d_viewer.viewport.jobs import DEPTH_STEP, Detail, Draw, Frame, Job, Pick, Picture, Scene
+from sam3d_viewer.viewport.launch import HEADER_BYTES
+from sam3d_viewer.viewport.model import model_of
+from sam3d_viewer.viewport.renderer import Renderer, render_image
+from sam3d_viewer.viewport.style import Style
+from sam3d_viewer.viewport.view import whole_view
+
+_MOVING_S = 0.032
+_STILL_S = 0.05
+"""The time for a draft while the camera moves, and after any other change."""
+_SCALE_STEPS = 16
+_LEAST_SCALE = 3 / 16
+_POINTS_A_PIXEL = 0.5
+_MOST_ANTIALIASED_PIXELS = 2_600_000
+
+
+class Studio:
+    def __init__(self, shared: mmap.mmap) -> None:
+        self._shared = shared
+        self._backend = "cpu"
+        self._renderer = Renderer(open_backend(self._backend))
+        self._seconds_a_pixel = [6e-8]
+        """Of the latest drafts. Their median ignores a frame that had new geometry to prepare."""
+
+    @property
+    def worn(self) -> bool:
+        return self._renderer.backend.worn
+
+    def warm_up(self) -> Iterator[bool]:
+        """Compile or load every kernel, one small picture a step."""
+        layers, camera = probe.hills(8)
+        lines = Lines(np.zeros((1, 2, 3)), (0, 0, 0))
+        for mesh in (False, True):
+            render_image(Pane(layers, lines=(lines,)), camera, Style(mesh=mesh), 16, 16, 1, "cpu")
+            yield True
+        model_of(layers[0].geometry).thinned(1)
+
+    def forget(self, geometry: Geometry) -> None:
+        self._renderer.forget(geometry)
+
+    def do(self, job: Job, backend: str) -> object:
+        if backend != self._backend:
+            self._backend, self._renderer = backend, Renderer(open_backend(backend))
+        self._renderer.check = lambda: None
+        if isinstance(job, Draw):
+            return self._draw(job)
+        if isinstance(job, Pick):
+            scene = job.scene
+            view = whole_view(scene.camera, scene.width, scene.height)
+            pane = scene.panes[job.pane]
+            return self._renderer.pick(pane, scene.camera, scene.style, view, job.x, job.y)
+        if isinstance(job, Picture):
+            scene = job.scene
+            size = scene.width, scene.height, job.supersample
+            return render_image(scene.panes[0], scene.camera, scene.style, *size, backend)
+        return probe.gpu_is_better()
+
+    def _draw(self, job: Draw) -> Frame | None:
+        scene = job.scene
+        view = whole_view(scene.camera, scene.width, scene.height)
+        pixels = scene.width * scene.height * len(scene.panes)
+        finest = 2 if pixels <= _MOST_ANTIALIASED_PIXELS else 1
+        if job.detail > Detail.DRAFT:
+            self._renderer.check = self._stop_if_asked
+        try:
+            for supersample in (finest, 1):
+                detail = Detail.FINAL if supersample == finest else Detail.FULL
+                if job.detail >= detail or all(
+                    self._renderer.has(pane, scene.camera, scene.style, view, supersample)
+                    for pane in scene.panes
+                ):
+                    return self._frame(scene, scene.width, scene.height, detail, supersample)
+        except Cancelled:
+            return None
+        return self._draft(scene, pixels, _MOVING_S if job.moving else _STILL_S)
+
+    def _draft(self, scene: Scene, pixels: int, seconds: float) -> Frame:
+        scale = math.sqrt(seconds / (float(np.median(self._seconds_a_pixel)) * pixels))
+        scale = min(1.0, max(_LEAST_SCALE, math.floor(scale * _SCALE_STEPS) / _SCALE_STEPS))
+        width, height = max(1, round(scene.width * scale)), max(1, round(scene.height * scale))
+        most_points = max(50_000, int(_POINTS_A_PIXEL * width * height))
+        start, passes = time.perf_counter(), self._renderer.passes_made
+        frame = self._frame(scene, width, height, Detail.DRAFT, 1, most_points)
+        if self._renderer.passes_made > passes:
+            cost = (time.perf_counter() - start) / (width * height * len(scene.panes))
+            self._seconds_a_pixel = [*self._seconds_a_pixel[-2:], cost]
+        return frame
+
+    def _frame(
+        self,
+        scene: Scene,
+        width: int,
+        height: int,
+        detail: Detail,
+        supersample: int,
+        most_points: int | None = None,
+    ) -> Frame:
+        view, depths = whole_view(scene.camera, width, height), []
+        shape = (len(scene.panes), height, width, 4)
+        pictures = np.ndarray(shape, np.uint8, memoryview(self._shared), HEADER_BYTES)
+        for pane, picture in zip(scene.panes, pictures, strict=True):
+            common = pane, scene.camera, scene.style, view
+            picture[:] = self._renderer.render(*common, supersample, most_points)
+            depth = self._renderer.solid_raster(*common, most_points).depth
+            depths.append(depth[::DEPTH_STEP, ::DEPTH_STEP].copy())
+        return Frame(width, height, detail, tuple(depths))
+
+    def _stop_if_asked(self) -> None:
+        if self._shared[0]:
+            raise Cancelled
