@@ -12,6 +12,7 @@ from sam3d.arrays import UNLABELLED, Array, Labels
 from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_VERTICES, require_within
 from sam3d.scans.names import Folder
+from sam3d.scans.pictures import map_array
 from sam3d.scans.surface import read_ply
 from sam3d.scans.text import below_headings, read_json, read_rows
 from sam3d.storage import atomic_path
@@ -124,14 +125,13 @@ def _segments_of(path: Path, content: dict[str, Any], given: Path | None) -> Pat
 
 def _npy_ids(path: Path) -> Array:
     try:
-        ids = np.lib.format.open_memmap(path, mode="r")
+        return map_array(path)
     except OSError as error:
         raise Sam3dError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except (ValueError, EOFError, SyntaxError) as error:
+    except ValueError as error:
         raise Sam3dError(
             f"{path} is damaged or holds Python objects. Save one array of integers."
         ) from error
-    return ids
 
 
 def _ply_ids(path: Path) -> Array:

@@ -14,7 +14,10 @@ _DEPTH_SCALES = (1, 100, 256, 1000, 4000, 5000, 6553.5, 10000)
 _POSE_SCALES = (100, 1000)
 _USUAL_DEPTH_M = (0.15, 40.0)
 _GOOD_AGREEMENT = 0.5
+_POOR_AGREEMENT = 0.4
+_FEW_FRAMES = 4
 _LEAST_OVERLAP = 0.1
+_ON_SURFACE = 0.7  # A mesh that was turned about the vertical still has its floor in place.
 _SURFACE_CELL_M = 0.08
 _SURFACE_SAMPLES = 200_000
 
@@ -43,7 +46,8 @@ def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
     others = list(zip(readings, fits, strict=True))[1:]
     # Each changed option must earn its place, so that a tie goes to the smaller change.
     change, best = max(others, key=lambda other: other[1].score * 0.97 ** len(other[0]))
-    if _clearly_better(best, present) or (not plausible and _no_worse(best, present, change)):
+    clearly = _clearly_better(best, present, len(scan.frames))
+    if clearly or (not plausible and _no_worse(best, present, change)):
         finding = _remedy(dict(change), present, best, sample.typical_depth_m)
         return ScanCheck(present.neighbour_agreement, (finding,), dict(change))
 
@@ -59,13 +63,13 @@ def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
             "little to join. Name the frames in the order of capture, or take a smaller step in "
             "--frames."
         )
-    elif present.neighbour_agreement is not None and present.neighbour_agreement < _GOOD_AGREEMENT:
+    elif present.neighbour_agreement is not None and present.neighbour_agreement < _POOR_AGREEMENT:
         findings.append(
             f"Neighbouring frames agree on only {present.neighbour_agreement:.0%} of their depth, "
             "and none of the usual mistakes explains it. Check that the frames are in order, and "
             "--intrinsics, --depth-scale and --pose-scale."
         )
-    if surface is not None and (share := _share_on(surface, sample.near_points())) < 0.5:
+    if surface is not None and (share := _share_on(surface, sample.near_points())) < _ON_SURFACE:
         findings.append(
             f"The mesh does not lie on the frames: {share:.0%} of their depth is near it. Give "
             "--mesh one in the poses' own coordinates, not an axis-aligned or rescaled copy."
@@ -106,7 +110,7 @@ def _readings(scan: Scan, sample: Sample) -> dict[_Change, Reading]:
     if sample.typical_depth_m > _USUAL_DEPTH_M[1] and units == pose_units == 1:
         scales[("depth_scale", 1000), ("pose_scale", 1000)] = (1e-3, 1e-3)
 
-    readings = {(): Reading(scan.pose_convention)}
+    readings: dict[_Change, Reading] = {(): Reading(scan.pose_convention)}
     for convention in get_args(PoseConvention):
         turned = () if convention == scan.pose_convention else (("pose_convention", convention),)
         for change, factors in scales.items():
@@ -122,9 +126,15 @@ def _is_usual(depth_m: float) -> bool:
     return _USUAL_DEPTH_M[0] <= depth_m <= _USUAL_DEPTH_M[1]
 
 
-def _clearly_better(other: Fit, present: Fit) -> bool:
+def _clearly_better(other: Fit, present: Fit, frame_count: int) -> bool:
+    if frame_count < _FEW_FRAMES and (other.agreement < 0.9 or present.agreement > 0.7):
+        return False  # A pair or two can favour a wrong reading by chance.
     convincing = other.agreement >= _GOOD_AGREEMENT and other.overlap >= _LEAST_OVERLAP
-    closer = other.error < 0.6 * present.error - 0.001 or present.overlap < other.overlap / 4
+    closer = (
+        other.error < 0.6 * present.error - 0.001
+        or 1 - other.agreement < 0.6 * (1 - present.agreement) - 0.03
+        or present.overlap < other.overlap / 4
+    )
     return convincing and closer and other.score > 1.1 * present.score
 
 

@@ -35,7 +35,7 @@ class DepthReader:
                 f"{self.picture} is an 8-bit or coloured picture of depth, which has lost the "
                 "distances. Export depth as 16-bit PNG in millimetres, or as float metres."
             )
-        valid = (values > 0) & (values < SATURATED)
+        valid = (values > 0) & (values < np.uint16(SATURATED))
         if self.confidence is not None:
             confidence = self.confidence.values()
             if confidence.shape != values.shape:

@@ -44,6 +44,7 @@ def pair_images(colors: Mapping[str, Path], depths: Mapping[str, Path]) -> list[
 
     An image with no partner is a frame that lacks one if it is named like the rest, else a stray.
     """
+    colors, depths = _numbered(colors), _numbered(depths)
     partners = FrameFiles(depths).match(colors)
     if not partners and len(colors) == len(depths):
         in_order = [depths[stem] for stem in sorted(depths, key=natural)]
@@ -64,3 +65,8 @@ def pair_images(colors: Mapping[str, Path], depths: Mapping[str, Path]) -> list[
     if len(color_style) == 1:
         return sorted(entries, key=lambda entry: (numbers_in(entry.name), entry.name))
     return sorted(entries, key=lambda entry: (natural(entry.name), entry.name))
+
+
+def _numbered(files: Mapping[str, Path]) -> Mapping[str, Path]:
+    numbered = {stem: path for stem, path in files.items() if numbers_in(stem)}
+    return numbered if 2 * len(numbered) > len(files) else files

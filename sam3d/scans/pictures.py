@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Protocol
 
 import numpy as np
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 
 from sam3d.arrays import Array
 from sam3d.errors import Sam3dError
@@ -110,16 +111,11 @@ class ImageFile:
 
     def _tiff(self, content: bytes) -> Array:
         """Through OpenCV, since Pillow cannot read 64-bit floats."""
-        tags = TiffImagePlugin.ImageFileDirectory_v2(content[:8])
-        file = io.BytesIO(content)
-        if file.seek(tags.next) >= len(content):
-            raise EOFError
-        tags.load(file)
-        require_size((tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH]), self)
+        require_size(_tiff_size(content), self)
         return _with_opencv(content)
 
     def _array(self) -> Array:
-        mapped = np.lib.format.open_memmap(self.path, mode="r")
+        mapped = map_array(self.path)
         if mapped.ndim == 3 and 1 in (mapped.shape[0], mapped.shape[2]):
             mapped = mapped[0] if mapped.shape[0] == 1 else mapped[..., 0]
         if mapped.ndim != 2 or mapped.dtype.kind not in "buif" or not mapped.size:
@@ -141,6 +137,15 @@ def reading(what: object) -> Iterator[None]:
         raise Unusable(f"{what} is truncated or damaged.") from error
 
 
+def map_array(path: Path) -> Array:
+    """A .npy file, mapped so that its shape is known before it is read. It is never unpickled."""
+    try:
+        mapped: Array = np.lib.format.open_memmap(path, mode="r")
+    except (EOFError, SyntaxError, TokenError, TypeError, OverflowError) as error:
+        raise ValueError("a damaged header") from error
+    return mapped
+
+
 def file_identity(path: Path) -> str:
     with reading(path):
         status = path.stat()
@@ -157,6 +162,17 @@ def single_channel(values: Array) -> Array | None:
         return values
     grey = values.shape[2] < 3 or (values[..., 1:3] == values[..., :1]).all()
     return np.ascontiguousarray(values[..., 0]) if grey else None
+
+
+def _tiff_size(content: bytes) -> Size:
+    order = "<" if content.startswith(b"II") else ">"
+    (start,) = struct.unpack_from(f"{order}I", content, 4)
+    (count,) = struct.unpack_from(f"{order}H", content, start)
+    values = {}
+    for at in range(start + 2, start + 2 + 12 * count, 12):
+        tag, kind = struct.unpack_from(f"{order}2H", content, at)
+        (values[tag],) = struct.unpack_from(order + ("H" if kind == 3 else "I"), content, at + 8)
+    return values[256], values[257]
 
 
 def _with_opencv(content: bytes) -> Array:

@@ -13,10 +13,10 @@ from sam3d.scans.poses import from_camera_to_world, to_camera_to_world
 AGREEING = 0.03
 """Two depths agree if they differ by less than this share."""
 
-_ANCHORS = 12
-_PIXELS = 300
-_TELLING_TURN_DEGREES = 10
-_FURTHEST_GAP = 32
+_ANCHORS = 32
+_PIXELS = 200
+_TELLING_TURN_DEGREES = 20
+_FURTHEST_GAP = 48
 
 
 @dataclass(frozen=True)

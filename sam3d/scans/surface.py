@@ -1,5 +1,6 @@
 """Meshes and point clouds, in their files' own vertex order."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,11 @@ from sam3d.scans.text import read_lines
 _OPEN3D_MESHES = (".off", ".stl", ".glb", ".gltf")
 _OPEN3D_CLOUDS = (".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")
 SURFACE_SUFFIXES = (".ply", ".obj", *_OPEN3D_MESHES, *_OPEN3D_CLOUDS)
+_PROMISED_LINES = {
+    ".off": rb"(?m)^\s*(\d{1,18})\s+(\d{1,18})\s+\d+",
+    ".pcd": rb"POINTS\s+(\d{1,18})\s+DATA\s+ascii",
+    ".pts": rb"^\s*(\d{1,18})\s",
+}
 
 
 def read_surface(path: Path | str) -> Surface:
@@ -83,6 +89,7 @@ def _from_open3d(path: Path) -> tuple[Array, Array, Array | None]:
     if not path.is_file():
         raise Sam3dError(f"{path} does not exist. Check the path.")
     require_within(path.stat().st_size, MAX_SURFACE_BYTES, "bytes", path, "Simplify it.")
+    _require_promised_lines(path)
     import open3d as o3d
 
     try:
@@ -96,6 +103,20 @@ def _from_open3d(path: Path) -> tuple[Array, Array, Array | None]:
     except (RuntimeError, ValueError, IndexError, MemoryError) as error:
         raise Sam3dError(f"{path} is truncated or damaged. Export it again.") from error
     return np.array(points), np.array(faces), np.array(colors) if len(colors) else None
+
+
+def _require_promised_lines(path: Path) -> None:
+    """Open3D fills the rest of a text file that is cut short with whatever was in memory."""
+    if pattern := _PROMISED_LINES.get(path.suffix.lower()):
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise Sam3dError(f"Cannot read {path}: {error.strerror}.") from error
+        header = re.search(pattern, content[:10_000])
+        if header and len(content[header.end() :].strip().splitlines()) < sum(
+            map(int, header.groups())
+        ):
+            raise Sam3dError(f"{path} is truncated. Copy it again.")
 
 
 def _fans(counts: Array, corners: Array) -> Array:

@@ -75,5 +75,5 @@ def _opened(path: Path) -> Iterator["InputContainer"]:
             av.open(file, "r", "mp4", options={"ignore_editlist": "1"}) as video,
         ):
             yield video
-    except (av.FFmpegError, OSError, IndexError, AttributeError) as error:
+    except (av.FFmpegError, OSError, ValueError, IndexError, AttributeError) as error:
         raise Unusable(f"{path} is truncated, damaged or no video. Copy it again.") from error
