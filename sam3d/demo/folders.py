@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files, scene_files
+from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files, scene_files, true_mask_file
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress, silent
 from sam3d.storage import atomic_path, cache_folder, resource
@@ -33,15 +33,19 @@ def write_demo(
     size: tuple[int, int] = _DEFAULT.size,
     rooms: int = 1,
     mesh: bool = True,
+    true_masks: bool = False,
     progress: Progress = silent,
 ) -> Path:
     """Write a scan in ScanNet's export layout, and return its folder.
 
     `frames` are shared among `rooms`, whose seeds count up from `seed`; `size` is (width, height).
-    Without `mesh` there are no segments or truth either. An earlier demo's files are replaced and
-    any others beside them are kept. A failed or cancelled call removes what it wrote.
+    Without `mesh` there are no segments or truth either. `true_masks` adds a folder of that name
+    with each pixel's true object, which can stand in for SAM where only speed is measured.
+
+    An earlier demo's files are replaced, and any others beside them are kept. A failed or cancelled
+    call removes what it wrote.
     """
-    recipe = Recipe(seed=seed, frames=frames, size=size, rooms=rooms)
+    recipe = Recipe(seed=seed, frames=frames, size=size, rooms=rooms, true_masks=true_masks)
     if recipe.frames < recipe.rooms:
         raise Sam3dError(f"{frames} frames cannot cover {rooms} rooms. Ask for more frames.")
     folder = Path(folder).expanduser().resolve()
@@ -94,6 +98,7 @@ def _write(folder: Path, recipe: Recipe, mesh: bool, progress: Progress) -> None
     masks = sorted(resource("demo_masks").glob("*")) if has_masks else []
     files = [name for frame in range(recipe.frames) for name in frame_files(frame)]
     files += [*INTRINSICS, *(f"masks/{mask.name}" for mask in masks)]
+    files += map(true_mask_file, range(recipe.frames)) if recipe.true_masks else ()
     files += scene_files(folder.name) if mesh else ()
     for name in files:
         if (folder / name).exists():

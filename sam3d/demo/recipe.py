@@ -18,6 +18,7 @@ class Recipe(Settings):
     frames: int = Field(default=32, ge=1, le=100_000)
     size: tuple[Side, Side] = (640, 480)
     rooms: int = Field(default=1, ge=1, le=100)
+    true_masks: bool = False
 
     def frames_in(self, room: int) -> range:
         return range(self.frames * room // self.rooms, self.frames * (room + 1) // self.rooms)
@@ -25,6 +26,10 @@ class Recipe(Settings):
 
 def frame_files(frame: int) -> tuple[str, str, str]:
     return f"color/{frame}.jpg", f"depth/{frame}.png", f"pose/{frame}.txt"
+
+
+def true_mask_file(frame: int) -> str:
+    return f"true_masks/{frame}.png"
 
 
 class SceneFiles(NamedTuple):

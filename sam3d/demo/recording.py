@@ -10,7 +10,7 @@ from sam3d.demo.annotation import scan_room, write_scene
 from sam3d.demo.builder import Room
 from sam3d.demo.camera import Camera, Shot, lens, walk
 from sam3d.demo.layout import furnish
-from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files
+from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files, true_mask_file
 from sam3d.parallel import THREADS, parallel_map
 from sam3d.progress import Progress
 from sam3d.scans import open_scan
@@ -55,6 +55,9 @@ def _film(
         shot = camera.shoot(poses[step], np.random.default_rng([seed, 2, step]))
         seen[shot.faces] = True
         _save(folder, frames[step], shot, room_to_world)
+        if recipe.true_masks:
+            ids = (room.objects[room.faces[:, 0]] + 1).astype(np.uint16)[shot.faces]
+            _write_image(folder / true_mask_file(frames[step]), ids)
 
     # In batches, so that no thread is still writing when a cancelled run cleans up.
     for start in range(0, len(frames), 2 * THREADS):
@@ -66,6 +69,10 @@ def _film(
 def _save(folder: Path, frame: int, shot: Shot, room_to_world: Array) -> None:
     color, depth, pose = (folder / name for name in frame_files(frame))
     bgr = cv2.cvtColor(shot.color, cv2.COLOR_RGB2BGR)
-    color.write_bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes())
-    depth.write_bytes(cv2.imencode(".png", shot.depth_mm)[1].tobytes())
+    _write_image(color, bgr, cv2.IMWRITE_JPEG_QUALITY, 92)
+    _write_image(depth, shot.depth_mm)
     np.savetxt(pose, room_to_world @ shot.camera_to_room, fmt="%.6f")
+
+
+def _write_image(path: Path, image: Array, *options: int) -> None:
+    path.write_bytes(cv2.imencode(path.suffix, image, options)[1].tobytes())

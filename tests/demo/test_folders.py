@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from sam3d import Cancelled, Sam3dError, open_scan
+from sam3d import Cancelled, Pipeline, Sam3dError, open_scan
 from sam3d.demo import demo_is_ready, demo_scan, folders, is_synthetic, recording, write_demo
 from sam3d.scans.annotations import read_truth
 from sam3d.scans.surface import read_surface
+from sam3d.scoring.ap import average_precision, match_instances
 
 SMALL = {"frames": 2, "size": (64, 48), "mesh": False}
 
@@ -41,6 +42,13 @@ def test_rooms_stand_side_by_side_with_instances_of_their_own(tmp_path):
     labels, second = read_truth(scan.truth).labels, read_surface(scan.mesh).points[:, 0] > 2.8
     here, there = (set(np.unique(labels[side])) - {-1} for side in (~second, second))
     assert here and there and here.isdisjoint(there)
+
+
+def test_true_masks_lifted_by_the_pipeline_recover_the_true_instances(tmp_path):
+    folder = write_demo(tmp_path / "room", 1, frames=12, size=(240, 180), true_masks=True)
+    scan = open_scan(folder, truth=folder / "room.exact.aggregation.json")
+    labels = Pipeline(scan, folder / "true_masks").run().labels
+    assert average_precision([match_instances(labels, read_truth(scan.truth).labels)]).ap50 > 80
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
