@@ -52,10 +52,8 @@ def main() -> None:
     from sam3d_viewer.viewport.studio import Studio
 
     studio = Studio(open_shared(sys.argv[1]))
-    chores = studio.warm_up()
+    studio.warm_up()
     while True:
-        while inbox.empty() and next(chores, False):
-            pass
         request = inbox.get()
         if isinstance(request, Geometry):
             studio.forget(request)

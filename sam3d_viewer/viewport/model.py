@@ -193,9 +193,8 @@ def _trim(
 
 @kernel
 def _one_a_cell(points: Array, rows: Indices, cell_m: float) -> Indices:
-    size = 1024
-    while size < 1.3 * len(rows):
-        size *= 2
+    bits = int(np.log2(1.3 * len(rows) + 2)) + 1
+    size = 1 << bits
     table, kept, count = np.zeros(size, np.int64), np.empty(len(rows), np.int32), 0
     for i in rows:
         if np.isnan(points[i, 0]):
@@ -203,7 +202,7 @@ def _one_a_cell(points: Array, rows: Indices, cell_m: float) -> Indices:
         key = 1
         for k in range(3):
             key = (key << 20) | (int(np.floor(points[i, k] / cell_m)) & 0xFFFFF)
-        slot = (key * 0x2545F4914F6CDD1D >> 34) & (size - 1)
+        slot = np.int64(np.uint64(key) * np.uint64(0x2545F4914F6CDD1D) >> np.uint64(64 - bits))
         while table[slot] != 0 and table[slot] != key:
             slot = (slot + 1) & (size - 1)
         if table[slot] == 0:

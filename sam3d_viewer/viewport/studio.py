@@ -3,7 +3,6 @@
 import math
 import mmap
 import time
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -39,13 +38,12 @@ class Studio:
     def worn(self) -> bool:
         return self._renderer.backend.worn
 
-    def warm_up(self) -> Iterator[bool]:
-        """Compile or load every kernel, one small picture a step."""
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that no later move waits for one."""
         layers, camera = probe.hills(8)
         lines = Lines(np.zeros((1, 2, 3)), (0, 0, 0))
         for mesh in (False, True):
             render_image(Pane(layers, lines=(lines,)), camera, Style(mesh=mesh), 16, 16, 1, "cpu")
-            yield True
         model_of(layers[0].geometry).thinned(1)
 
     def forget(self, geometry: Geometry) -> None:
