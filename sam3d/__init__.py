@@ -1,0 +1,44 @@
+"""SAM3D: instances in 3D from Segment Anything's masks of posed RGB-D frames."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sam3d.errors import Cancelled, Sam3dError
+    from sam3d.params import Params
+    from sam3d.pins import Anchor, Pin
+    from sam3d.pipeline import Pipeline
+    from sam3d.result import Result
+    from sam3d.scans import open_scan
+    from sam3d.scans.options import ScanOptions
+
+__all__ = [
+    "Anchor",
+    "Cancelled",
+    "Params",
+    "Pin",
+    "Pipeline",
+    "Result",
+    "Sam3dError",
+    "ScanOptions",
+    "open_scan",
+]
+
+# Names load on first use, so that a process which needs one small module does not pay for numba.
+_HOMES = {
+    "Anchor": "pins",
+    "Cancelled": "errors",
+    "Params": "params",
+    "Pin": "pins",
+    "Pipeline": "pipeline",
+    "Result": "result",
+    "Sam3dError": "errors",
+    "ScanOptions": "scans.options",
+    "open_scan": "scans",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sam3d' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"sam3d.{_HOMES[name]}"), name)

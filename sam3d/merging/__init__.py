@@ -1,0 +1,1 @@
+"""Steps 2 to 4: lifting, bidirectional merging and the bottom-up tree."""

@@ -1,0 +1,52 @@
+"""The questions that can be put to a result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sam3d.arrays import Array
+from sam3d.explain.ancestry import Join
+from sam3d.explain.history import History
+from sam3d.explain.report import Site
+from sam3d.explain.suspects import Suspect, find_suspects
+from sam3d.explain.tracing import Trace, trace_point
+from sam3d.explain.why import Why, why
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One label of the scene, or of a node."""
+
+    label: int
+    size: int
+    extent_m: Array
+    """The sides of its box along the world's axes."""
+    masks: tuple[int, ...]
+    """The 2D masks that it came from, largest first; none if it is geometry only."""
+    joins: tuple[Join, ...]
+
+
+class Explainer(History):
+    """Points are indices into the scene's vertices or, given a `site`, into that node's points."""
+
+    def why(self, a: int, b: int, site: Site | None = None) -> Why:
+        """Why two points share an instance, or do not."""
+        return why(self, a, b, site)
+
+    def trace(self, point: int, site: Site | None = None) -> Trace:
+        """How a point came by its label, or came to have none."""
+        return trace_point(self, point, site)
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        return find_suspects(self)
+
+    def instance(self, label: int, site: Site | None = None) -> Instance:
+        points = (self.node(site) if site else self.result).points[self.labels(site) == label]
+        members = np.flatnonzero(self.owners(site) == label)
+        masks = members[members < len(self.masks)]
+        masks = masks[np.argsort(-self.tree.plan.mask_sizes[masks], kind="stable")]
+        joins = self.ancestry.joins_among(members)
+        extent = np.ptp(points, axis=0) if len(points) else np.zeros(3)
+        return Instance(label, len(points), extent, tuple(masks.tolist()), tuple(joins))

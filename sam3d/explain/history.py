@@ -1,0 +1,125 @@
+"""A result's nodes by site, with the records that every explanation starts from."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sam3d.arrays import Array, Indices, Labels
+from sam3d.explain.ancestry import Ancestry
+from sam3d.explain.report import Decision, Junction, MergeReport, Site
+from sam3d.memo import Memo
+from sam3d.merging.counting import look_up
+from sam3d.merging.decisions import Decisions
+from sam3d.merging.grid import RIGHT_HEAVIER, landings
+from sam3d.merging.tree import Node
+from sam3d.result import Result
+
+
+class History:
+    """Wherever a `site` may be None, None is the scene: the result's own vertices and labels."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.tree = result.tree
+        self.masks = result.masks
+        self.last_site = Site(len(self.tree.levels), 0)
+        self._reports: Memo[MergeReport] = Memo(8)
+        self._origins: dict[Node, Labels] = {}
+
+    @cached_property
+    def junctions(self) -> list[Junction]:
+        """Every merge, from the bottom up; the ensemble is the last."""
+        return [*self.tree.merges, *filter(None, [self.result.ensemble])]
+
+    @cached_property
+    def ancestry(self) -> Ancestry:
+        sizes = self.tree.plan.mask_sizes
+        if self.result.ensemble:
+            sizes = np.concatenate([sizes, np.bincount(self.result.segments)])
+        return Ancestry(self.junctions, sizes)
+
+    @cached_property
+    def all_decisions(self) -> tuple[Decisions, Array]:
+        """Every merge's rows, and for each its merge's place in `junctions`."""
+        parts = [junction.decisions for junction in self.junctions]
+        places = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], int))
+        return Decisions.stacked(parts), places
+
+    def decision(self, row: int) -> Decision:
+        """A row of `all_decisions`."""
+        rows, places = self.all_decisions
+        junction = self.junctions[places[row]]
+        return Decision.from_row(Site(junction.level, junction.index), rows.table[row])
+
+    def node(self, site: Site) -> Node:
+        return self.tree.levels[site.level][site.position]
+
+    def junction(self, site: Site) -> Junction | None:
+        """The merge at `site`, if there is one."""
+        if site == self.last_site:
+            return self.result.ensemble
+        return self.node(site) if self.node(site).merge else None
+
+    def report(self, site: Site) -> MergeReport:
+        junction = self.junction(site)
+        if not junction:
+            raise ValueError(f"there is no merge at {site}")
+        return self._reports.get(site, lambda: MergeReport(junction))
+
+    def place_name(self, site: Site) -> str:
+        if site == self.last_site:
+            return "the ensemble"
+        if site.level == 0:
+            return f"frame {self.masks.frames[site.position].name}"
+        return f"level {site.level}, node {site.position}"
+
+    def labels(self, site: Site | None) -> Labels:
+        return self.node(site).labels if site else self.result.labels
+
+    def owners(self, site: Site | None) -> Labels:
+        """For every member, the label that it has at `site`; -1 for one that is not under it."""
+        ensemble = self.result.ensemble
+        if site:
+            node = self.node(site)
+            owners = np.full(len(self.masks), -1, np.int32)
+            owners[node.place.masks.start : node.place.masks.stop] = node.owners
+            return owners
+        if ensemble and self.result.params.ensemble_mode == "fill":
+            return np.concatenate([self.tree.root.owners, ensemble.owners[len(self.masks) :]])
+        return ensemble.owners if ensemble else self.tree.root.owners
+
+    def origins(self, node: Node) -> Labels:
+        """For each point, the 2D mask from which its label descends."""
+        if not node.merge:
+            return self.origins(node.children[0]) if node.children else node.labels
+        if node not in self._origins:
+            below = np.concatenate([self.origins(child) for child in node.children])
+            self._origins[node] = look_up(below, self.suppliers(node)[1], 0)
+        return self._origins[node]
+
+    def side_origins(self, site: Site) -> tuple[Labels, Labels]:
+        """The origins of a merge's left and right points, as they enter it."""
+        if site != self.last_site:
+            left, right = map(self.origins, self.node(site).children)
+            return left, right
+        reached = look_up(self.origins(self.tree.root), self.result.nearest, 0)
+        return reached, self.result.segments + len(self.masks)
+
+    def suppliers(self, node: Node) -> tuple[Indices, Indices]:
+        """For each point of a merge: the child point that won its cell, and the one whose label
+        that point carried, which differs where it inherited. Left points count first.
+        """
+        assert node.place.links
+        report = self.report(Site(node.level, node.index))
+        contents = node.place.links.contents
+        left, right = report.passes.second
+        every = np.arange(len(left) + len(right), dtype=np.int32)
+        left_lands, right_lands = landings(contents)
+        winners = np.full(len(contents), -1, np.int32)
+        agrees = left == node.labels[left_lands]
+        winners[left_lands[agrees]] = every[: len(left)][agrees]
+        preferred = (winners[right_lands] < 0) | (contents[right_lands] == RIGHT_HEAVIER)
+        agrees = (right == node.labels[right_lands]) & preferred
+        winners[right_lands[agrees]] = every[len(left) :][agrees]
+        carried = report.carried(every[: len(left)], every[len(left) :])[2]
+        return winners, look_up(np.concatenate(carried), winners, 0)

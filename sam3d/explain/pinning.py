@@ -1,0 +1,76 @@
+"""Choosing the 2D masks for a pin between two picked points."""
+
+from collections.abc import Iterator
+from itertools import islice, product
+from typing import Literal
+
+import numpy as np
+
+from sam3d.errors import Sam3dError
+from sam3d.explain.explainer import Explainer
+from sam3d.explain.report import Site
+from sam3d.explain.why import Why, supplies
+from sam3d.merging.decisions import Outcome
+from sam3d.pins import Pin
+from sam3d.pipeline import Pipeline
+
+_TRIALS = 16
+
+
+def pin_points(
+    pipeline: Pipeline,
+    explainer: Explainer,
+    kind: Literal["join", "apart"],
+    a: int,
+    b: int,
+    site: Site | None = None,
+) -> Pin:
+    """The pin that unites two points, or that parts them most cleanly.
+
+    Each likely pair of masks is tried. The cleanest parting refuses the least overlap for the
+    size of the smaller part, so it cuts at the fault and not at the last join above it.
+    """
+    result, answer = explainer.result, explainer.why(a, b, site)
+    if answer.verdict == "unlabelled":
+        raise Sam3dError(f"A pin needs two labelled points. {answer.text}")
+    held = [placed.pin for placed in result.pins]
+    pairs = dict.fromkeys(_likely_pairs(explainer, answer, site))
+    usable = (pair for pair in pairs if pair[0] != pair[1] and max(pair) < len(result.masks))
+    costs = {}
+    for pair in islice(usable, _TRIALS):
+        pin = Pin.on(kind, result.masks, *pair)
+        trial = Explainer(pipeline.run(result.params, [*held, pin]))
+        labels = trial.labels(site)
+        if min(labels[a], labels[b]) < 0 or (labels[a] == labels[b]) != (kind == "join"):
+            continue
+        if kind == "join":
+            return pin
+        rows = trial.all_decisions[0]
+        refused = rows.overlap[rows.outcome == Outcome.PINNED_APART].sum()
+        costs[pin] = refused / min(np.count_nonzero(labels == labels[point]) for point in (a, b))
+    if not costs:
+        verb = "unites" if kind == "join" else "parts"
+        raise Sam3dError(f"No pin on their 2D masks {verb} these points. {answer.text}")
+    return min(costs, key=costs.__getitem__)
+
+
+def _likely_pairs(
+    explainer: Explainer, answer: Why, site: Site | None
+) -> Iterator[tuple[int, int]]:
+    first, second = answer.traces
+    if answer.verdict == "missed" and answer.decision:
+        share = supplies(explainer, answer.decision)[0]
+        yield share.source, share.target
+    yield first.origin, second.origin
+    if first.label != second.label:
+        largest = [explainer.instance(trace.label, site).masks[:3] for trace in answer.traces]
+        yield from product(*largest)
+        return
+    # The chain's masks, from the first point to the second: cut it at each link, weakest first.
+    path = [mask for link in answer.chain for mask in (link.near, link.far)]
+    sizes = explainer.tree.plan.mask_sizes
+    for cut in sorted(range(len(answer.chain)), key=lambda i: answer.chain[i].join.support):
+        sides = [*path[2 * cut :: -1], first.origin], [*path[2 * cut + 1 :], second.origin]
+        masks = [[mask for mask in dict.fromkeys(side) if mask < len(sizes)] for side in sides]
+        nearby = [sorted(side[:3], key=lambda mask: -sizes[mask])[:2] for side in masks]
+        yield from product(*nearby)

@@ -1,0 +1,128 @@
+"""How one point came by its label, or came to have none."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sam3d.arrays import NO_MATCH, UNLABELLED
+from sam3d.explain.history import History
+from sam3d.explain.report import Site
+from sam3d.merging.grid import landings
+from sam3d.merging.lifting import lift_frame
+from sam3d.merging.tree import Node
+
+Cause = Literal[
+    "mask", "inherited", "pooled", "transferred", "segment",
+    "no-mask", "ignored", "dropped", "too-small", "too-far",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Step:
+    cause: Cause
+    site: Site | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`origin` is the 2D mask or segment from which the label descends. Steps run backwards."""
+
+    label: int
+    origin: int
+    steps: tuple[Step, ...]
+
+
+def trace_point(history: History, point: int, site: Site | None) -> Trace:
+    if site:
+        return _trace_cloud(history, history.node(site), point)
+    result = history.result
+    label = int(result.labels[point])
+    keeps_own = result.params.ensemble_mode == "fill" and result.transferred[point] >= 0
+    if result.ensemble and not keeps_own:
+        origin = int(result.segments[point]) + len(history.masks)
+        text = f"The ensemble gave it the label of its {history.masks.name(origin)}"
+        text += ", which joined no mask." if label >= len(history.masks) else "."
+        return Trace(label, origin, (Step("segment", history.last_site, text),))
+    nearest, root = int(result.nearest[point]), history.tree.root
+    if nearest == NO_MATCH:
+        radius = f"{result.params.transfer_radius_m:.3g} m"
+        text = f"No point of the root cloud lies within the transfer radius, {radius}."
+        return Trace(label, UNLABELLED, (Step("too-far", None, text),))
+    below = _trace_cloud(history, root, nearest)
+    if label != below.label:
+        text = (
+            f"Its instance has {np.count_nonzero(root.labels == below.label)} voxels, under the "
+            f"minimum size of {result.params.min_size_voxels}."
+        )
+        return Trace(label, UNLABELLED, (Step("too-small", Site(root.level, 0), text),))
+    step = Step("transferred", None, "It follows the nearest point of the root cloud.")
+    return Trace(label, below.origin, (step, *below.steps))
+
+
+def _trace_cloud(history: History, node: Node, point: int) -> Trace:
+    label = int(node.labels[point])
+    if label == UNLABELLED:
+        return Trace(label, UNLABELLED, (_why_unlabelled(history, node, point),))
+    steps = []
+    while node.children:
+        if not node.merge:
+            node = node.children[0]
+            continue
+        site, left_size = Site(node.level, node.index), node.children[0].place.size
+        where = history.place_name(site)
+        winner, supplier = (int(column[point]) for column in history.suppliers(node))
+        labels = history.report(site).passes.second
+        rivals = {int(labels[side][i]) for side, i in _child_points(node, point)}
+        if rivals := rivals - {UNLABELLED, int(node.labels[point])}:
+            text = f"At {where} its label won the voxel from {history.masks.name(rivals.pop())}."
+            steps.append(Step("pooled", site, text))
+        if winner != supplier:
+            text = f"At {where} it had no label, and inherited its match's."
+            steps.append(Step("inherited", site, text))
+        on_right = supplier >= left_size
+        node, point = node.children[on_right], supplier - on_right * left_size
+    origin = int(node.labels[point])
+    text = f"The label comes from the 2D mask {history.masks.name(origin)}."
+    return Trace(label, origin, (*steps, Step("mask", Site(0, node.index), text)))
+
+
+def _child_points(node: Node, point: int) -> list[tuple[int, int]]:
+    """(side, index) of the one or two child points that were pooled into `point`."""
+    if not node.place.links:
+        return [(0, point)]
+    lands = landings(node.place.links.contents)
+    return [(side, int(i)) for side in (0, 1) for i in np.flatnonzero(lands[side] == point)]
+
+
+def _why_unlabelled(history: History, node: Node, point: int) -> Step:
+    site = Site(node.level, node.index)
+    if not node.children:
+        return _why_no_mask(history, node, point)
+    found = []
+    for side, index in _child_points(node, point):
+        child = node.children[side]
+        if (label := int(child.labels[index])) != UNLABELLED:
+            size = np.count_nonzero(child.labels == label)
+            text = (
+                f"Its mask {history.masks.name(label)}, of {size} voxels, was dropped as small "
+                f"at {history.place_name(site)}."
+            )
+            return Step("dropped", site, text)
+        found.append(_why_unlabelled(history, child, index))
+    return min(found, key=lambda step: step.cause == "no-mask")
+
+
+def _why_no_mask(history: History, leaf: Node, point: int) -> Step:
+    site, plan, masks = Site(0, leaf.index), history.tree.plan, history.masks
+    if any(mask in leaf.place.masks for mask in plan.layout.ignored_masks):
+        lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.layout.max_depth_m)
+        if (label := int(lifted.vote(masks.depth_images[leaf.index])[point])) != UNLABELLED:
+            name = masks.name(leaf.place.masks.start + label)
+            return Step("ignored", site, f"Its mask {name} is ignored by a pin.")
+    text = (
+        f"No 2D mask covered it in {history.place_name(site)} or in any other frame that saw its "
+        "voxel, and it inherited no label."
+    )
+    return Step("no-mask", site, text)

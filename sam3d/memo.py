@@ -1,0 +1,35 @@
+"""A small, thread-safe cache of the most recently used values."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+V = TypeVar("V")
+
+
+class Memo(Generic[V]):
+    """Keeps values whose weights sum to at most `capacity`, and always the latest one."""
+
+    def __init__(self, capacity: float, weigh: Callable[[V], float] = lambda value: 1) -> None:
+        self._capacity = capacity
+        self._weigh = weigh
+        self._values: dict[Hashable, V] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, compute: Callable[[], V]) -> V:
+        """The value under `key`. Computing holds no lock, so a slow miss delays no other call."""
+        with self._lock:
+            if key in self._values:
+                self._values[key] = self._values.pop(key)
+                return self._values[key]
+            self._trim(keep=0)  # an oversized value goes before its successor is built
+        value = compute()
+        with self._lock:
+            value = self._values.setdefault(key, value)
+            self._trim(keep=1)
+        return value
+
+    def _trim(self, keep: int) -> None:
+        values = self._values
+        while len(values) > keep and sum(map(self._weigh, values.values())) > self._capacity:
+            del values[next(iter(values))]

@@ -1,0 +1,196 @@
+"""Step 3: one bidirectional merge of a left and a right labelling."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from sam3d.arrays import Array, Indices, Labels
+from sam3d.merging import decisions as column
+from sam3d.merging.counting import count_labels, count_pairs, drop_small, look_up
+from sam3d.merging.decisions import Decisions, Outcome
+from sam3d.parallel import kernel
+
+
+def _no_pairs() -> Array:
+    return np.empty((0, 2), np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Pairs of 2D mask ids, N×2 with the smaller first, that must join or must never."""
+
+    join: Array = field(default_factory=_no_pairs)
+    apart: Array = field(default_factory=_no_pairs)
+
+    def at(self, left: range, right: range) -> "Constraints":
+        """Those that bear on the merge of two neighbouring runs of ids."""
+        if not len(self.join) and not len(self.apart):
+            return self
+
+        def across(pairs: Array) -> Array:
+            low, high = pairs.T
+            return (low >= left.start) & (low < left.stop) & (high >= right.start)
+
+        within = (self.apart[:, 0] >= left.start) & (self.apart[:, 1] < right.stop)
+        meeting = across(self.join) & (self.join[:, 1] < right.stop)
+        return Constraints(self.join[meeting], self.apart[within])
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """When two masks join, and which masks are dropped first."""
+
+    delta: float
+    every_partner: bool = False
+    inclusive: bool = False
+    drop_left_under: int = 0
+    drop_right_under: int = 0
+    passes: int = 2
+
+
+class Sides(NamedTuple):
+    left: Labels
+    right: Labels
+
+
+class Passes(NamedTuple):
+    """Both sides' labels at each step of a merge, and what was decided."""
+
+    kept: Sides
+    """After small masks were dropped."""
+    start: Sides
+    """After pins were joined: what pass 1 sees."""
+    first: Sides
+    second: Sides
+    decisions: Decisions
+    first_owners: Labels
+    """`Merge.owners` after pass 1."""
+    owners: Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Merge:
+    """All that a merge depends on, so that it can be run again for inspection."""
+
+    sides: Sides
+    left_matches: Indices
+    right_matches: Indices
+    first_id: int
+    owners: Labels
+    """For each id from `first_id` on, the id that it has been renamed to so far."""
+    criterion: Criterion
+    constraints: Constraints
+
+    def run(self) -> Passes:
+        rule, first, owners = self.criterion, self.first_id, self.owners.copy()
+        kept = start = Sides(
+            drop_small(self.sides.left, rule.drop_left_under, first, len(owners)),
+            drop_small(self.sides.right, rule.drop_right_under, first, len(owners)),
+        )
+        if len(self.constraints.join):
+            _join_all(owners, first, self.constraints.join)
+            start = Sides(look_up(owners, kept.left, first), look_up(owners, kept.right, first))
+        test = (float(rule.delta), rule.every_partner, rule.inclusive)
+        shared = (owners, first, test, self.constraints.apart)
+        right, left, table = _one_pass(1, start.right, start.left, self.right_matches, *shared)
+        after_first, first_owners = Sides(left, right), owners.copy()
+        if rule.passes == 2:
+            left, right, more = _one_pass(2, left, right, self.left_matches, *shared)
+            table = np.concatenate((table, more))
+        second = Sides(left, right)
+        return Passes(kept, start, after_first, second, Decisions(table), first_owners, owners)
+
+
+@kernel
+def _one_pass(
+    direction: int,
+    source: Labels,
+    target: Labels,
+    matches: Indices,
+    owners: Labels,
+    first: int,
+    test: tuple[float, bool, bool],
+    apart: Array,
+) -> tuple[Labels, Labels, Array]:
+    """Both sides' new labels, and the rows decided. `owners` takes the joins."""
+    across = look_up(target, matches, 0)
+    pairs = count_pairs(source, across, first, len(owners))
+    source_sizes = count_labels(source, first, len(owners))
+    target_sizes = count_labels(target, first, len(owners))
+    table = np.empty((len(pairs), column.COLUMNS), np.int32)
+    for row in range(len(pairs)):
+        table[row, column.DIRECTION] = direction
+        table[row, column.SOURCE], table[row, column.TARGET] = pairs[row, 0], pairs[row, 1]
+        table[row, column.OVERLAP] = pairs[row, 2]
+        table[row, column.SOURCE_SIZE] = source_sizes[pairs[row, 0] - first]
+        table[row, column.TARGET_SIZE] = target_sizes[pairs[row, 1] - first]
+    _decide(table, test[0], test[1], test[2])
+    _apply(table, owners, first, apart)
+    for i in range(len(source)):
+        across[i] = source[i] if source[i] >= 0 else across[i]
+    return look_up(owners, across, first), look_up(owners, target, first), table
+
+
+@kernel
+def _decide(table: Array, delta: float, every_partner: bool, inclusive: bool) -> None:
+    """Rows are sorted by source and then by target, so the first of the greatest σ is the best."""
+    begin = 0
+    while begin < len(table):
+        best = end = begin
+        while end < len(table) and table[end, column.SOURCE] == table[begin, column.SOURCE]:
+            if table[end, column.OVERLAP] > table[best, column.OVERLAP]:
+                best = end
+            end += 1
+        for row in range(begin, end):
+            smaller = min(table[row, column.SOURCE_SIZE], table[row, column.TARGET_SIZE])
+            ratio = np.float64(table[row, column.OVERLAP]) / np.float64(smaller)
+            if table[row, column.SOURCE] == table[row, column.TARGET]:
+                outcome = Outcome.SAME_MASK
+            elif not (ratio >= delta if inclusive else ratio > delta):
+                outcome = Outcome.UNDER_DELTA
+            elif row != best and not every_partner:
+                outcome = Outcome.NOT_BEST
+            else:
+                outcome = Outcome.JOINED
+            table[row, column.OUTCOME] = outcome.value
+        begin = end
+
+
+@kernel
+def _apply(table: Array, owners: Labels, first: int, apart: Array) -> None:
+    """Join by falling σ, then source, then target, refusing what would unite an `apart` pair."""
+    rows = np.flatnonzero(table[:, column.OUTCOME] == Outcome.JOINED.value)
+    if len(apart):  # without pins the order cannot matter
+        rows = rows[np.argsort(rows - table[:, column.OVERLAP][rows] * len(table))]
+    for row in rows:
+        a = _root(owners, first, table[row, column.SOURCE])
+        b = _root(owners, first, table[row, column.TARGET])
+        for pin in range(len(apart)):
+            c, d = _root(owners, first, apart[pin, 0]), _root(owners, first, apart[pin, 1])
+            if (a == c and b == d) or (a == d and b == c):
+                table[row, column.OUTCOME] = Outcome.PINNED_APART.value
+        if table[row, column.OUTCOME] == Outcome.JOINED.value:
+            owners[max(a, b) - first] = min(a, b)
+    _flatten(owners, first)
+
+
+@kernel
+def _join_all(owners: Labels, first: int, pairs: Array) -> None:
+    for pair in range(len(pairs)):
+        a, b = _root(owners, first, pairs[pair, 0]), _root(owners, first, pairs[pair, 1])
+        owners[max(a, b) - first] = min(a, b)
+    _flatten(owners, first)
+
+
+@kernel
+def _root(owners: Labels, first: int, mask: int) -> int:
+    while owners[mask - first] != mask:
+        mask = owners[mask - first]
+    return mask
+
+
+@kernel
+def _flatten(owners: Labels, first: int) -> None:
+    for slot in range(len(owners)):  # an owner is never larger than its mask, so one sweep does
+        owners[slot] = owners[owners[slot] - first]

@@ -1,0 +1,94 @@
+"""The record of a merge: one row for each pair of overlapping masks in a pass."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from sam3d.arrays import Array, Flags
+
+DIRECTION, SOURCE, TARGET, OVERLAP, SOURCE_SIZE, TARGET_SIZE, OUTCOME = range(7)
+COLUMNS = 7
+
+
+class Outcome(IntEnum):
+    JOINED = 0
+    UNDER_DELTA = 1
+    NOT_BEST = 2
+    SAME_MASK = 3
+    DROPPED = 4
+    PINNED_APART = 5
+    PINNED_JOIN = 6
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+
+_WORDS = (
+    "joined",
+    "under δ",
+    "not the best partner",
+    "already one mask",
+    "dropped as small",
+    "pinned apart",
+    "joined by a pin",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """Columns, as attributes. Ids and sizes are those at the start of the row's pass."""
+
+    table: Array
+
+    @classmethod
+    def stacked(cls, parts: Iterable["Decisions"]) -> "Decisions":
+        return cls(np.concatenate([NO_DECISIONS.table, *(part.table for part in parts)]))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def direction(self) -> Array:
+        """1: the right cloud is the source. 2: the left."""
+        return self.table[:, DIRECTION]
+
+    @property
+    def source(self) -> Array:
+        return self.table[:, SOURCE]
+
+    @property
+    def target(self) -> Array:
+        return self.table[:, TARGET]
+
+    @property
+    def overlap(self) -> Array:
+        """σ: the source mask's points whose match carries the target mask."""
+        return self.table[:, OVERLAP]
+
+    @property
+    def source_size(self) -> Array:
+        return self.table[:, SOURCE_SIZE]
+
+    @property
+    def target_size(self) -> Array:
+        return self.table[:, TARGET_SIZE]
+
+    @property
+    def outcome(self) -> Array:
+        """Values of `Outcome`."""
+        return self.table[:, OUTCOME]
+
+    @property
+    def ratio(self) -> Array:
+        smaller = np.maximum(np.minimum(self.source_size, self.target_size), 1)
+        return np.divide(self.overlap, smaller, dtype=np.float64)
+
+    @property
+    def merged(self) -> Flags:
+        return np.isin(self.outcome, (Outcome.JOINED, Outcome.PINNED_JOIN))
+
+
+NO_DECISIONS = Decisions(np.empty((0, COLUMNS), np.int32))

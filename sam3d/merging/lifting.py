@@ -1,0 +1,134 @@
+"""Step 2: a frame's pixels become a pooled, labelled cloud."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.errors import Sam3dError
+from sam3d.merging.counting import count_pairs
+from sam3d.merging.grid import OUTSIDE, Cloud, Grid, group_by_cell, mean_by_slot
+from sam3d.parallel import kernel
+from sam3d.scans.model import Frame
+
+_NORMAL_REACH_PIXELS = 4  # wide enough to see past depth noise
+
+
+def lift_pixels(frame: Frame, max_depth_m: float | None = None) -> tuple[Points, Indices]:
+    """The world point of each pixel with a valid depth, and its index in the flattened image."""
+    depth, camera = frame.read_depth(), frame.depth_intrinsics
+    return _lift(
+        np.array(depth.values, np.float32, order="C"),
+        float(depth.units_per_metre),
+        (np.arange(camera.width) - camera.cx) / camera.fx,
+        (np.arange(camera.height) - camera.cy) / camera.fy,
+        np.array(frame.camera_to_world, np.float64, order="C"),
+        max_depth_m or np.inf,
+    )
+
+
+@kernel
+def _lift(
+    depth: Array, units: float, rays_x: Array, rays_y: Array, pose: Array, max_depth_m: float
+) -> tuple[Points, Indices]:
+    height, width = depth.shape
+    points = np.empty((height * width, 3))
+    pixels = np.empty(height * width, np.int32)
+    r = pose[0, 0], pose[0, 1], pose[0, 2], pose[0, 3]
+    s = pose[1, 0], pose[1, 1], pose[1, 2], pose[1, 3]
+    t = pose[2, 0], pose[2, 1], pose[2, 2], pose[2, 3]
+    used = 0
+    for row in range(height):
+        for column in range(width):
+            z = depth[row, column] / units
+            if 0 < z <= max_depth_m:
+                x, y, k = rays_x[column] * z, rays_y[row] * z, np.uint64(used)
+                points[k, 0] = r[0] * x + r[1] * y + r[2] * z + r[3]
+                points[k, 1] = s[0] * x + s[1] * y + s[2] * z + s[3]
+                points[k, 2] = t[0] * x + t[1] * y + t[2] * z + t[3]
+                pixels[k] = row * width + column
+                used += 1
+    return points[:used], pixels[:used]
+
+
+@dataclass(frozen=True, eq=False)
+class Lifted:
+    """A frame's pooled cloud. Pixel `pixels[i]` lies at `points[i]`, in cloud point `slots[i]`."""
+
+    frame: Frame
+    cloud: Cloud
+    points: Points
+    pixels: Indices
+    slots: Indices
+
+    def vote(self, image: Array) -> Labels:
+        """Each point's most frequent label in `image` (HW, 0 unlabelled), less one."""
+        labels = np.subtract(image.reshape(-1).take(self.pixels), 1, dtype=np.int32)
+        return _vote(self.slots, labels, len(self.cloud.cells), int(image.max()))
+
+    def colors(self) -> Points:
+        """Each point's mean RGB, from 0 to 255."""
+        image = self.frame.on_depth_grid(self.frame.read_color(), outside=128)
+        return self._mean(image.reshape(-1, 3).take(self.pixels, axis=0).astype(np.float64))
+
+    def normals(self) -> Points:
+        """Each point's mean normal, towards the camera; shorter than 1 where pixels disagree."""
+        camera = self.frame.depth_intrinsics
+        eye = np.ascontiguousarray(self.frame.camera_to_world[:3, 3])
+        return self._mean(_normals(self.points, self.pixels, camera.height, camera.width, eye))
+
+    def _mean(self, values: Points) -> Points:
+        return mean_by_slot(values, self.slots, len(self.cloud.cells))[0]
+
+
+def lift_frame(frame: Frame, grid: Grid, max_depth_m: float | None = None) -> Lifted:
+    points, pixels = lift_pixels(frame, max_depth_m)
+    cells, slots = group_by_cell(grid.cells(points))
+    if len(cells) and cells[0] == OUTSIDE:
+        raise Sam3dError(
+            f"Frame {frame.name} has points over a million voxels from the scan's centre. "
+            "Check its pose and the depth scale, or use a larger voxel size."
+        )
+    return Lifted(
+        frame, Cloud(cells, *mean_by_slot(points, slots, len(cells))), points, pixels, slots
+    )
+
+
+@kernel
+def _vote(slots: Indices, labels: Labels, slot_count: int, label_count: int) -> Labels:
+    winners = np.full(slot_count, UNLABELLED, np.int32)
+    most = np.zeros(slot_count, np.int32)
+    pairs = count_pairs(slots, labels, 0, max(slot_count, label_count))
+    for row in range(len(pairs)):
+        slot = pairs[row, 0]
+        if pairs[row, 2] > most[slot]:
+            winners[slot], most[slot] = pairs[row, 1], pairs[row, 2]
+    return winners
+
+
+@kernel
+def _normals(points: Points, pixels: Indices, height: int, width: int, eye: Array) -> Points:
+    reach = _NORMAL_REACH_PIXELS
+    stride = width + 2 * reach
+    index = np.full((height + 2 * reach) * stride, -1, np.int32)
+    places = np.empty(len(pixels), np.int32)
+    for i in range(len(pixels)):
+        places[i] = pixels[i] + pixels[i] // width * 2 * reach + reach * stride + reach
+        index[places[i]] = i
+    normals = np.empty_like(points)
+    for i in range(len(pixels)):
+        ux, uy, uz = _tangent(points, i, index[places[i] - reach], index[places[i] + reach])
+        above, below = index[places[i] - reach * stride], index[places[i] + reach * stride]
+        vx, vy, vz = _tangent(points, i, above, below)
+        x, y, z = vy * uz - vz * uy, vz * ux - vx * uz, vx * uy - vy * ux
+        if x == 0 and y == 0 and z == 0:
+            x, y, z = eye[0] - points[i, 0], eye[1] - points[i, 1], eye[2] - points[i, 2]
+        scale = 1 / np.sqrt(x * x + y * y + z * z)
+        normals[i, 0], normals[i, 1], normals[i, 2] = x * scale, y * scale, z * scale
+    return normals
+
+
+@kernel
+def _tangent(points: Points, i: int, before: int, after: int) -> tuple[float, float, float]:
+    a, b = before if before >= 0 else i, after if after >= 0 else i
+    return points[b, 0] - points[a, 0], points[b, 1] - points[a, 1], points[b, 2] - points[a, 2]

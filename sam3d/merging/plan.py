@@ -1,0 +1,184 @@
+"""The geometric plan: all that the merge tree needs and that does not depend on δ or on joins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import psutil
+
+from sam3d.arrays import UNLABELLED, Array, Colors, Indices, Labels, Normals, Points
+from sam3d.errors import Sam3dError
+from sam3d.masks.numbering import MaskSet
+from sam3d.merging.folding import fold_tree, levels_of
+from sam3d.merging.grid import Cloud, Grid, pool_union, pool_values
+from sam3d.merging.lifting import lift_frame
+from sam3d.merging.matching import match_points
+from sam3d.parallel import parallel_map
+from sam3d.progress import Progress, counted
+from sam3d.scans.model import Frame
+
+_LEAF_BYTES, _LEVEL_BYTES = 26, 9  # a point, with one set of labels
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a plan depends on, beside the scan and its masks."""
+
+    voxel_size: float
+    match_radius_voxels: float
+    max_depth_m: float | None
+    ignored_frames: frozenset[int] = frozenset()
+    ignored_masks: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """One frame's pooled cloud."""
+
+    frame: Frame
+    grid: Grid
+    max_depth_m: float | None
+    offsets: Array
+    """float32 positions relative to the grid's origin."""
+    weights: Array
+    labels: Labels
+
+    @cached_property
+    def appearance(self) -> tuple[Colors, Array]:
+        """Colours, and normals times 127. No label depends on them, so they wait until asked."""
+        if not len(self.labels):
+            return np.empty((0, 3), np.uint8), np.empty((0, 3), np.int8)
+        lifted = lift_frame(self.frame, self.grid, self.max_depth_m)
+        return lifted.colors().round().astype(np.uint8), (lifted.normals() * 127).astype(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """How two sibling clouds meet."""
+
+    left_matches: Indices
+    """For each left point, its match among the right points."""
+    right_matches: Indices
+    contents: Array
+    """What each cell of their pooled union holds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A node's geometry. Only leaves store points; a parent pools them again when asked."""
+
+    grid: Grid
+    frames: range
+    masks: range
+    size: int
+    children: tuple["Place", ...] = ()
+    leaf: Leaf | None = None
+    links: Links | None = None
+
+    def points(self) -> Points:
+        return self._pooled(lambda leaf: leaf.offsets)[0] + self.grid.origin
+
+    def colors(self) -> Colors:
+        return self._pooled(lambda leaf: leaf.appearance[0])[0].round().astype(np.uint8)
+
+    def normals(self) -> Normals:
+        normals = self._pooled(lambda leaf: leaf.appearance[1])[0].astype(np.float32)
+        normals /= np.maximum(np.sqrt(np.einsum("ij,ij->i", normals, normals)), 1e-6)[:, None]
+        return normals
+
+    def _pooled(self, values: Callable[[Leaf], Array]) -> tuple[Points, Array]:
+        if self.leaf:
+            return values(self.leaf).astype(np.float64), self.leaf.weights
+        sides = parallel_map(lambda child: child._pooled(values), self.children)
+        return pool_values(self.links.contents, *sides[0], *sides[1]) if self.links else sides[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    layout: Layout
+    masks: MaskSet
+    grid: Grid
+    levels: tuple[tuple[Place, ...], ...]
+    root_cloud: Cloud
+
+    @property
+    def nbytes(self) -> int:
+        sizes = [sum(place.size for place in level) for level in self.levels]
+        return _LEAF_BYTES * sizes[0] + _LEVEL_BYTES * sum(sizes) + 36 * sizes[-1]
+
+    @cached_property
+    def mask_sizes(self) -> Array:
+        """The voxels that each 2D mask won in its own frame."""
+        labels = np.concatenate([place.leaf.labels for place in self.levels[0] if place.leaf])
+        return np.bincount(labels + 1, minlength=len(self.masks) + 1)[1:]
+
+
+def scan_grid(frames: tuple[Frame, ...], voxel_size: float) -> Grid:
+    """The world-anchored grid, with its cells packed about the cameras' median."""
+    eyes = np.array([frame.camera_to_world[:3, 3] for frame in frames])
+    return Grid.around(np.median(eyes, axis=0), voxel_size)
+
+
+def make_plan(masks: MaskSet, layout: Layout, progress: Progress) -> Plan:
+    frames = masks.frames
+    grid = scan_grid(frames, layout.voxel_size)
+    _check_memory(frames, grid, layout)
+    step = counted(progress, "Lifting and matching frames", len(frames))
+
+    def leaf(index: int) -> tuple[Place, Cloud]:
+        ids = range(masks.starts[index], masks.starts[index + 1])
+        cloud, labels = _labelled_cloud(masks, index, grid, layout)
+        offsets = (cloud.points - grid.origin).astype(np.float32)
+        made = Leaf(frames[index], grid, layout.max_depth_m, offsets, cloud.weights, labels)
+        step()
+        return Place(grid, range(index, index + 1), ids, len(labels), leaf=made), cloud
+
+    def parent(level: int, index: int, below: list[tuple[Place, Cloud]]) -> tuple[Place, Cloud]:
+        (first, left), (last, right) = below[0], below[-1]
+        cloud, links = left, None
+        if len(below) == 2:
+            to_right, to_left = parallel_map(
+                lambda pair: match_points(pair[0], pair[1], grid, layout.match_radius_voxels),
+                [(left, right), (right, left)],
+            )
+            cloud, contents = pool_union(left, right)
+            links = Links(to_right, to_left, contents)
+        spanned = range(first.frames.start, last.frames.stop)
+        ids = range(first.masks.start, last.masks.stop)
+        children = tuple(place for place, _ in below)
+        return Place(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
+
+    root, cloud = fold_tree(len(frames), leaf, parent)
+    return Plan(layout, masks, grid, levels_of(root), cloud)
+
+
+def _labelled_cloud(masks: MaskSet, index: int, grid: Grid, layout: Layout) -> tuple[Cloud, Labels]:
+    if index in layout.ignored_frames:  # it keeps its place, so that the other pairs stay
+        nothing = np.empty(0, np.int32)
+        return Cloud(np.empty(0, np.int64), np.empty((0, 3)), nothing), nothing
+    first, end = map(int, masks.starts[index : index + 2])
+    image = masks.depth_images[index]
+    if ignored := [mask - first + 1 for mask in layout.ignored_masks if first <= mask < end]:
+        image = np.where(np.isin(image, ignored), 0, image)
+    lifted = lift_frame(masks.frames[index], grid, layout.max_depth_m)
+    labels = lifted.vote(image)
+    labels[labels != UNLABELLED] += first
+    return lifted.cloud, labels
+
+
+def _check_memory(frames: tuple[Frame, ...], grid: Grid, layout: Layout) -> None:
+    """Refuse a plan that, judging from a few frames, would not fit."""
+    a_point = _LEAF_BYTES + _LEVEL_BYTES * 0.7 * len(frames).bit_length()
+    memory = psutil.virtual_memory().total
+    if a_point * sum(f.depth_intrinsics.width * f.depth_intrinsics.height for f in frames) < memory:
+        return
+    sample = frames[:: max(len(frames) // 8, 1)]
+    sizes = parallel_map(lambda f: len(lift_frame(f, grid, layout.max_depth_m).cloud.cells), sample)
+    needed = np.mean(sizes) * len(frames) * a_point
+    if needed > memory:
+        raise Sam3dError(
+            f"{len(frames)} frames at a voxel size of {layout.voxel_size:g} m need about "
+            f"{needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f} GB. "
+            "Use a larger voxel size or fewer frames."
+        )

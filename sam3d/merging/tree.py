@@ -1,0 +1,99 @@
+"""Step 4: labels and decisions at every node, as integer passes over a plan."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sam3d.arrays import Colors, Labels, Normals, Points
+from sam3d.masks.numbering import MaskSet
+from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
+from sam3d.merging.decisions import NO_DECISIONS, Decisions
+from sam3d.merging.folding import fold_tree, levels_of
+from sam3d.merging.grid import pool_labels
+from sam3d.merging.plan import Place, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A frame (no children), a merge (two), or an odd one out that moved up unchanged (one)."""
+
+    level: int
+    index: int
+    place: Place
+    labels: Labels
+    owners: Labels
+    """For each 2D mask in `place.masks`, the id that it carries here."""
+    children: tuple["Node", ...] = ()
+    merge: Merge | None = None
+    decisions: Decisions = NO_DECISIONS
+
+    @property
+    def frames(self) -> range:
+        """Positions in the scan's frames."""
+        return self.place.frames
+
+    @cached_property
+    def points(self) -> Points:
+        return self.place.points()
+
+    @cached_property
+    def colors(self) -> Colors:
+        return self.place.colors()
+
+    @cached_property
+    def normals(self) -> Normals:
+        return self.place.normals()
+
+
+@dataclass(frozen=True, eq=False)
+class MergeTree:
+    plan: Plan
+    criterion: Criterion
+    constraints: Constraints
+    levels: tuple[tuple[Node, ...], ...]
+    """Level 0 holds the frames."""
+
+    @property
+    def root(self) -> Node:
+        return self.levels[-1][0]
+
+    @property
+    def masks(self) -> MaskSet:
+        return self.plan.masks
+
+    @property
+    def merges(self) -> list[Node]:
+        """The nodes with two children, from the bottom up."""
+        return [node for level in self.levels for node in level if node.merge]
+
+
+def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) -> MergeTree:
+    def leaf(index: int) -> Node:
+        place = plan.levels[0][index]
+        assert place.leaf
+        owners = np.arange(place.masks.start, place.masks.stop, dtype=np.int32)
+        return Node(0, index, place, place.leaf.labels, owners)
+
+    def parent(level: int, index: int, children: list[Node]) -> Node:
+        place = plan.levels[level][index]
+        left, right = children[0], children[-1]
+        if not place.links:
+            return Node(level, index, place, left.labels, left.owners, (left,))
+        merge = Merge(
+            Sides(left.labels, right.labels),
+            place.links.left_matches,
+            place.links.right_matches,
+            place.masks.start,
+            np.concatenate((left.owners, right.owners)),
+            criterion,
+            constraints.at(left.place.masks, right.place.masks),
+        )
+        passes = merge.run()
+        labels = pool_labels(place.links.contents, *passes.second)
+        return Node(
+            level, index, place, labels, passes.owners, (left, right), merge, passes.decisions
+        )
+
+    root = fold_tree(len(plan.levels[0]), leaf, parent)
+    return MergeTree(plan, criterion, constraints, levels_of(root))

@@ -1,0 +1,131 @@
+"""Pins: a user's corrections, tied to pixels so that they outlive any change of parameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+from pydantic import model_validator
+
+from sam3d.arrays import Array
+from sam3d.masks.numbering import MaskSet
+from sam3d.merging.bidirectional import Constraints
+from sam3d.settings import Settings
+
+PinKind = Literal["join", "apart", "ignore-mask", "ignore-frame"]
+
+
+class Anchor(Settings):
+    """A pixel of a frame's colour image."""
+
+    frame: str
+    x: int = 0
+    y: int = 0
+
+    @classmethod
+    def inside(cls, masks: MaskSet, mask: int) -> "Anchor":
+        """The pixel deepest inside a 2D mask."""
+        frame = masks.frame_of(mask)
+        covered = np.pad(masks.color_image(frame) == mask, 1).astype(np.uint8)
+        depth = cv2.distanceTransform(covered, cv2.DIST_L2, 3)[1:-1, 1:-1]
+        y, x = np.unravel_index(depth.argmax(), depth.shape)
+        return cls(frame=masks.frames[frame].name, x=int(x), y=int(y))
+
+
+class Pin(Settings):
+    """`join` and `apart` take two anchors; `ignore-mask` and `ignore-frame` take one."""
+
+    kind: PinKind
+    anchors: tuple[Anchor, ...]
+
+    @classmethod
+    def on(cls, kind: PinKind, masks: MaskSet, *ids: int) -> "Pin":
+        """A pin on the 2D masks with these ids."""
+        return cls(kind=kind, anchors=tuple(Anchor.inside(masks, mask) for mask in ids))
+
+    @property
+    def is_pair(self) -> bool:
+        return self.kind in ("join", "apart")
+
+    @model_validator(mode="after")
+    def _check_anchors(self) -> Self:
+        if len(self.anchors) != 1 + self.is_pair:
+            raise ValueError(f"a pin of kind {self.kind} takes {1 + self.is_pair} anchors")
+        return self
+
+
+@dataclass(frozen=True)
+class PlacedPin:
+    """A pin and the ids under it (a frame's position for `ignore-frame`), or why it cannot apply."""
+
+    pin: Pin
+    ids: tuple[int, ...]
+    problem: str = ""
+
+
+def place_pin(pin: Pin, masks: MaskSet) -> PlacedPin:
+    names = [frame.name for frame in masks.frames]
+    ids = []
+    for anchor in pin.anchors:
+        if anchor.frame not in names:
+            return PlacedPin(pin, (), f"frame {anchor.frame} is not in use")
+        frame = names.index(anchor.frame)
+        if pin.kind == "ignore-frame":
+            return PlacedPin(pin, (frame,))
+        image = masks.color_image(frame)
+        inside = 0 <= anchor.y < image.shape[0] and 0 <= anchor.x < image.shape[1]
+        if not inside or image[anchor.y, anchor.x] < 0:
+            where = f"({anchor.x}, {anchor.y}) of frame {anchor.frame}"
+            return PlacedPin(pin, (), f"no mask covers pixel {where}")
+        ids.append(int(image[anchor.y, anchor.x]))
+    if pin.is_pair and ids[0] == ids[1]:
+        return PlacedPin(pin, tuple(ids), f"both anchors lie in mask {masks.name(ids[0])}")
+    return PlacedPin(pin, tuple(ids))
+
+
+def ignored(pins: Sequence[PlacedPin], kind: PinKind) -> frozenset[int]:
+    return frozenset(p.ids[0] for p in pins if p.pin.kind == kind and not p.problem)
+
+
+def constrain(
+    pins: Sequence[PlacedPin], masks: MaskSet, mask_sizes: Array
+) -> tuple[Constraints, tuple[PlacedPin, ...]]:
+    """The pairs to join and to keep apart, and each pin's fate. Later pins win conflicts.
+
+    Masks that are pinned together are kept apart as a group, so that no join lower in the tree
+    can set two pins against each other.
+    """
+    groups: dict[int, frozenset[int]] = {}
+    joins: list[tuple[int, ...]] = []
+    aparts: list[tuple[int, ...]] = []
+
+    def group(mask: int) -> frozenset[int]:
+        return groups.get(mask, frozenset([mask]))
+
+    def settle(placed: PlacedPin) -> str:
+        if placed.problem or not placed.pin.is_pair:
+            return placed.problem
+        if empty := [mask for mask in placed.ids if not mask_sizes[mask]]:
+            return f"mask {masks.name(empty[0])} has no voxel"
+        a, b = placed.ids
+        united = group(a) | group(b)
+        if placed.pin.kind == "apart":
+            if b in group(a):
+                return "a newer pin joins these masks"
+            aparts.append(placed.ids)
+        else:
+            if any(united.issuperset(pair) for pair in aparts):
+                return "a newer pin keeps these masks apart"
+            joins.append(placed.ids)
+            groups.update(dict.fromkeys(united, united))
+        return ""
+
+    settled = [PlacedPin(placed.pin, placed.ids, settle(placed)) for placed in reversed(pins)]
+    between = [pair for a, b in aparts for pair in product(group(a), group(b))]
+    return Constraints(_pairs(joins), _pairs(between)), tuple(reversed(settled))
+
+
+def _pairs(pairs: Sequence[tuple[int, ...]]) -> Array:
+    return np.sort(np.array(pairs, np.int32).reshape(-1, 2), axis=1)

@@ -1,0 +1,50 @@
+"""What one run of the pipeline gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sam3d.arrays import Indices, Labels, Points
+from sam3d.masks.numbering import MaskSet
+from sam3d.merging.tree import MergeTree
+from sam3d.params import Params
+from sam3d.pins import PlacedPin
+from sam3d.surface.ensemble import Ensemble
+from sam3d.surface.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Results share arrays with each other and with their pipeline: copy one before editing it."""
+
+    params: Params
+    pins: tuple[PlacedPin, ...]
+    tree: MergeTree
+    scene: Scene
+    nearest: Indices
+    """Each vertex's nearest root point; NO_MATCH beyond the transfer radius."""
+    transferred: Labels
+    """Each vertex's label from the merge tree alone."""
+    ensemble: Ensemble | None
+
+    @property
+    def points(self) -> Points:
+        return self.scene.surface.points
+
+    @property
+    def labels(self) -> Labels:
+        """One instance id a vertex; -1 is unlabelled."""
+        return self.ensemble.labels if self.ensemble else self.transferred
+
+    @property
+    def masks(self) -> MaskSet:
+        return self.tree.masks
+
+    @property
+    def segments(self) -> Labels:
+        return self.scene.segments(self.params.segment_k, self.params.segment_min_size)
+
+    @property
+    def labelled_share(self) -> float:
+        """Before the ensemble, which labels every vertex."""
+        return np.count_nonzero(self.transferred >= 0) / max(len(self.transferred), 1)

@@ -1,0 +1,69 @@
+"""The scene: the vertices that take the final labels, and what is known about them."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+
+from sam3d.arrays import Labels
+from sam3d.errors import Sam3dError
+from sam3d.memo import Memo
+from sam3d.progress import Progress
+from sam3d.scans.annotations import Truth, read_segments, read_truth
+from sam3d.scans.model import Scan, Surface
+from sam3d.scans.surface import read_surface
+from sam3d.surface.fusion import fused_surface
+from sam3d.surface.overseg import SurfaceGraph, over_segment, surface_graph
+
+
+def load_surface(
+    scan: Scan, resolution_m: float, max_depth_m: float | None, progress: Progress
+) -> Surface:
+    """The scan's own mesh or cloud, or else a fused mesh."""
+    if scan.mesh:
+        progress("Reading the mesh", 0, 0)
+        return read_surface(scan.mesh)
+    if annotation := scan.segments or scan.truth:
+        raise Sam3dError(
+            f"{annotation} labels the vertices of a mesh, but the scan has none. "
+            "Give that mesh with --mesh."
+        )
+    return fused_surface(scan.frames, resolution_m, max_depth_m, progress)
+
+
+class Scene:
+    """A surface with its annotations. Files of another vertex count are refused at once."""
+
+    def __init__(self, scan: Scan, surface: Surface) -> None:
+        self.surface = surface
+        self._scan = scan
+        self._segments: Memo[Labels] = Memo(4)
+        self._truths: Memo[Truth] = Memo(2)
+        self._given_segments: Labels | None = None
+        if scan.segments:
+            given = read_segments(scan.segments, len(surface.points))
+            self._given_segments = np.unique(given, return_inverse=True)[1].astype(np.int32)
+        self.truth()
+
+    @cached_property
+    def graph(self) -> SurfaceGraph:
+        eyes = np.array([frame.camera_to_world[:3, 3] for frame in self._scan.frames])
+        return surface_graph(self.surface, eyes)
+
+    def segments(self, k: float = 0.01, min_size: int = 20) -> Labels:
+        """Numbered from 0. The scan's own segments stand for ScanNet's settings, the defaults."""
+        if self._given_segments is not None and (k, min_size) == (0.01, 20):
+            return self._given_segments
+        return self._segments.get(
+            (k, min_size), lambda: over_segment(self.surface, k, min_size, self.graph)
+        )
+
+    def truth(self, classes: Collection[str] | None = None) -> Truth | None:
+        """The ground truth, if the scan has one; with `classes`, all others are void."""
+        path, count = self._scan.truth, len(self.surface.points)
+        if not path:
+            return None
+        return self._truths.get(
+            classes and frozenset(classes),
+            lambda: read_truth(path, count, self._scan.segments, classes),
+        )
