@@ -6,6 +6,7 @@ that share the cache never replace each other's work with less.
 
 import hashlib
 import zipfile
+import zlib
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +23,7 @@ _HEAD = np.dtype([("shape", "<i4", 2), ("predicted_iou", "<f8"), ("stability", "
 _ROW = np.dtype(
     [("predicted_iou", "<f4"), ("stability", "<f4"), ("box_xyxy", "<i4", 4), ("end", "<i8")]
 )
+_DAMAGE = (OSError, EOFError, LookupError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def image_key(image: Colors) -> str:
@@ -42,7 +44,7 @@ class CandidateCache:
             try:
                 if (candidates := _read(path, thresholds)) is not None:
                     return candidates
-            except (OSError, EOFError, LookupError, ValueError, RuntimeError, zipfile.BadZipFile):
+            except _DAMAGE:
                 continue
         return None
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sam3d.masks import fused
 from sam3d.masks.encoder import GRID
 
 _HEADS = 8
@@ -33,6 +34,7 @@ class Decoder:
     def __init__(self, sam: Any, embedding: Tensor, dtype: torch.dtype) -> None:
         self._module = module = sam.mask_decoder
         self._dtype = dtype
+        self._fused = embedding.is_cpu and dtype == torch.bfloat16
         image = embedding + sam.prompt_encoder.no_mask_embed.weight
         position = sam.prompt_encoder.get_dense_pe()[0].flatten(1).T
         self._image = image.to(dtype)
@@ -75,8 +77,12 @@ class Decoder:
             seen = self._read(layer.cross_attn_token_to_image, tokens + prompt, image)
             tokens = layer.norm2(tokens + seen)
             tokens = layer.norm3(tokens + layer.mlp(tokens))
-            image = self._write(layer.cross_attn_image_to_token, tokens + prompt, tokens, image)
-            image = self._normalise(image, layer.norm4)
+            update = self._write(layer.cross_attn_image_to_token, tokens + prompt, tokens, image)
+            image = self._image if image is None else image
+            if self._fused:
+                image = fused.add_and_normalise(update, image, layer.norm4)
+            else:
+                image = _normalise(update.add_(image), layer.norm4)
         assert image is not None
         tokens, prompt = tokens[:, _OUTPUTS], prompt[:, _OUTPUTS]
         seen = self._read(module.transformer.final_attn_token_to_image, tokens + prompt, image)
@@ -91,17 +97,13 @@ class Decoder:
         heads = self._module.output_hypernetworks_mlps[1:]
         filters = torch.stack([head(decoded.mask_tokens[:, i]) for i, head in enumerate(heads)], 1)
         image = decoded.image.view(-1, GRID, GRID, 256)[:, :rows, :columns]
+        norm = self._module.output_upscaling[1]
+        if self._fused:
+            return fused.upscale(image, self._grow, norm, filters, wanted)
         chosen = wanted.any(1).nonzero()[:, 0]
-        if image.is_cpu:
-            # One prompt at a time stays in the processor's cache.
-            parts = [slice(i, i + 1) for i in chosen.tolist()]
-            return torch.cat([self._upscale(image[p], filters[p], wanted[p]) for p in parts])
-        return self._upscale(image[chosen], filters[chosen], wanted[chosen])
-
-    def _upscale(self, image: Tensor, filters: Tensor, wanted: Tensor) -> Tensor:
-        count, rows, columns, _ = image.shape
+        image, filters, wanted, count = image[chosen], filters[chosen], wanted[chosen], len(chosen)
         x = functional.linear(image, *self._grow[0]).view(count, -1, 64)
-        x = functional.gelu(self._normalise(x, self._module.output_upscaling[1]))
+        x = functional.gelu(_normalise(x, norm))
         x = functional.gelu(functional.linear(x, *self._grow[1]))
         each_sub_pixel = torch.einsum("bmc,st->bscmt", filters, torch.eye(4, device=x.device))
         x = x @ each_sub_pixel.reshape(count, 128, 12).to(x.dtype)
@@ -136,22 +138,19 @@ class Decoder:
         return gathered
 
     def _write(self, attn: Any, keys: Tensor, values: Tensor, image: Tensor | None) -> Tensor:
-        """The image plus what it gathers from the tokens."""
+        """What the image gathers from the tokens."""
         keys = _split(attn.k_proj(keys))
         # Softmax ignores a shift that all keys share, and smaller logits lose less to rounding.
         scores = self._scores(attn, attn.q_proj, keys - keys.mean(1, keepdim=True), image)
         weight = attn.out_proj.weight.unflatten(1, (_HEADS, -1))
         values = torch.einsum("bthd,chd->bhtc", _split(attn.v_proj(values)), weight)
         values = (values + attn.out_proj.bias / _HEADS).flatten(1, 2).to(self._dtype)
-        weights = scores.softmax(2).flatten(1, 2).mT
-        if image is None:
-            return (weights @ values).add_(self._image)
-        return image.baddbmm_(weights, values)
+        return scores.softmax(2).flatten(1, 2).mT @ values
 
-    def _normalise(self, x: Tensor, norm: Any) -> Tensor:
-        # Only the CPU takes float32 gains with a narrower input.
-        weight, bias = (p if x.is_cpu else p.to(x.dtype) for p in (norm.weight, norm.bias))
-        return functional.layer_norm(x, x.shape[-1:], weight, bias, norm.eps)
+
+def _normalise(x: Tensor, norm: Any) -> Tensor:
+    weight, bias = norm.weight.to(x.dtype), norm.bias.to(x.dtype)
+    return functional.layer_norm(x, x.shape[-1:], weight, bias, norm.eps)
 
 
 def _split(x: Tensor) -> Tensor:

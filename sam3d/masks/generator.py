@@ -26,6 +26,19 @@ _PROMPT_BYTES = 32 << 20
 """A generous bound on the device memory that one prompt of a batch needs, in float32."""
 
 
+@contextmanager
+def _memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if "out of memory" not in str(error) and "can't allocate memory" not in str(error):
+            raise
+        raise Sam3dError(
+            "SAM ran out of memory. Close other programs, or use --model vit_b or another "
+            "--device. Finished frames are kept."
+        ) from error
+
+
 class Generator:
     """Takes over a `Sam`. `precision` names a torch dtype."""
 
@@ -33,10 +46,12 @@ class Generator:
         self._device = torch.device(device)
         self._dtype = getattr(torch, precision)
         self._encoder = Encoder(sam.image_encoder, self._dtype)
-        self._sam = sam.to(self._device)
+        with _memory_explained():
+            self._sam = sam.to(self._device)
         self._resize = ResizeLongestSide(sam.image_encoder.img_size)
 
     @torch.inference_mode()
+    @_memory_explained()
     def generate(
         self, image: Colors, thresholds: SamThresholds, poll: Callable[[], None] = lambda: None
     ) -> Candidates:

@@ -41,7 +41,7 @@ _FROM_TRANSFORMERS = (
 )
 
 
-def load_network(path: Path) -> Any:
+def load_network(path: Path, expected_size: str | None = None) -> Any:
     """A float32 `Sam` on the CPU, of the size that the file's shapes show."""
     try:
         if path.suffix.lower() == ".safetensors":
@@ -56,6 +56,7 @@ def load_network(path: Path) -> Any:
         sam.load_state_dict(weights, assign=True)
     except (
         OSError,
+        AttributeError,
         EOFError,
         LookupError,
         RuntimeError,
@@ -66,8 +67,10 @@ def load_network(path: Path) -> Any:
     ) as error:
         raise Sam3dError(
             f"{path} is damaged, or is not the plain weights of SAM ViT-B, ViT-L or ViT-H. "
-            "Download it again, or give an official .pth or .safetensors file."
+            "Delete it and download it again, or give an official .pth or .safetensors file."
         ) from error
+    if expected_size not in (None, size):
+        raise Sam3dError(f"{path} holds {size}, not {expected_size}. Rename or remove it.")
     return sam.float().requires_grad_(False)
 
 

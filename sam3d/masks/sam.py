@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from sam3d.masks.generator import Generator
 
 COMPUTING = "Computing masks"
+LOOSEST_KEPT = SamThresholds(predicted_iou=0.8, stability=0.88)
+"""Every run caches candidates down to these scores, which costs little and saves running again."""
 _POLL_SECONDS = 0.2
 
 _keys: weakref.WeakKeyDictionary[Frame, str] = weakref.WeakKeyDictionary()
@@ -99,22 +101,28 @@ class SamMasks:
         start = time.perf_counter()
         image = frame.read_color()
         _keys[frame] = key = image_key(image)
-        self._cache.store(key, thresholds, generator.generate(image, thresholds, poll))
+        kept = SamThresholds(
+            min(thresholds.predicted_iou, LOOSEST_KEPT.predicted_iou),
+            min(thresholds.stability, LOOSEST_KEPT.stability),
+        )
+        self._cache.store(key, kept, generator.generate(image, kept, poll))
         remember_rate(self.model, time.perf_counter() - start)
 
 
 def _generator(model: Model, progress: Progress) -> "Generator":
     if model not in _loaded:
         _loaded.clear()
+        published = model.name in PUBLISHED
         loading = f"Loading SAM {model.title}"
         progress(loading, 0, 0)
         from sam3d.masks.generator import Generator, check_device
         from sam3d.masks.network import load_network
 
         check_device(model.device)
-        path = fetch_weights(model.name, progress) if model.name in PUBLISHED else Path(model.name)
+        path = fetch_weights(model.name, progress) if published else Path(model.name)
         progress(loading, 0, 0)
-        _loaded[model] = Generator(load_network(path), model.device, model.precision)
+        network = load_network(path, model.name if published else None)
+        _loaded[model] = Generator(network, model.device, model.precision)
     return _loaded[model]
 
 
