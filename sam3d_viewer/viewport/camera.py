@@ -13,8 +13,8 @@ from sam3d_viewer.viewport.framing import bulk, room_axes, unit
 Vector = tuple[float, float, float]
 
 _FOV_DEG = 35.0
-_ELEVATION = math.radians(48)
-_AZIMUTH = math.radians(28)
+_ELEVATION = math.radians(43)
+_AZIMUTH = math.radians(33)
 _FILL = 0.94
 _DISTANCE_LIMITS_M = (1e-3, 1e7)
 

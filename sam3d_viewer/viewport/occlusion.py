@@ -12,11 +12,11 @@ from sam3d.parallel import kernel
 from sam3d_viewer.viewport.raster import Raster
 from sam3d_viewer.viewport.view import View, in_bands, line_width, pixel_size_m
 
-_REACH_HEIGHTS = 0.04
+_REACH_HEIGHTS = 0.05
 _PAIRS = 6
 _TILE = 4
 """Neighbouring pixels sample different directions, in a tile that the blur then averages."""
-_STRENGTH = 0.95
+_STRENGTH = 0.78
 _SAME_SURFACE_HEIGHTS = 0.025
 _OUTLINE = 0.3
 
@@ -29,18 +29,22 @@ def shadow_step(view: View) -> int:
 def shadow_margin(view: View) -> int:
     """Pixels round a tile that affect it. A multiple of the sampling pattern's period."""
     period = _TILE * shadow_step(view)
-    return period * (int(_REACH_HEIGHTS * view.picture_height / period) + 2)
+    return period * (int(_REACH_HEIGHTS * view.picture_height / period) + 3)
 
 
-def shadows(raster: Raster, view: View, relief: bool) -> tuple[Array, Array]:
-    """Coarse depth and brightness. `relief` lights slopes too, for points with no normals."""
+def shadows(raster: Raster, view: View, spacing_m: float, relief: bool) -> tuple[Array, Array]:
+    """Coarse depth and brightness. Bumps as small as the spacing are noise, and cast no shadow.
+
+    `relief` lights slopes too, for points with no normals.
+    """
     step = shadow_step(view)
     depth = np.ascontiguousarray(raster.depth[::step, ::step])
-    rough, smooth = np.empty_like(depth), np.empty_like(depth)
+    shade, spare = np.empty_like(depth), np.empty_like(depth)
     pattern = _pattern(round(_REACH_HEIGHTS * view.picture_height / step))
-    in_bands(len(depth), _occlude, depth, view, step, pattern, 0.45 * relief, rough)
-    in_bands(len(depth), _blur, depth, view, rough, smooth)
-    return depth, smooth
+    in_bands(len(depth), _occlude, depth, view, step, pattern, spacing_m, 0.45 * relief, shade)
+    in_bands(len(depth), _blur, depth, view, 1, shade, spare)
+    in_bands(len(depth), _blur, depth, view, 2, spare, shade)
+    return depth, shade
 
 
 def darken(raster: Raster, view: View, coarse: tuple[Array, Array], spacing_m: float) -> None:
@@ -67,6 +71,7 @@ def _occlude(
     view: View,
     step: int,
     pattern: Array,
+    spacing_m: float,
     relief: float,
     out: Array,
 ) -> None:
@@ -77,7 +82,7 @@ def _occlude(
             if z == np.inf:
                 continue
             size_m = np.float32(pixel_size_m(view, z))
-            far = np.float32(3 * _REACH_HEIGHTS * view.picture_height) * size_m
+            far = np.float32(4 * _REACH_HEIGHTS * view.picture_height) * size_m
             shade, samples = 0.0, pattern[row % _TILE, column % _TILE]
             for pair in range(_PAIRS):
                 dx, dy, length = int(samples[pair, 0]), int(samples[pair, 1]), samples[pair, 2]
@@ -89,14 +94,17 @@ def _occlude(
                 run2 = (length * np.float32(step) * size_m) ** 2
                 rise, fall = one / np.sqrt(one * one + run2), other / np.sqrt(other * other + run2)
                 fade = far * far / (far * far + max(one, other) ** 2)
-                shade += min(1.0, max(0.0, rise + fall - 0.12)) * fade
+                deep = min(1.0, max(0.0, (one + other) / (3 * spacing_m + 1e-9) - 0.3))
+                shade += min(1.0, max(0.0, rise + fall - 0.08)) * fade * deep
                 if relief:
                     shade += relief * (rise - fall) * (-0.6 * dx - 0.8 * dy) / length * fade
             out[row, column] = 1 - _STRENGTH * shade / _PAIRS - 0.2 * relief
 
 
 @kernel
-def _blur(top: int, end: int, depth: Array, view: View, rough: Array, out: Array) -> None:
+def _blur(
+    top: int, end: int, depth: Array, view: View, back: int, rough: Array, out: Array
+) -> None:
     height, width = depth.shape
     for row in range(top, end):
         for column in range(width):
@@ -105,11 +113,12 @@ def _blur(top: int, end: int, depth: Array, view: View, rough: Array, out: Array
                 continue
             tolerance = _SAME_SURFACE_HEIGHTS * view.picture_height * pixel_size_m(view, z)
             total, count = np.float32(0), np.float32(0)
-            for r in range(max(0, row - 1), min(height, row + _TILE - 1)):
-                for c in range(max(0, column - 1), min(width, column + _TILE - 1)):
+            left, right = max(0, column - back), min(width, column - back + _TILE)
+            for r in range(max(0, row - back), min(height, row - back + _TILE)):
+                for c in range(np.uint32(left), np.uint32(right)):
                     same = np.float32(abs(depth[r, c] - z) <= tolerance)
                     total, count = total + same * rough[r, c], count + same
-            out[row, column] = max(0.3, total / count)
+            out[row, column] = max(0.45, total / count)
 
 
 @kernel
@@ -151,7 +160,7 @@ def _darken(
                 depth[row, min(column + line, width - 1)],
             )
             drop = z - min(min(left, beyond), min(above[column], below[column]))
-            edge = min(1.0, max(0.0, drop / (0.3 * tolerance + spacing_m) - 1))
+            edge = min(1.0, max(0.0, drop / (0.3 * tolerance + 2 * spacing_m) - 1))
             light[row, column] = min(
                 255.0, light[row, column] * total / weight * (1 - _OUTLINE * edge)
             )

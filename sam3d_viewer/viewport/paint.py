@@ -11,9 +11,9 @@ from sam3d_viewer.viewport.content import Rgb
 from sam3d_viewer.viewport.raster import Raster
 from sam3d_viewer.viewport.view import in_bands
 
-_FAINT_ALPHA = 64
-_MESH_BORDER = 110
-_POINT_BORDER = 185
+_FAINT_ALPHA = 72
+_MESH_BORDER = 130
+_POINT_BORDER = 200
 """What is left of 256 parts of light on a border."""
 _NO_LABEL = -(2**31)
 

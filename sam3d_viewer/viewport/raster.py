@@ -48,6 +48,6 @@ def transform(m: Array, points: Array, i: int) -> tuple[float, float, float]:
 @kernel
 def light_on(nx: float, ny: float, nz: float, sky: Array) -> int:
     """Light on a unit normal in the camera's frame: a lamp over the left shoulder, and the sky."""
-    lamp = max(0.0, -0.42 * nx - 0.46 * ny - 0.78 * nz)
+    lamp = max(-0.2, -0.28 * nx - 0.12 * ny - 0.95 * nz)
     open_sky = nx * sky[0] + ny * sky[1] + nz * sky[2]
-    return int(255 * min(1.0, 0.6 + 0.35 * lamp + 0.09 * open_sky))
+    return int(255 * min(1.0, 0.69 + 0.27 * lamp + 0.1 * open_sky))

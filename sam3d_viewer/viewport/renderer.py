@@ -214,7 +214,7 @@ class Renderer:
                 )
         if layers:
             self.passes_made += 1
-            passes.shadows = passes.shadows or occlusion.shadows(raster, view, relief)
+            passes.shadows = passes.shadows or occlusion.shadows(raster, view, spacing_m, relief)
             occlusion.darken(raster, view, passes.shadows, spacing_m)
         if self._kept_pixels:
             passes.rasters[shift] = raster

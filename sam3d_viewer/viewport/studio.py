@@ -22,7 +22,7 @@ _STILL_S = 0.05
 """The time for a draft while the camera moves, and after any other change."""
 _SCALE_STEPS = 16
 _LEAST_SCALE = 3 / 16
-_POINTS_A_PIXEL = 0.5
+_LEAST_POINTS = 150_000
 _MOST_ANTIALIASED_PIXELS = 2_600_000
 
 
@@ -89,9 +89,13 @@ class Studio:
         scale = math.sqrt(seconds / (float(np.median(self._seconds_a_pixel)) * pixels))
         scale = min(1.0, max(_LEAST_SCALE, math.floor(scale * _SCALE_STEPS) / _SCALE_STEPS))
         width, height = max(1, round(scene.width * scale)), max(1, round(scene.height * scale))
-        most_points = max(50_000, int(_POINTS_A_PIXEL * width * height))
+        most_points: int | None = max(_LEAST_POINTS, width * height)
+        counts = (len(layer.geometry.points) for pane in scene.panes for layer in pane.layers)
+        if max(counts, default=0) <= max(_LEAST_POINTS, width * height):
+            most_points = None
+        detail = Detail.FULL if scale == 1 and most_points is None else Detail.DRAFT
         start, passes = time.perf_counter(), self._renderer.passes_made
-        frame = self._frame(scene, width, height, Detail.DRAFT, 1, most_points)
+        frame = self._frame(scene, width, height, detail, 1, most_points)
         if self._renderer.passes_made > passes:
             cost = (time.perf_counter() - start) / (width * height * len(scene.panes))
             self._seconds_a_pixel = [*self._seconds_a_pixel[-2:], cost]
