@@ -14,7 +14,8 @@ from sam3d.scans.pictures import Size
 from sam3d.scans.text import read_json, read_numbers
 
 # Distances of a principal point from an image's centre, as shares of the image's side.
-_CENTRED = 0.06
+_CENTRED = 0.05
+_SHIFTED = 0.02
 _CONVINCING = 0.04
 _IMPLAUSIBLE = 0.25
 
@@ -23,6 +24,7 @@ _SENSOR_SIZES = (
     *((1024, 768), (1200, 680), (1280, 720), (1280, 960), (1280, 1024), (1296, 968)),
     *((1920, 1080), (1920, 1440), (2048, 1536), (3840, 2160)),
 )
+_RESIZINGS = (2, 3, 4, 8, 1.5, 0.5, 0.25)
 _ASPECTS = (1, 4 / 3, 3 / 2, 16 / 9, 3 / 4, 2 / 3, 9 / 16)
 _FORM = "a 3×3 or 4×4 camera matrix, or fx fy cx cy, in pixels"
 
@@ -60,17 +62,17 @@ class Camera:
         offsets = self._offsets(likeliest)
         if max(map(abs, offsets)) <= (0.5 if self.typed else _CENTRED):
             return replace(self, size=likeliest)
-        width, height = likeliest
-        resized = [(round(width * k), round(height * k)) for k in (2, 3, 4, 8, 1.5, 0.5, 0.25)]
+        resized = [(round(w * k), round(h * k)) for w, h in own for k in _RESIZINGS]
         for candidates in (other, [*resized, *_SENSOR_SIZES]):
             fitting = [size for size in candidates if self._off_centre(size) <= _CONVINCING]
             if fitting:
                 return replace(self, size=min(fitting, key=lambda s: math.hypot(*self._offsets(s))))
-        both_moved = min(offsets) > _CENTRED or max(offsets) < -_CENTRED
+        both_moved = min(offsets) > _SHIFTED or max(offsets) < -_SHIFTED
         if both_moved or self._off_centre(likeliest) > _IMPLAUSIBLE:
             width = max(1, round(2 * self.cx + 1))
             shapes = [
-                (width, round(width / aspect)) for aspect in (likeliest[0] / height, *_ASPECTS)
+                (width, round(width / aspect))
+                for aspect in (likeliest[0] / likeliest[1], *_ASPECTS)
             ]
             return replace(self, size=min(shapes, key=self._off_centre))
         return replace(self, size=likeliest)

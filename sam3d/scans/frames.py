@@ -103,8 +103,8 @@ class FrameMaker:
         depth = self._depth_size = _commonest(item.depth_size for item in whole)
         color = self._color_size = _commonest(item.color_size for item in whole)
         written = self._camera
-        if self._color_camera is None:
-            self._camera = self._camera.sized([depth, color])
+        if self._color_camera in (None, written):
+            self._camera, self._color_camera = written.sized([depth, color]), None
         else:
             self._camera = self._camera.sized([depth], [color])
             self._color_camera = self._color_camera.sized([color], [depth])

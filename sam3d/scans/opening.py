@@ -96,8 +96,10 @@ def with_masks(scan: Scan, folder: Path | str) -> Scan:
 
 
 def _existing(path: Path, what: str) -> Path:
+    """Absolute, but with links kept: their names tell a file's format and a scan's mesh."""
     try:
-        return path.expanduser().resolve(strict=True)
+        target = path.expanduser().resolve(strict=True)
+        return target if ".." in path.parts else path.expanduser().absolute()
     except (OSError, RuntimeError, ValueError) as error:
         raise Sam3dError(f"{what} {path} does not exist. Check the path.") from error
 

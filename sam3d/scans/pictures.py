@@ -97,7 +97,9 @@ class ImageFile:
             image = self._open(content)
             if image.mode.startswith("I"):
                 return _as_rgb(np.asarray(image))
-            return np.array(image if image.mode == "RGB" else image.convert("RGBA").convert("RGB"))
+            rgb = np.array(image if image.mode == "RGB" else image.convert("RGBA").convert("RGB"))
+            # Pillow keeps the high bytes, which are all 0 where 8-bit values were stored in 16.
+            return rgb if rgb.any() else _as_rgb(_with_opencv(content))
 
     def _open(self, content: bytes) -> Image.Image:
         try:
@@ -191,7 +193,7 @@ def _with_opencv(content: bytes) -> Array:
 def _as_rgb(values: Array) -> Array:
     if values.dtype.kind == "f":
         values = np.nan_to_num(values * 255 if np.nanmax(values) <= 1 else values).round()
-    elif values.dtype.itemsize > 1:
+    elif values.max() > 255:
         values = values >> 8
     values = values.clip(0, 255).astype(np.uint8)
     return np.dstack([values] * 3) if values.ndim == 2 else np.ascontiguousarray(values)

@@ -14,6 +14,7 @@ _FIELD = re.compile(r"""[^\s,;|"'\[\]()]+""")
 _SPACED_FIELD = re.compile(r"""[^\s;|"]+""")
 _COMMA_DECIMAL = re.compile(r"[-+]?(\d+(,\d+)?(e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
 _WINDOWS_NAN = re.compile(r"1\.#(INF|IND|QNAN)\d*|nan\(ind\)")
+_SPREADSHEET_NEGATIVE = re.compile(r"\(([\d.]+)\)")
 
 
 class Row(NamedTuple):
@@ -26,6 +27,11 @@ class Row(NamedTuple):
     @property
     def is_heading(self) -> bool:
         return not self.numbers and 2 * sum(map(_is_number, self.fields)) <= len(self.fields)
+
+    def named(self, columns: list[str]) -> dict[str, float]:
+        """The fields that are numbers, by the names of their columns."""
+        cells = zip(columns, self.fields, strict=False)
+        return {column: float(field) for column, field in cells if _is_number(field)}
 
     def complaint(self, path: Path) -> str:
         word = next(field for field in self.fields if not _is_number(field))
@@ -89,6 +95,7 @@ def read_numbers(path: Path) -> list[float]:
 
 def split_fields(line: str) -> list[str]:
     line = _WINDOWS_NAN.sub("nan", line.replace("−", "-"))
+    line = _SPREADSHEET_NEGATIVE.sub(r"-\1", line)
     if "," in line and "." not in line:
         # A comma within a number is a decimal mark where something else parts the numbers.
         spaced = _SPACED_FIELD.findall(line)

@@ -1,6 +1,7 @@
 """Files of many poses, and which pose is which frame's."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,12 +14,14 @@ from sam3d.errors import Sam3dError
 from sam3d.scans.faults import Unusable
 from sam3d.scans.names import Folder, FrameFiles, numbers_in
 from sam3d.scans.poses import StoredPose
-from sam3d.scans.text import Row, below_headings, read_rows
+from sam3d.scans.text import Row, below_headings, read_rows, read_text, split_fields
 
 SAME_MOMENT_S = 0.02
 POSE_SUFFIXES = (".txt", ".csv")
 
 _STAMPED_WIDTHS = (8, 13, 17)
+_TUM_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_TIME_COLUMNS = ("timestamp", "time", "t", "stamp", "frame", "index", "id")
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,12 @@ class Trajectory:
 def read_trajectory(path: Path) -> Trajectory:
     """One pose a line, or matrices one under another, each perhaps below a .log header."""
     rows = below_headings(read_rows(path))
+    rows = _in_tum_order(rows, path)
     widths = Counter(len(row.numbers) for row in rows if row.numbers)
     width = max(widths, key=lambda width: (widths[width], width), default=0)
+    if not width:
+        fault = rows[0].complaint(path) if rows else f"{path} holds no poses."
+        raise Sam3dError(f"{fault} Give it one pose a line, in numbers only.")
     if width == 4:
         return _read_matrices(path, rows)
     if width not in (12, 16, *_STAMPED_WIDTHS):
@@ -128,6 +135,30 @@ def _places(names: Sequence[str], trajectory: Trajectory) -> Sequence[int]:
         f"{trajectory.path} has {count} poses for {len(names)} frames, and their names do not "
         "tell which is whose. Give it one pose a frame, with nan for a lost one."
     )
+
+
+def _in_tum_order(rows: list[Row], path: Path) -> list[Row]:
+    """Follow a heading that names the columns: some tools write qw first, or no time."""
+    if not rows:
+        return rows
+    width = Counter(len(row.fields) for row in rows).most_common(1)[0][0]
+    for heading in read_text(path).split("\n", rows[0].line)[: rows[0].line - 1]:
+        names = split_fields(heading.lower().replace("#", " ").replace("_", ""))
+        columns = [re.sub(r"^(t|p|pos)(?=[xyz]$)", "", name) for name in names]
+        columns = columns[-width:]
+        if set(_TUM_COLUMNS) <= set(columns):
+            break
+    else:
+        return rows
+
+    def ordered(index: int, row: Row) -> Row:
+        values = row.named(columns)
+        if len(row.fields) != len(columns) or not set(_TUM_COLUMNS) <= set(values):
+            return row._replace(numbers=row.numbers and [math.nan] * 8)
+        time = next((values[name] for name in _TIME_COLUMNS if name in values), index)
+        return row._replace(numbers=[time, *(values[name] for name in _TUM_COLUMNS)])
+
+    return [ordered(index, row) for index, row in enumerate(rows)]
 
 
 def _read_matrices(path: Path, rows: list[Row]) -> Trajectory:

@@ -74,7 +74,7 @@ def test_the_real_samples_number_files_may_be_saved_any_way(data, tmp_path, samp
         lambda i, pose: "".join(map(line, pose)) + "\n",
         lambda i, pose: f"{pose.tolist()}\n",
         lambda i, pose: line(pose, separator=";").replace(".", ","),
-        lambda i, pose: line(pose).replace("-", "−"),
+        lambda i, pose: re.sub(r"-(\S+)", r"(\1)" if i else r"−\1", line(pose)),
     ],
     ids=["3×4", "by column", "numbered", "TUM", "stacked", "brackets", "decimal commas", "minus"],
 )
@@ -82,6 +82,20 @@ def test_every_form_of_pose_file_gives_the_same_poses(tmp_path, spell):
     root = plain(tmp_path, tiny())
     save(root / "poses.txt", "".join(spell(i, pose) for i, pose in enumerate(tiny().poses)))
     assert places(open_scan(root)) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("heading", "order"),
+    [
+        ("# format: time tx ty tz qw qx qy qz", [7, 0, 1, 2, 6, 3, 4, 5]),
+        ("q_w,q_x,q_y,q_z,pos_x,pos_y,pos_z", [6, 3, 4, 5, 0, 1, 2]),
+        ("Frame;X;Y;Z;qx;qy;qz;qw;quality", [7, 0, 1, 2, 3, 4, 5, 6, 0]),
+    ],
+)
+def test_a_heading_that_names_the_columns_is_followed(tmp_path, heading, order):
+    rows = [np.r_[position_and_quaternion(pose), i][order] for i, pose in enumerate(tiny().poses)]
+    save(plain(tmp_path, tiny()) / "poses.txt", heading + "\n" + "".join(map(line, rows)))
+    assert places(open_scan(tmp_path)) == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("lost", ["nan " * 16, "0 " * 16, "tracking lost", "1 0 0"])

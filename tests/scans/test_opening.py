@@ -97,6 +97,8 @@ def test_8_bit_depth_is_refused(tmp_path, shape):
         (np.uint16(70 * 257), (70, 70, 70)),
         (np.uint8([10, 20, 30, 255]), (10, 20, 30)),
         (np.uint16([10, 20, 30]) * 257, (10, 20, 30)),
+        (np.uint16([10, 20, 30]), (10, 20, 30)),
+        (np.uint8(0), (0, 0, 0)),
     ],
 )
 def test_grey_rgba_and_16_bit_colour_become_8_bit_rgb(tmp_path, pixel, expected, suffix):
@@ -174,11 +176,24 @@ def test_the_authors_resized_export_has_each_axis_rescaled_and_says_so(tmp_path)
     assert "1296×968 images and the colour images are 640×480" in scan.notes[1]
 
 
-@pytest.mark.parametrize("size", [(540, 360), (270, 180), (400, 300), (1080, 720), (640, 480)])
+@pytest.mark.parametrize(
+    "size", [(540, 360), (270, 180), (400, 300), (480, 320), (1080, 720), (640, 480)]
+)
 def test_an_unusual_original_size_is_found_from_the_principal_point(tmp_path, size):
     k = (495, 269.5, 169.2)
     camera = open_scan(resized(tmp_path, size, size, k, k)).frames[0].depth_intrinsics
     assert (camera.fx, camera.fy) == pytest.approx((495 * size[0] / 540, 495 * size[1] / 360))
+
+
+def test_one_camera_for_both_is_for_the_images_that_it_fits_best(tmp_path):
+    k = (495, 269.5, 179.5)
+    frame = open_scan(resized(tmp_path, (540, 360), (512, 384), k, k)).frames[0]
+    assert (frame.color_intrinsics.fx, frame.depth_intrinsics.fy) == pytest.approx((495, 528))
+
+
+def test_a_link_is_known_by_its_own_name(root, tmp_path):
+    (tmp_path / "room.ply").symlink_to(save(tmp_path / "blobs/3fa9", ""))
+    assert open_scan(root, mesh=tmp_path / "room.ply").mesh.name == "room.ply"
 
 
 def test_typed_intrinsics_are_taken_as_they_are_unless_they_state_a_size(root):

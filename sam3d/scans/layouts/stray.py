@@ -54,7 +54,7 @@ def _odometry(path: Path) -> dict[int, dict[str, float]]:
         heading = [field.lower() for field in row.fields]
         if set(_COLUMNS[1:]) <= set(heading):
             columns = heading
-        values = dict(zip(columns, row.numbers, strict=False))
+        values = row.named(columns)
         if (
             set(_COLUMNS[1:]) <= set(values)
             and values["frame"].is_integer()
