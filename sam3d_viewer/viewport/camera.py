@@ -14,7 +14,7 @@ Vector = tuple[float, float, float]
 
 _FOV_DEG = 35.0
 _ELEVATION = math.radians(43)
-_AZIMUTH = math.radians(33)
+_AZIMUTH = math.radians(37)
 _FILL = 0.94
 _DISTANCE_LIMITS_M = (1e-3, 1e7)
 

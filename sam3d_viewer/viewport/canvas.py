@@ -16,6 +16,7 @@ from sam3d_viewer.viewport.framing import sample, shown_points
 from sam3d_viewer.viewport.jobs import Pick
 from sam3d_viewer.viewport.launch import RendererProcess
 from sam3d_viewer.viewport.screen import Screen
+from sam3d_viewer.viewport.style import Style
 
 _ORBIT_DEG_A_PIXEL = 0.35
 _ZOOM_A_NOTCH = 1.2
@@ -47,6 +48,12 @@ class Canvas(Screen):
         if not self._placed:
             self.fit()
         elif relaid and panes:
+            self._reframe()
+
+    def set_style(self, style: Style) -> None:
+        turned = style.up != self._style.up
+        super().set_style(style)
+        if turned:
             self._reframe()
 
     def set_camera(self, camera: Camera) -> None:

@@ -6,6 +6,7 @@ import queue
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
 from typing import IO
 
 from sam3d.errors import Sam3dError
@@ -48,10 +49,21 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     inbox: queue.SimpleQueue[Request | Geometry] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    for reply in _replies(inbox):
+        pickle.dump(reply, replies, protocol=5)
+        replies.flush()
 
-    from sam3d_viewer.viewport.studio import Studio
 
-    studio = Studio(open_shared(sys.argv[1]))
+def _replies(inbox: "queue.SimpleQueue[Request | Geometry]") -> Iterator[Reply]:
+    try:
+        from sam3d_viewer.viewport.studio import Studio
+
+        studio = Studio(open_shared(sys.argv[1]))
+    except (ImportError, OSError) as error:
+        text = f"The 3D view cannot start: {error}. Install the packages that the README lists."
+        while True:
+            if isinstance(inbox.get(), Request):
+                yield Reply(error=text)
     studio.warm_up()
     while True:
         request = inbox.get()
@@ -59,14 +71,12 @@ def main() -> None:
             studio.forget(request)
             continue
         try:
-            reply = Reply(studio.do(request.job, request.backend), worn=studio.worn)
+            yield Reply(studio.do(request.job, request.backend), worn=studio.worn)
         except Sam3dError as error:
-            reply = Reply(error=str(error))
+            yield Reply(error=str(error))
         except Exception as error:
             traceback.print_exc()
-            reply = Reply(error=f"The 3D view could not be drawn: {error!r}.")
-        pickle.dump(reply, replies, protocol=5)
-        replies.flush()
+            yield Reply(error=f"The 3D view could not be drawn: {error!r}.")
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ class RendererClient:
         for token, item in needed.items():
             if self._held.pop(token, None) is None:
                 self._send(Keep(token, item))
-            self._held[token] = item  # type: ignore[assignment]
+            self._held[token] = item
 
     def _send(self, message: Keep | Drop | Request) -> None:
         _Pickler(self.child.requests, self._held).dump(message)

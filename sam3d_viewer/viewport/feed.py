@@ -71,7 +71,8 @@ class Feed:
         with self._changed:
             self._scene, self._moving, self._shown_at = scene, moving, time.monotonic()
             self._wanted = Detail.DRAFT if scene else None
-            self._wake()
+            self.client.interrupt()
+            self._changed.notify()
 
     def settle(self) -> None:
         """The camera has stopped: refine without waiting."""
@@ -82,7 +83,13 @@ class Feed:
     def ask(self, job: Pick | Picture, callback: Callable[[Any], None]) -> None:
         with self._changed:
             self._asked[type(job)].append((job, callback))
+            if isinstance(job, Pick):
+                self.client.interrupt()
             self._changed.notify()
+
+    def cancel_pictures(self) -> None:
+        with self._changed:
+            self._asked[Picture].clear()
 
     def set_backend(self, choice: str) -> None:
         with self._changed:
@@ -97,10 +104,6 @@ class Feed:
             for client in filter(None, (self.client, self._prober)):
                 client.child.process.kill()
             self._thread.join(0.05)
-
-    def _wake(self) -> None:
-        self.client.interrupt()
-        self._changed.notify()
 
     def _run(self) -> None:
         while task := self._next_task():

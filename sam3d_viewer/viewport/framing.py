@@ -26,7 +26,7 @@ def sample(values: Array, count: int = _SAMPLE) -> Array:
 
 def bulk(points: ArrayLike) -> Points:
     """A sample of the finite points, without those far outside the box that holds most."""
-    kept = sample(np.asarray(points).reshape(-1, 3)).astype(float)
+    kept: Points = sample(np.asarray(points).reshape(-1, 3)).astype(float)
     kept = kept[np.isfinite(kept).all(axis=1)]
     if len(kept) < 50:
         return kept

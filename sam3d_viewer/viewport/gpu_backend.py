@@ -35,9 +35,7 @@ class GpuBackend:
         return self._frames > _LIFE_FRAMES
 
     def nearest_points(self, pixels: Array, width: int, height: int) -> Indices:
-        cloud = o3d.t.geometry.PointCloud(
-            _tensor((pixels + np.float32([0.5, 0.5, 0])) * (1, -1, -1))
-        )
+        cloud = o3d.t.geometry.PointCloud(_tensor((pixels + np.array([0.5, 0.5, 0])) * (1, -1, -1)))
         cloud.point.colors = _tensor(_colors(len(pixels)))
         view = View(width, height, 1.0, 0.0, 0.0, True, 0.0, height)
         found = self._draw(cloud, view, 0.5, 2.5)

@@ -46,6 +46,7 @@ class RendererProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=inherited,
+            pipesize=1 << 20,
             env={**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(path)},
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

@@ -32,7 +32,7 @@ def add_layers(
     total: Array, raster: Raster, layers: Sequence[Paint], border_px: int, under: Raster | None
 ) -> None:
     """Add premultiplied RGBA to `total` (uint16); with `under`, faintly and only round it."""
-    cover = np.empty((0, 0), np.int32) if under is None else under.index
+    cover = np.empty((0, 0), np.int32) if under is None else under.ids
     for layer in layers:
         width = border_px if len(layer.labels) else 0
         in_bands(len(total), _add, raster, layer, width, cover, total)
@@ -58,7 +58,7 @@ def _leading_corner(labels: Labels, a: int, b: int, c: int, wb: int, wc: int) ->
 
 @kernel
 def _labels_seen(top: int, end: int, raster: Raster, layer: Paint) -> Labels:
-    index, weights, labels, faces = raster.index, raster.weights, layer.labels, layer.faces
+    index, weights, labels, faces = raster.ids, raster.weights, layer.labels, layer.faces
     seen = np.full((end - top, index.shape[1]), _NO_LABEL, np.int32)
     for row in range(top, end):
         for column in range(index.shape[1]):
@@ -75,7 +75,7 @@ def _labels_seen(top: int, end: int, raster: Raster, layer: Paint) -> Labels:
 def _add(
     top: int, end: int, raster: Raster, layer: Paint, border_px: int, cover: Indices, total: Array
 ) -> None:
-    index, weights, lights = raster.index, raster.weights, raster.light
+    index, weights, lights = raster.ids, raster.weights, raster.light
     colors, labels, faces = layer.colors, layer.labels, layer.faces
     height, width = index.shape
     back, ahead = border_px // 2, (border_px + 1) // 2

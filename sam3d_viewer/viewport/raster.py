@@ -10,7 +10,7 @@ from sam3d_viewer.viewport.view import View
 
 
 class Raster(NamedTuple):
-    index: Indices
+    ids: Indices
     """A point or face, numbered through the layers in turn; -1 for none."""
     depth: Array
     """float32 metres; infinite for none."""

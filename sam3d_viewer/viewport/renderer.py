@@ -145,7 +145,7 @@ class Renderer:
         raster = self.solid_raster(pane, camera, style, view)
         reach = _PICK_REACH_PX * line_width(view)
         corner = max(0, y - reach), max(0, x - reach)
-        window = raster.index[corner[0] : max(0, y + reach + 1), corner[1] : max(0, x + reach + 1)]
+        window = raster.ids[corner[0] : max(0, y + reach + 1), corner[1] : max(0, x + reach + 1)]
         near = np.argwhere(window >= 0) + corner
         if not len(near):
             return -1, -1
@@ -154,9 +154,9 @@ class Renderer:
         layer, paint = next(
             pair
             for pair in zip(layers, _paints(layers, style), strict=True)
-            if raster.index[pixel] < pair[1].end_index
+            if raster.ids[pixel] < pair[1].end_index
         )
-        point = int(raster.index[pixel]) - paint.first_index
+        point = int(raster.ids[pixel]) - paint.first_index
         if len(paint.faces):
             second, third = raster.weights[pixel].tolist()
             point = int(paint.faces[point, np.argmax([255 - second - third, second, third])])
@@ -222,7 +222,7 @@ class Renderer:
 
 
 def _pixels(passes: _Passes) -> int:
-    return sum(raster.index.size for raster in passes.rasters.values())
+    return sum(raster.ids.size for raster in passes.rasters.values())
 
 
 def _solid_and_faint(pane: Pane) -> tuple[list[Layer], list[Layer]]:

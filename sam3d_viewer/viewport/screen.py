@@ -17,7 +17,7 @@ from sam3d_viewer.viewport.launch import MOST_PIXELS, RendererProcess
 from sam3d_viewer.viewport.style import Style
 from sam3d_viewer.viewport.verdict import BACKENDS
 
-_WAITING = "Preparing the 3D view…\nThe first start compiles it, which takes a while."
+_WAITING = "Preparing the 3D view…\nThis takes longer the first time, while it is compiled."
 
 
 class Screen(QWidget):
@@ -66,6 +66,11 @@ class Screen(QWidget):
         return self.is_current and (self._shot is None or self._shot.frame.detail is Detail.FINAL)
 
     @property
+    def failure(self) -> str:
+        """Why the newest request cannot be drawn, if so. The view then never becomes idle."""
+        return self._failure
+
+    @property
     def renderer_pid(self) -> int:
         return self._feed.client.child.process.pid
 
@@ -95,6 +100,10 @@ class Screen(QWidget):
         """Draw `pane` from the present camera when nothing else waits. Sizes are in pixels."""
         scene = Scene((pane,), self._camera, self._style, width, height)
         self._feed.ask(Picture(scene), lambda picture: callback(_image(picture).copy()))
+
+    def cancel_thumbnails(self) -> None:
+        """Drop the thumbnails that have not been started."""
+        self._feed.cancel_pictures()
 
     def shutdown(self) -> None:
         """End the renderer's process. Nothing more is drawn."""

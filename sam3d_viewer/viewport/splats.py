@@ -14,7 +14,7 @@ from sam3d_viewer.viewport.view import View, in_bands, pixel_size_m
 
 _RADIUS_SPACINGS = 0.9
 _SMALLEST_RADIUS_PX = 0.72
-_LARGEST_RADIUS_HEIGHTS = 0.15
+_LARGEST_RADIUS_HEIGHTS = 1.0
 _STEEPEST_SLOPE = 3.0
 """A disc seen edge-on keeps some width."""
 _DOME = 1.2
@@ -157,7 +157,7 @@ def _discs(
 
 @kernel
 def _grow(top: int, end: int, discs: Array, numbers: Indices, raster: Raster, front: Array) -> None:
-    index, depth, lights = raster.index, raster.depth, raster.light
+    index, depth, lights = raster.ids, raster.depth, raster.light
     for j in range(len(discs)):
         v, tall = discs[j, 1], discs[j, 9]
         if v + tall < top or v - tall > end - 1:

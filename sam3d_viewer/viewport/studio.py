@@ -2,7 +2,10 @@
 
 import math
 import mmap
+import statistics
 import time
+import weakref
+from collections import deque
 
 import numpy as np
 
@@ -18,7 +21,7 @@ from sam3d_viewer.viewport.style import Style
 from sam3d_viewer.viewport.view import whole_view
 
 _MOVING_S = 0.032
-_STILL_S = 0.05
+_STILL_S = 0.04
 """The time for a draft while the camera moves, and after any other change."""
 _SCALE_STEPS = 16
 _LEAST_SCALE = 3 / 16
@@ -31,8 +34,9 @@ class Studio:
         self._shared = shared
         self._backend = "cpu"
         self._renderer = Renderer(open_backend(self._backend))
-        self._seconds_a_pixel = [6e-8]
-        """Of the latest drafts. Their median ignores a frame that had new geometry to prepare."""
+        self._seconds_a_pixel = [deque([guess], maxlen=3) for guess in (3e-8, 1.2e-7)]
+        """Of the latest drafts: of points, and of meshes."""
+        self._drafted: weakref.WeakSet[Geometry] = weakref.WeakSet()
 
     @property
     def worn(self) -> bool:
@@ -86,19 +90,21 @@ class Studio:
         return self._draft(scene, pixels, _MOVING_S if job.moving else _STILL_S)
 
     def _draft(self, scene: Scene, pixels: int, seconds: float) -> Frame:
-        scale = math.sqrt(seconds / (float(np.median(self._seconds_a_pixel)) * pixels))
+        geometries = {layer.geometry for pane in scene.panes for layer in pane.layers}
+        meshes = scene.style.mesh and any(one.faces is not None for one in geometries)
+        costs = self._seconds_a_pixel[meshes]
+        scale = math.sqrt(seconds / (statistics.median(costs) * pixels))
         scale = min(1.0, max(_LEAST_SCALE, math.floor(scale * _SCALE_STEPS) / _SCALE_STEPS))
         width, height = max(1, round(scene.width * scale)), max(1, round(scene.height * scale))
-        most_points: int | None = max(_LEAST_POINTS, width * height)
-        counts = (len(layer.geometry.points) for pane in scene.panes for layer in pane.layers)
-        if max(counts, default=0) <= max(_LEAST_POINTS, width * height):
-            most_points = None
-        detail = Detail.FULL if scale == 1 and most_points is None else Detail.DRAFT
+        limit = max(_LEAST_POINTS, width * height)
+        thinned = any(len(one.points) > limit for one in geometries)
+        detail = Detail.FULL if scale == 1 and not thinned else Detail.DRAFT
         start, passes = time.perf_counter(), self._renderer.passes_made
-        frame = self._frame(scene, width, height, detail, 1, most_points)
-        if self._renderer.passes_made > passes:
-            cost = (time.perf_counter() - start) / (width * height * len(scene.panes))
-            self._seconds_a_pixel = [*self._seconds_a_pixel[-2:], cost]
+        frame = self._frame(scene, width, height, detail, 1, limit if thinned else None)
+        # Repainting, and preparing a new geometry, say nothing of what the next draft will cost.
+        if self._renderer.passes_made > passes and all(one in self._drafted for one in geometries):
+            costs.append((time.perf_counter() - start) / (width * height * len(scene.panes)))
+        self._drafted.update(geometries)
         return frame
 
     def _frame(

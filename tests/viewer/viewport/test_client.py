@@ -1,0 +1,90 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+
+from sam3d.errors import Sam3dError
+from sam3d_viewer.viewport import client as client_module
+from sam3d_viewer.viewport import verdict
+from sam3d_viewer.viewport.client import RendererClient
+from sam3d_viewer.viewport.content import Pane
+from sam3d_viewer.viewport.jobs import Keep, Picture, Scene
+from sam3d_viewer.viewport.probe import hills
+from sam3d_viewer.viewport.style import Style
+from tests.viewer.viewport.shapes import ABOVE, BLUE, RED, is_tinted, sheet
+
+
+@pytest.fixture(scope="module")
+def client():
+    client = RendererClient()
+    yield client
+    client.close()
+
+
+def centre(client, layer):
+    return client.render_image(Pane((layer,)), ABOVE, Style(), 32, 24)[12, 16]
+
+
+@pytest.mark.parametrize("mesh", [False, True])
+@pytest.mark.parametrize("orthographic", [False, True])
+def test_both_back_ends_draw_the_same_picture(client, mesh, orthographic):
+    layers, camera = hills(60)
+    camera = replace(camera, orthographic=orthographic).zoom(1.5)
+    job = Picture(Scene((Pane(layers),), camera, Style(mesh=mesh, cut=0.4), 200, 150), 1)
+    cpu, gpu = (client.ask(job, backend).astype(int) for backend in ("cpu", "gpu"))
+    assert np.mean(cpu[..., 0] < 255) > 0.3
+    assert np.mean(np.abs(cpu - gpu).max(axis=2) > 8) < 0.005
+
+
+def test_geometry_is_sent_once_and_again_after_it_was_dropped(client, monkeypatch):
+    sent, send, layer = [], client._send, sheet(RED)
+    monkeypatch.setattr(client, "_send", lambda message: (sent.append(message), send(message)))
+    monkeypatch.setattr(client_module, "_SPARE_COUNT", 3)
+
+    def times_sent():
+        return sum(isinstance(one, Keep) and one.value is layer.geometry for one in sent)
+
+    assert is_tinted(centre(client, layer), RED)
+    assert is_tinted(centre(client, replace(layer, colors=sheet(BLUE).colors)), BLUE)
+    assert times_sent() == 1
+    for _ in range(4):
+        centre(client, sheet(BLUE))
+    assert is_tinted(centre(client, layer), RED)
+    assert times_sent() == 2 and len(client._held) <= 5
+
+
+def test_a_bad_request_is_explained_and_the_next_one_works(client):
+    with pytest.raises(Sam3dError, match="one colour"):
+        centre(client, replace(sheet(), colors=np.zeros((1, 3), np.uint8)))
+    assert is_tinted(centre(client, sheet()), RED)
+
+
+def test_the_child_ends_when_its_parent_is_killed_and_the_parent_stays_light():
+    script = (
+        "import sys; from sam3d_viewer.viewport.launch import start_renderer;"
+        "child = start_renderer(); early = 'numpy' in sys.modules;"
+        "import sam3d_viewer.viewport.canvas;"
+        "heavy = early or {'open3d', 'numba'} & set(sys.modules);"
+        "print(child.process.pid, bool(heavy), flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as parent:
+        pid, heavy = parent.stdout.readline().split()
+        child = psutil.Process(int(pid))
+        parent.kill()
+    assert heavy == "False"
+    psutil.wait_procs([child], timeout=20)
+    assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_choice_beats_the_environment_which_beats_the_remembered_verdict(monkeypatch, tmp_path):
+    monkeypatch.setenv("SAM3D_CACHE", str(tmp_path))
+    monkeypatch.delenv("SAM3D_RENDERER", raising=False)
+    assert verdict.settled_backend("auto") is None
+    verdict.remember("gpu")
+    assert verdict.settled_backend("auto") == "gpu"
+    monkeypatch.setenv("SAM3D_RENDERER", "cpu")
+    assert (verdict.settled_backend("auto"), verdict.settled_backend("gpu")) == ("cpu", "gpu")
