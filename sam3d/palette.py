@@ -178,8 +178,9 @@ def _greedy(
         if chosen[item] < 0:
             costs = (uses - uses.min()) * 0.5  # so that distant labels differ too
             for contact in range(starts[item], starts[item + 1]):
-                if (taken := chosen[others[contact]]) >= 0:
+                taken = chosen[others[contact]]
+                if taken >= 0:
                     for swatch in range(len(costs)):
                         costs[swatch] += weights[contact] * likeness[taken, swatch]
-            chosen[item] = costs.argmin()
+            chosen[item] = np.argmin(costs)
         uses[chosen[item]] += 1
