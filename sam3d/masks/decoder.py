@@ -4,6 +4,7 @@ A prompt has 7 tokens against 4,096 image positions, so each projection of the i
 the tokens instead. Tokens stay in float32; only the image side runs in the chosen precision.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,13 +34,13 @@ class Decoder:
 
     def __init__(self, sam: Any, embedding: Tensor, dtype: torch.dtype) -> None:
         self._module = module = sam.mask_decoder
-        self._dtype = dtype
+        self._dtype: torch.dtype = dtype
         self._fused = embedding.is_cpu and dtype == torch.bfloat16
         image = embedding + sam.prompt_encoder.no_mask_embed.weight
         position = sam.prompt_encoder.get_dense_pe()[0].flatten(1).T
         self._image = image.to(dtype)
 
-        def shared(projection: Any, x: Tensor, centre: bool) -> Tensor:
+        def shared(projection: Callable[[Tensor], Tensor], x: Tensor, centre: bool) -> Tensor:
             x = projection(x)
             x = x - x.mean(0) if centre else x
             return x.T.reshape(_HEADS, -1, len(x)).to(dtype).contiguous()
@@ -47,7 +48,7 @@ class Decoder:
         # The first layer sees the same image for every prompt; later ones share only positions.
         first, second = module.transformer.layers
         self._values = shared(first.cross_attn_token_to_image.v_proj, image, False).mT.contiguous()
-        self._shared = {}
+        self._shared: dict[Any, Tensor] = {}
         for layer, x in ((first, image + position), (second, position)):
             to_image, to_token = layer.cross_attn_token_to_image, layer.cross_attn_image_to_token
             self._shared[to_image] = shared(to_image.k_proj, x, True)
@@ -115,11 +116,12 @@ class Decoder:
         batch, count, _, depth = tokens.shape
         tokens = tokens * depth**-0.5
         by_head = tokens.permute(2, 0, 1, 3).reshape(_HEADS, -1, depth).to(self._dtype)
-        scores = (by_head @ self._shared[attn]).view(_HEADS, batch, count, -1).transpose(0, 1)
+        scores = torch.bmm(by_head, self._shared[attn])
+        scores = scores.view(_HEADS, batch, count, -1).transpose(0, 1)
         if image is None:
             return scores
         folded = torch.einsum("bthd,hdc->bhtc", tokens, projection.weight.view(_HEADS, depth, -1))
-        own = folded.flatten(1, 2).to(self._dtype) @ image.mT
+        own = torch.bmm(folded.flatten(1, 2).to(self._dtype), image.mT)
         return own.view(scores.shape).add_(scores)
 
     def _read(self, attn: Any, queries: Tensor, image: Tensor | None) -> Tensor:
@@ -145,7 +147,7 @@ class Decoder:
         weight = attn.out_proj.weight.unflatten(1, (_HEADS, -1))
         values = torch.einsum("bthd,chd->bhtc", _split(attn.v_proj(values)), weight)
         values = (values + attn.out_proj.bias / _HEADS).flatten(1, 2).to(self._dtype)
-        return scores.softmax(2).flatten(1, 2).mT @ values
+        return torch.bmm(scores.softmax(2).flatten(1, 2).mT, values)
 
 
 def _normalise(x: Tensor, norm: Any) -> Tensor:

@@ -99,6 +99,8 @@ def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     step = _CPU_QUERIES if q.is_cpu else q.shape[1]
     for head in range(len(q)):
         keys = k[head].T.contiguous()
-        for queries, part in zip(q[head].split(step), out[head].split(step), strict=True):
+        for queries, part in zip(
+            torch.split(q[head], step), torch.split(out[head], step), strict=True
+        ):
             torch.mm((queries @ keys).softmax(-1), v[head], out=part)
     return out

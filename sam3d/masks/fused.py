@@ -3,7 +3,7 @@
 numba has no bfloat16, so the kernels take its bits, which are the top half of a float32's.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -11,9 +11,8 @@ import torch
 from torch import Tensor
 
 from sam3d.arrays import Array
+from sam3d.parallel import F
 
-# Unlike `sam3d.parallel.kernel`, this lets sums be reordered, without which they do not vectorise.
-_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 _F32 = np.float32
 _ERF = tuple(
     np.array(
@@ -56,6 +55,11 @@ def upscale(image: Tensor, grow: list[Any], norm: Any, filters: Tensor, wanted: 
             _gelu_and_filter(_bits(second @ x.T), last_bias, own_filters, flags, out)
             done += count
     return torch.from_numpy(logits)
+
+
+def _kernel(function: F) -> F:
+    """Like `sam3d.parallel.kernel`, but sums may be reordered, or they would not vectorise."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
 
 
 def _bits(x: Tensor) -> Array:

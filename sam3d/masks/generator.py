@@ -79,7 +79,7 @@ class Generator:
         def trace(masks: list[tuple[Array, Array]]) -> list[Traced]:
             return trace_masks(masks, rows, columns, thresholds.stability)
 
-        batches = self._prompts(*resized.shape[:2]).split(self._batch_size())
+        batches = torch.split(self._prompts(*resized.shape[:2]), self._batch_size())
         traced: list[Traced] = []
         with _single_threaded_workers() as workers:
             if self._device.type == "cpu":

@@ -8,7 +8,7 @@ import runpy
 import sys
 from pathlib import Path
 
-import llvmlite.binding
+import llvmlite.binding  # type: ignore[import-untyped]
 import psutil
 
 

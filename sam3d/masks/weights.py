@@ -44,7 +44,7 @@ def fetch_weights(name: str, progress: Progress) -> Path:
     if path := local_weights(name):
         return path
     from huggingface_hub import constants, hf_hub_download
-    from tqdm import tqdm
+    from tqdm import tqdm  # type: ignore[import-untyped]
 
     published = PUBLISHED[name]
     task = f"Downloading SAM {published.title} ({published.size_bytes / 1e9:.1f} GB)"
