@@ -1,11 +1,15 @@
 """Users' scans, in every layout, read into one `Scan`."""
 
-from sam3d.scans.faults import UnknownLayout
-from sam3d.scans.layouts import is_scan
-from sam3d.scans.layouts.parts import find_parts
-from sam3d.scans.model import Frame, Scan
-from sam3d.scans.opening import open_scan, with_masks
-from sam3d.scans.options import ScanOptions
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sam3d.scans.faults import UnknownLayout
+    from sam3d.scans.layouts import is_scan
+    from sam3d.scans.layouts.parts import find_parts
+    from sam3d.scans.model import Frame, Scan
+    from sam3d.scans.opening import open_scan, with_masks
+    from sam3d.scans.options import ScanOptions
 
 __all__ = [
     "Frame",
@@ -17,3 +21,21 @@ __all__ = [
     "open_scan",
     "with_masks",
 ]
+
+# Names load on first use, so that a command line can list the options without the readers.
+_HOMES = {
+    "Frame": "model",
+    "Scan": "model",
+    "ScanOptions": "options",
+    "UnknownLayout": "faults",
+    "find_parts": "layouts.parts",
+    "is_scan": "layouts",
+    "open_scan": "opening",
+    "with_masks": "opening",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

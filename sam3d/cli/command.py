@@ -1,0 +1,82 @@
+"""The `sam3d run` line that reproduces a view, and pins as that line spells them."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from sam3d.cli.options import flag
+from sam3d.errors import Sam3dError
+from sam3d.params import Params
+from sam3d.pins import Anchor, Pin
+from sam3d.project import read_project
+from sam3d.scans.options import ScanOptions
+from sam3d.settings import Settings, declared
+
+
+def run_command(
+    scan_path: Path,
+    options: ScanOptions,
+    params: Params,
+    project: Path | None = None,
+    *,
+    pins: Sequence[Pin] = (),
+) -> str:
+    """Names `project` if that file holds exactly this view, and else every non-default value."""
+    scan_path = scan_path.absolute()
+    words = [str(scan_path), *_changes(options), *_changes(params)]
+    words += [word for pin in pins for word in ("--pin", spell_pin(pin))]
+    if project:
+        with suppress(Sam3dError):
+            saved = read_project(project)
+            view = (scan_path, options, params, tuple(pins))
+            if (saved.scan, saved.options, saved.params, saved.pins) == view:
+                words = [str(project.absolute())]
+    out = f"{scan_path.stem.lstrip('-')}_sam3d"
+    return " ".join(map(_quoted, ["sam3d", "run", words[0], "--out", out, *words[1:]]))
+
+
+def spell_pin(pin: Pin) -> str:
+    def spell(anchor: Anchor) -> str:
+        whole_frame = pin.kind == "ignore-frame" and anchor.x == anchor.y == 0
+        return anchor.frame if whole_frame else f"{anchor.frame}@{anchor.x},{anchor.y}"
+
+    return ":".join([pin.kind, *map(spell, pin.anchors)])
+
+
+def parse_pin(text: str) -> Pin:
+    kind, *places = text.split(":")
+    anchors = []
+    for place in places:
+        if found := re.fullmatch(r"([^@]+)@([0-9]{1,9}),([0-9]{1,9})", place):
+            anchors.append(Anchor(frame=found[1], x=int(found[2]), y=int(found[3])))
+        elif kind == "ignore-frame" and place and "@" not in place:
+            anchors.append(Anchor(frame=place))
+    if len(anchors) == len(places):
+        with suppress(Sam3dError):
+            return Pin(kind=kind, anchors=tuple(anchors))
+    raise Sam3dError(
+        f"--pin {text} is not a pin. Write join:FRAME@X,Y:FRAME@X,Y, apart:FRAME@X,Y:FRAME@X,Y, "
+        "ignore-mask:FRAME@X,Y or ignore-frame:FRAME."
+    )
+
+
+def _changes(settings: Settings) -> list[str]:
+    words = []
+    for setting in declared(type(settings)):
+        value = getattr(settings, setting.name)
+        if value == setting.default:
+            continue
+        if setting.kind is bool:
+            words.append(flag(setting.name if value else f"no_{setting.name}"))
+        else:
+            words += [flag(setting.name), str(value)]
+    return words
+
+
+def _quoted(word: str) -> str:
+    if os.name == "nt":  # No Windows path holds a double quote.
+        return word if re.fullmatch(r"[\w.:\\/-]+", word) else f'"{word}"'
+    return shlex.quote(word)

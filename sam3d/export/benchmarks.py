@@ -1,0 +1,58 @@
+"""Labels as other people's evaluation code reads them."""
+
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Array
+from sam3d.export.files import OutputFolder
+from sam3d.export.job import ExportJob
+from sam3d.progress import Progress, counted, silent
+from sam3d.storage import atomic_path
+
+_CLASS = 1
+"""SAM3D names no classes, and class-agnostic evaluations give everything this one."""
+
+
+def write_scannet(path: Path, job: ExportJob, progress: Progress = silent) -> None:
+    """`<scene>.txt` and a 0/1 file an instance. Several scenes can share the folder."""
+    scene, lines = job.scene_name, []
+    step = counted(progress, "Writing ScanNet masks", len(job.instances))
+    text = np.full((len(job.labels), 2), ord("\n"), np.uint8)
+    with OutputFolder(path, f"scannet-{scene}").rewritten() as folder:
+        (folder / "predicted_masks").mkdir()
+        for instance in job.instances:
+            name, confidence = (
+                f"predicted_masks/{scene}_{instance:05d}.txt",
+                job.confidence(instance),
+            )
+            text[:, 0] = (job.labels == instance) + ord("0")
+            (folder / name).write_bytes(text.tobytes())
+            lines.append(f"{name} {_CLASS} {1 if confidence is None else confidence:.4f}\n")
+            step()
+        (folder / f"{scene}.txt").write_bytes("".join(lines).encode())
+
+
+def write_pth(path: Path, job: ExportJob, progress: Progress = silent) -> None:
+    """What the authors give to `torch.save`: a NumPy array of int16, numbered from 0 with no gaps.
+
+    The archive is written directly, since importing torch takes longer than a whole run.
+    """
+    ranks = np.where(job.labels >= 0, np.searchsorted(job.instances, job.labels), UNLABELLED)
+    ranks = ranks.astype(np.int16 if len(job.instances) <= 2**15 else np.int32)
+    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("labels/data.pkl"), pickle.dumps(_Portable(ranks), 2))
+        archive.writestr(zipfile.ZipInfo("labels/version"), "3\n")
+
+
+class _Portable:
+    """Loads as an array under NumPy 1 too, which lacks the module that NumPy 2's pickles name."""
+
+    def __init__(self, values: Array) -> None:
+        self._values = values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.array, (self._values.tolist(), self._values.dtype.name)

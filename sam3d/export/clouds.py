@@ -1,0 +1,69 @@
+"""PLY files with a colour and an `instance` a vertex."""
+
+from pathlib import Path
+
+import numpy as np
+
+from sam3d.arrays import Colors, Indices, Labels, Points
+from sam3d.errors import Sam3dError
+from sam3d.explain.report import Site
+from sam3d.export.job import ExportJob
+from sam3d.merging.tree import MergeTree, Node
+from sam3d.palette import SWATCHES, paint
+from sam3d.progress import Progress, silent
+from sam3d.storage import atomic_path
+
+_FLOATS_WITHIN_M = 500.0
+"""Up to here a float is within 0.02 mm."""
+_PLY_TYPES = {"<f4": "float", "<f8": "double", "u1": "uchar", "<i4": "int"}
+
+
+def write_scene(path: Path, job: ExportJob, progress: Progress = silent) -> None:
+    """The scene in its own vertex order, with its faces."""
+    surface = job.result.scene.surface
+    write_ply(path, surface.points, job.colors, job.labels, surface.faces)
+
+
+def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
+    """The pooled cloud of the job's node. The stage above the root is the scene."""
+    tree = job.result.tree
+    if job.site == (len(tree.levels), 0):
+        write_scene(path, job)
+        return
+    node = node_at(tree, job.site) if job.site else tree.root
+    if job.palette:
+        table = job.palette.table(node.owners, node.place.masks.start)
+    else:
+        table = np.resize(SWATCHES["default"], (len(tree.masks), 3))
+    write_ply(path, node.points, paint(table, node.labels), node.labels)
+
+
+def node_at(tree: MergeTree, site: Site) -> Node:
+    if 0 <= site.level < len(tree.levels) and 0 <= site.position < len(tree.levels[site.level]):
+        return tree.levels[site.level][site.position]
+    counts = ", ".join(str(len(level)) for level in tree.levels)
+    raise Sam3dError(
+        f"The merge tree has no node {site.level},{site.position}. Its levels have {counts} "
+        "nodes; both numbers count from 0."
+    )
+
+
+def write_ply(
+    path: Path, points: Points, colors: Colors, labels: Labels, faces: Indices | None = None
+) -> None:
+    real = "<f4" if np.abs(points).max(initial=0) <= _FLOATS_WITHIN_M else "<f8"
+    fields = [(axis, real) for axis in "xyz"] + [(c, "u1") for c in ("red", "green", "blue")]
+    fields.append(("instance", "<i4"))
+    vertices = np.empty(len(points), fields)
+    for (name, _), column in zip(fields, [*points.T, *colors.T, labels], strict=True):
+        vertices[name] = column
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
+    header += [f"property {_PLY_TYPES[kind]} {name}" for name, kind in fields]
+    triangles = np.empty(0 if faces is None else len(faces), [("n", "u1"), ("corners", "<i4", 3)])
+    if len(triangles):
+        triangles["n"], triangles["corners"] = 3, faces
+        header += [f"element face {len(triangles)}", "property list uchar int vertex_indices"]
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        file.write("\n".join([*header, "end_header\n"]).encode())
+        file.write(vertices.tobytes())
+        file.write(triangles.tobytes())

@@ -1,0 +1,75 @@
+"""One PLY an instance, and a table of their sizes and boxes."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Array, Labels, Points
+from sam3d.export.clouds import write_ply
+from sam3d.export.files import OutputFolder, write_table
+from sam3d.export.job import ExportJob
+from sam3d.progress import Progress, counted, silent
+from sam3d.scans.check import estimate_up
+
+_HEADER = (
+    *("instance", "file", "vertices", "area_m2", "color", "confidence"),
+    *("center_x", "center_y", "center_z", "length_m", "width_m", "height_m"),
+    *(f"{side}_axis_{axis}" for side in ("length", "width", "height") for axis in "xyz"),
+)
+
+
+class Box(NamedTuple):
+    center: Array
+    size: Array
+    """Length, width and height; the length is at least the width."""
+    axes: Array
+    """Their directions, as the rows of a rotation."""
+
+
+def upright_box(points: Points, up: Array) -> Box:
+    """The smallest box round `points` whose height is along the unit vector `up`."""
+    across = np.cross(up, np.eye(3)[np.abs(up).argmin()])
+    across /= np.linalg.norm(across)
+    floor = np.array([across, np.cross(up, across)])
+    local = points - points[0]
+    _, (first, second), degrees = cv2.minAreaRect((local @ floor.T).astype(np.float32))
+    angle = np.radians(degrees + 90 * (first < second))
+    along = np.array([np.cos(angle), np.sin(angle)]) @ floor
+    axes = np.array([along, np.cross(up, along), up])
+    turned = local @ axes.T
+    low, high = turned.min(axis=0), turned.max(axis=0)
+    return Box(points[0] + (low + high) / 2 @ axes, high - low, axes)
+
+
+def write_instances(path: Path, job: ExportJob, progress: Progress = silent) -> None:
+    """Each instance keeps the scan's own colours, and the faces that lie wholly on it."""
+    surface, labels, up = job.result.scene.surface, job.labels, estimate_up(job.scan)
+    colors = job.colors if surface.colors is None else surface.colors
+    corners = labels[surface.faces]
+    on_one = np.where((corners == corners[:, :1]).all(axis=1), corners[:, 0], UNLABELLED)
+    groups = _members(labels, job.instances), _members(on_one, job.instances)
+    step, rows = counted(progress, "Writing instances", len(job.instances)), []
+    with OutputFolder(path, "instances").rewritten() as folder:
+        for instance, vertices, triangles in zip(job.instances, *groups, strict=True):
+            points, name = surface.points[vertices], f"instance_{instance:05d}.ply"
+            faces = np.searchsorted(vertices, surface.faces[triangles]).astype(np.int32)
+            write_ply(folder / name, points, colors[vertices], labels[vertices], faces)
+            a, b, c = points[faces.T]
+            area = round(float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum()) / 2, 6)
+            box = upright_box(points, up)
+            numbers = np.concatenate([box.center, box.size, box.axes.ravel()]).round(6) + 0.0
+            color = f"#{job.colors[vertices[0]].tobytes().hex()}"
+            facts = (len(points), area if len(surface.faces) else None, color)
+            rows.append([instance, name, *facts, job.confidence(instance), *numbers.tolist()])
+            step()
+        write_table(folder / "instances.csv", _HEADER, rows)
+
+
+def _members(labels: Labels, ids: list[int]) -> list[Array]:
+    """For each id, the positions that carry it, rising."""
+    order = np.argsort(labels, kind="stable")
+    ranked = labels[order]
+    spans = zip(ranked.searchsorted(ids), ranked.searchsorted(ids, "right"), strict=True)
+    return [order[start:end] for start, end in spans]

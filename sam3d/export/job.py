@@ -1,0 +1,65 @@
+"""What an export is made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Colors, Labels
+from sam3d.errors import Sam3dError
+from sam3d.explain.report import Site
+from sam3d.palette import Palette, paint
+from sam3d.pipeline import Pipeline
+from sam3d.result import Result
+from sam3d.scans.model import Scan
+from sam3d.scans.names import safe_names
+
+
+@dataclass(frozen=True, eq=False)
+class ExportJob:
+    scan: Scan
+    result: Result
+    colors: Colors
+    """One a vertex of the scene."""
+    site: Site | None = None
+    """The node whose cloud is wanted; the root if unset."""
+    palette: Palette | None = None
+    """Gives a node's cloud the viewer's colours."""
+    min_confidence: float = 0
+    """Instances of lower confidence are written as unlabelled."""
+
+    @classmethod
+    def of(
+        cls, pipeline: Pipeline, result: Result, site: Site | None = None, min_confidence: float = 0
+    ) -> "ExportJob":
+        """A job in the viewer's default colours."""
+        palette = Palette.for_scan(pipeline, result.params)
+        colors = paint(palette.scene_table(result), _confident(result, min_confidence))
+        return cls(pipeline.scan, result, colors, site, palette, min_confidence)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return _confident(self.result, self.min_confidence)
+
+    @cached_property
+    def instances(self) -> list[int]:
+        """The ids in use, rising."""
+        return [int(label) for label in np.unique(self.labels) if label >= 0]
+
+    @property
+    def scene_name(self) -> str:
+        path = self.scan.path
+        return safe_names([path.name if path.is_dir() else path.stem])[0].replace(" ", "_")
+
+    def confidence(self, instance: int) -> float | None:
+        known = self.result.confidence
+        return None if known is None else round(float(known[instance]), 6)
+
+
+def _confident(result: Result, least: float) -> Labels:
+    if not least:
+        return result.labels
+    if result.confidence is None:
+        raise Sam3dError("Only refined instances have a confidence. Add --refine.")
+    kept = np.append(result.confidence >= least, False)[result.labels]
+    return np.where(kept, result.labels, UNLABELLED).astype(np.int32)

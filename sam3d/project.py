@@ -1,0 +1,195 @@
+"""The project file: a scan and everything that was chosen for it, as a little JSON."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ValidationError
+
+from sam3d.errors import Sam3dError
+from sam3d.masks.models import choose_model
+from sam3d.masks.weights import PUBLISHED
+from sam3d.params import Params
+from sam3d.pins import Pin
+from sam3d.scans.options import ScanOptions
+from sam3d.scans.text import read_json
+from sam3d.storage import atomic_path
+
+if TYPE_CHECKING:
+    from sam3d.pipeline import Pipeline
+
+SUFFIX = ".sam3d.json"
+FORMAT = "sam3d-project"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Project:
+    """Paths are absolute here, and relative to the file in it."""
+
+    scan: Path
+    options: ScanOptions = field(default_factory=ScanOptions)
+    params: Params = field(default_factory=Params)
+    pins: tuple[Pin, ...] = ()
+    masks_fingerprint: str = ""
+    """Of the masks when the project was saved; empty if there were none yet."""
+    view: dict[str, Any] = field(default_factory=dict)
+    """The viewer's own JSON: cameras, colours and figure recipes."""
+
+    def missing(self) -> list[Path]:
+        """The scan and the other inputs that are not where the project says."""
+        paths = [self.scan, *option_paths(self.options).values()]
+        return [path for path in paths if not os.path.exists(path)]  # noqa: PTH110 - never raises
+
+    def relocated(self, scan: Path) -> "Project":
+        """With the scan at a new place, and the inputs that moved with it."""
+        scan = scan.absolute()
+
+        def follow(path: Path) -> Path:
+            moved = _joined(scan, _relative(path, self.scan))
+            left_behind = path.exists() and not path.is_relative_to(self.scan)
+            return moved if moved.exists() and not left_behind else path
+
+        return replace(self, scan=scan, options=_mapped(self.options, follow))
+
+    def overridden(
+        self, options: Mapping[str, Any], params: Mapping[str, Any], pins: Sequence[Pin] = ()
+    ) -> "Project":
+        """With some values replaced and pins added. Naming a model sets saved masks aside."""
+        options = {"masks": None, **options} if "model" in options else options
+        new = replace(
+            self,
+            options=self.options.changed(**options),
+            params=self.params.changed(**params),
+            pins=(*self.pins, *pins),
+        )
+        same = new.options == self.options and new.params.thresholds == self.params.thresholds
+        return new if same else replace(new, masks_fingerprint="")
+
+
+class _File(BaseModel):
+    scan: str
+    options: dict[str, Any] = {}
+    params: dict[str, Any] = {}
+    pins: list[dict[str, Any]] = []
+    masks_fingerprint: str = ""
+    view: dict[str, Any] = {}
+
+
+def is_project(path: Path) -> bool:
+    """By its name, so that a damaged project is explained as one, or else by its content."""
+    name = path.name.lower()
+    if name.endswith(".json") and not path.is_dir():
+        with suppress(Sam3dError):
+            return name.endswith(SUFFIX) or read_json(path).get("format") == FORMAT
+    return False
+
+
+def open_project(path: Path) -> Project:
+    """The project in a file, or a new one for a scan."""
+    return read_project(path) if is_project(path) else Project(path)
+
+
+def read_project(path: Path) -> Project:
+    """The scan need not exist: see `Project.missing`."""
+    content = read_json(path)
+    version = content.get("version")
+    if content.get("format") != FORMAT or type(version) is not int or version < 1:
+        raise Sam3dError(f"{path} is not a SAM3D project. Open a {SUFFIX} file or a scan.")
+    if version > VERSION:
+        raise Sam3dError(
+            f"{path} has project format {version}, and this program reads up to {VERSION}. "
+            "Update SAM3D Viewer to open it."
+        )
+    folder = path.resolve().parent
+    try:
+        file = _File.model_validate(content)
+        return Project(
+            _joined(folder, file.scan),
+            _mapped(ScanOptions(**file.options), lambda relative: _joined(folder, relative)),
+            Params(**file.params),
+            tuple(Pin(**pin) for pin in file.pins),
+            file.masks_fingerprint,
+            file.view,
+        )
+    except ValidationError as error:
+        fault = f"its {error.errors()[0]['loc'][0]} entry is missing or of the wrong kind."
+    except (Sam3dError, TypeError) as error:
+        fault = str(error)
+    raise Sam3dError(f"{path} is damaged: {fault} Mend it in a text editor, or open the scan.")
+
+
+def write_project(path: Path, project: Project) -> None:
+    """Every parameter and SAM's model are written out, since defaults differ between machines and
+    versions. The device is not: it belongs to the machine.
+    """
+    folder = path.absolute().parent
+    options = with_model(project.options).changed(device=None)
+    paths = {name: _portable(target, folder) for name, target in option_paths(options).items()}
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "scan": _portable(project.scan, folder),
+        "options": options.model_dump(exclude_none=True) | paths,
+        "params": project.params.model_dump(),
+        "pins": [pin.model_dump() for pin in project.pins],
+        "masks_fingerprint": project.masks_fingerprint,
+        "view": project.view,
+    }
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def with_model(options: ScanOptions) -> ScanOptions:
+    """The options with this machine's choice of SAM made explicit, if SAM is to run."""
+    if options.masks or options.model:
+        return options
+    return options.changed(model=choose_model(None, options.device).name)
+
+
+def masks_fingerprint(pipeline: "Pipeline", params: Params) -> str:
+    """Changes when the masks' content does, wherever they lie. Computes any that are missing."""
+    masks = pipeline.masks(params)
+    digest = hashlib.sha256(masks.labels.astype("<i4").tobytes())
+    for frame, image in zip(masks.frames, masks.depth_images, strict=True):
+        digest.update(f"{frame.name!a} {image.shape}".encode())
+        digest.update(image.tobytes())
+    return digest.hexdigest()[:32]
+
+
+def option_paths(options: ScanOptions) -> dict[str, Path]:
+    """The options that name files or folders. A model counts only if it is a file that is used."""
+    paths = {name: value for name, value in options if isinstance(value, Path)}
+    model = options.model
+    if model and not options.masks and model.lower().replace("-", "_") not in PUBLISHED:
+        paths["model"] = Path(model)
+    return paths
+
+
+def _mapped(options: ScanOptions, change: Callable[[Path], Path]) -> ScanOptions:
+    return options.changed(**{n: str(change(path)) for n, path in option_paths(options).items()})
+
+
+def _joined(folder: Path, relative: Path | str) -> Path:
+    return Path(os.path.normpath(folder / relative))
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    try:
+        return Path(os.path.relpath(path, folder))
+    except ValueError:  # on another drive
+        return path
+
+
+def _portable(path: Path, folder: Path) -> str:
+    """Links on the way are kept, unless `..` would then lead elsewhere."""
+    path = path.expanduser().absolute()
+    relative = _relative(path, folder)
+    if _joined(folder.resolve(), relative).resolve() != path.resolve():
+        relative = _relative(path.parent.resolve() / path.name, folder.resolve())
+    return relative.as_posix()
