@@ -12,6 +12,7 @@ from sam3d.merging.decisions import Decisions
 from sam3d.parallel import kernel, parallel_map
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
+from sam3d.refinement.stage import Refinement
 from sam3d.result import Result
 
 GREY = (168, 168, 168)
@@ -78,6 +79,8 @@ class Palette:
 
     def scene_table(self, result: Result) -> Colors:
         """A colour for each of a result's labels. Instances that are geometry only are pale."""
+        if result.refinement:
+            return self._refined_table(result, result.refinement)
         if not result.ensemble:
             return self.table(result.tree.root.owners)
         is_fill = result.params.ensemble_mode == "fill"
@@ -88,6 +91,20 @@ class Palette:
         """Colours for segments that no mask claims."""
         swatches = (self.swatches * 0.45 + 215 * 0.55).astype(np.uint8)
         return swatches[np.arange(count) * 7 % len(swatches)]
+
+    def _refined_table(self, result: Result, refinement: Refinement) -> Colors:
+        """The tree's instances keep their colours, and new ones differ from their neighbours."""
+        parts, labels = refinement.basis.parts, refinement.unit_labels
+        colors = self.table(result.tree.root.owners)
+        is_new = np.zeros(len(colors), np.bool_)
+        is_new[labels[labels < len(colors)]] = True
+        is_new[result.transferred[result.transferred >= 0]] = False
+        fixed = np.where(is_new, -1, _nearest_swatches(colors, self.swatches))
+        contacts = np.column_stack([labels[parts.pairs], parts.borders])
+        contacts = contacts[contacts[:, :2].max(axis=1) < len(colors)]
+        sizes = np.bincount(labels, parts.sizes, len(colors))[: len(colors)]
+        chosen = self.swatches[_choose(self.swatches, contacts, sizes, fixed)]
+        return np.concatenate([np.where(is_new[:, None], chosen, colors), self.pale(len(labels))])
 
 
 def paint(table: Colors, labels: Labels) -> Colors:
@@ -111,12 +128,15 @@ def distinct_table(
     borrowed = _borrowed(labels, *like) if like else {}
     fixed = np.full(len(sizes), -1)
     if borrowed:
-        gaps = np.array(list(borrowed.values()))[:, None].astype(int) - swatches
-        fixed[list(borrowed)] = (gaps**2).sum(axis=2).argmin(axis=1)
+        fixed[list(borrowed)] = _nearest_swatches(np.array(list(borrowed.values())), swatches)
     table = swatches[_choose(swatches, contacts, sizes, fixed)]
     for label, color in borrowed.items():
         table[label] = color
     return table
+
+
+def _nearest_swatches(colors: Colors, swatches: Colors) -> Array:
+    return np.asarray(((colors[:, None].astype(int) - swatches) ** 2).sum(axis=2).argmin(axis=1))
 
 
 def _borrowed(labels: Labels, others: Labels, table: Colors) -> dict[int, Colors]:

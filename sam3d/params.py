@@ -74,6 +74,20 @@ class Params(Settings):
         default="merge",
         description="merge: every vertex takes the ensemble's label. fill: only unlabelled ones.",
     )
+    refine: Annotated[bool, Shown("Refine", main=True)] = Field(
+        default=False,
+        description="Regroup the scene's surface by the vote of every view. This goes beyond the "
+        "paper, and takes the ensemble's place as the last stage.",
+    )
+    refine_threshold: Annotated[
+        float, Shown("Refine threshold", step=0.01, slider=(0.1, 0.9), main=True)
+    ] = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        description="Refinement joins two neighbouring groups when the views' weighted vote for "
+        "one mask holding both exceeds this. Higher gives smaller instances.",
+    )
     ensemble_delta: Annotated[float | None, Shown("Ensemble δ", step=0.01)] = Field(
         default=None, ge=0, le=100, description="A separate δ for the ensemble. Unset, it is δ."
     )

@@ -19,6 +19,9 @@ from sam3d.merging.tree import MergeTree, merge_bottom_up
 from sam3d.params import Params
 from sam3d.pins import Pin, PlacedPin, constrain, ignored, place_pin
 from sam3d.progress import Progress, silent
+from sam3d.refinement.ideas import ALL_IDEAS, Ideas
+from sam3d.refinement.refiner import Refiner
+from sam3d.refinement.stage import refine
 from sam3d.result import Result
 from sam3d.scans import with_masks
 from sam3d.scans.model import Frame, Scan, Surface
@@ -40,6 +43,7 @@ class Pipeline:
         masks: str | os.PathLike[str] | MaskSource | None = None,
         *,
         surface_loader: SurfaceLoader = load_surface,
+        ideas: Ideas = ALL_IDEAS,
     ) -> None:
         if isinstance(masks, str | os.PathLike):
             scan, masks = with_masks(scan, Path(masks)), None
@@ -47,19 +51,24 @@ class Pipeline:
         self.source = masks or mask_source(scan)
         self._whole_scan = scan
         self._surface_loader = surface_loader
+        self._ideas = ideas
         self._scenes: Memo[Scene] = Memo(2)
         self._forget()
 
     def run(
         self, params: Params = _DEFAULTS, pins: Sequence[Pin] = (), progress: Progress = silent
     ) -> Result:
-        """All seven steps."""
+        """All seven steps, with refinement in place of the last if it is asked for."""
         tree, placed = self._merge(params, pins, progress)
         scene = self.scene(params, progress)
         nearest = self._nearest_root_points(scene, tree.plan, params)
         instances = drop_small(tree.root.labels, params.min_size_voxels, 0, len(tree.masks))
         transferred = look_up(instances, nearest, 0)
         result = Result(params, placed, tree, scene, nearest, transferred, None)
+        if params.refine:
+            units = self._refiner.units(scene, tree, placed, params, progress)
+            refined = refine(units, tree, transferred, params.refine_threshold)
+            return dataclasses.replace(result, refinement=refined)
         if params.ensemble:
             ensembled = ensemble(tree, transferred, result.segments, params)
             return dataclasses.replace(result, ensemble=ensembled)
@@ -100,6 +109,7 @@ class Pipeline:
         self._plans: Memo[Plan] = Memo(_PLAN_BYTES, lambda plan: plan.nbytes)
         self._trees: Memo[MergeTree] = Memo(_PLAN_BYTES, lambda tree: max(tree.plan.nbytes, 1e8))
         self._nearest: Memo[Indices] = Memo(4)
+        self._refiner = Refiner(self._ideas)
 
     def _merge(
         self, params: Params, pins: Sequence[Pin], progress: Progress

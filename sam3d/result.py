@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Indices, Labels, Points
+from sam3d.arrays import Array, Indices, Labels, Points
 from sam3d.masks.numbering import MaskSet
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import PlacedPin
+from sam3d.refinement.stage import Refinement
 from sam3d.surface.ensemble import Ensemble
 from sam3d.surface.scene import Scene
 
@@ -26,6 +27,8 @@ class Result:
     transferred: Labels
     """Each vertex's label from the merge tree alone."""
     ensemble: Ensemble | None
+    refinement: Refinement | None = None
+    """A result has the ensemble or refinement, never both."""
 
     @property
     def points(self) -> Points:
@@ -34,7 +37,13 @@ class Result:
     @property
     def labels(self) -> Labels:
         """One instance id a vertex; -1 is unlabelled."""
-        return self.ensemble.labels if self.ensemble else self.transferred
+        last = self.refinement or self.ensemble
+        return last.labels if last else self.transferred
+
+    @property
+    def confidence(self) -> Array | None:
+        """By label, from 0 to 1: how well the views agree on an instance. Refined results only."""
+        return self.refinement.confidence if self.refinement else None
 
     @property
     def masks(self) -> MaskSet:
@@ -46,5 +55,5 @@ class Result:
 
     @property
     def labelled_share(self) -> float:
-        """Before the ensemble, which labels every vertex."""
+        """Before the ensemble or refinement, which label every vertex."""
         return np.count_nonzero(self.transferred >= 0) / max(len(self.transferred), 1)

@@ -12,6 +12,7 @@ from sam3d.explain.report import Site
 from sam3d.explain.suspects import Suspect, find_suspects
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.explain.why import Why, why
+from sam3d.refinement.tallies import Vote
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,12 @@ class Explainer(History):
         """How a point came by its label, or came to have none."""
         return trace_point(self, point, site)
 
+    def votes(self, row: int) -> tuple[Vote, ...]:
+        """How the frames voted on a row of the refinement's decisions, weightiest first."""
+        if not self.result.refinement:
+            raise ValueError("the result is not refined")
+        return self.result.refinement.votes(row)
+
     @cached_property
     def suspects(self) -> list[Suspect]:
         return find_suspects(self)
@@ -46,7 +53,9 @@ class Explainer(History):
         points = (self.node(site) if site else self.result).points[self.labels(site) == label]
         members = np.flatnonzero(self.owners(site) == label)
         masks = members[members < len(self.masks)]
-        masks = masks[np.argsort(-self.tree.plan.mask_sizes[masks], kind="stable")]
+        refinement = None if site else self.result.refinement
+        sizes = refinement.mask_sizes if refinement else self.tree.plan.mask_sizes
+        masks = masks[np.argsort(-sizes[masks], kind="stable")]
         joins = self.ancestry.joins_among(members)
         extent = np.ptp(points, axis=0) if len(points) else np.zeros(3)
         return Instance(label, len(points), extent, tuple(masks.tolist()), tuple(joins))

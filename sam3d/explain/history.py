@@ -68,7 +68,7 @@ class History:
 
     def place_name(self, site: Site) -> str:
         if site == self.last_site:
-            return "the ensemble"
+            return "refinement" if self.result.refinement else "the ensemble"
         if site.level == 0:
             return f"frame {self.masks.frames[site.position].name}"
         return f"level {site.level}, node {site.position}"
@@ -84,6 +84,8 @@ class History:
             owners = np.full(len(self.masks), -1, np.int32)
             owners[node.place.masks.start : node.place.masks.stop] = node.owners
             return owners
+        if self.result.refinement:
+            return self.result.refinement.owners
         if ensemble and self.result.params.ensemble_mode == "fill":
             return np.concatenate([self.tree.root.owners, ensemble.owners[len(self.masks) :]])
         return ensemble.owners if ensemble else self.tree.root.owners

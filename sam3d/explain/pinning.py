@@ -8,6 +8,7 @@ import numpy as np
 
 from sam3d.errors import Sam3dError
 from sam3d.explain.explainer import Explainer
+from sam3d.explain.refined import anchors_on
 from sam3d.explain.report import Site
 from sam3d.explain.why import Why, supplies
 from sam3d.merging.decisions import Outcome
@@ -34,16 +35,20 @@ def pin_points(
     if answer.verdict == "unlabelled":
         raise Sam3dError(f"A pin needs two labelled points. {answer.text}")
     held = [placed.pin for placed in result.pins]
-    pairs = dict.fromkeys(_likely_pairs(explainer, answer, site))
-    usable = (pair for pair in pairs if pair[0] != pair[1] and max(pair) < len(result.masks))
+    refinement = None if site else result.refinement
+    if refinement:
+        pins = (Pin(kind=kind, anchors=pair) for pair in anchors_on(refinement, a, b))
+    else:
+        pairs = dict.fromkeys(_likely_pairs(explainer, answer, site))
+        usable = (pair for pair in pairs if pair[0] != pair[1] and max(pair) < len(result.masks))
+        pins = (Pin.on(kind, result.masks, *pair) for pair in usable)
     costs = {}
-    for pair in islice(usable, _TRIALS):
-        pin = Pin.on(kind, result.masks, *pair)
+    for pin in islice(pins, _TRIALS):
         trial = Explainer(pipeline.run(result.params, [*held, pin]))
         labels = trial.labels(site)
         if min(labels[a], labels[b]) < 0 or (labels[a] == labels[b]) != (kind == "join"):
             continue
-        if kind == "join":
+        if kind == "join" or refinement:
             return pin
         rows = trial.all_decisions[0]
         refused = rows.overlap[rows.outcome == Outcome.PINNED_APART].sum()

@@ -11,9 +11,10 @@ from sam3d.explain.report import Site
 from sam3d.merging.grid import landings
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.tree import Node
+from sam3d.refinement.stage import Refinement
 
 Cause = Literal[
-    "mask", "inherited", "pooled", "transferred", "segment",
+    "mask", "inherited", "pooled", "transferred", "segment", "refined",
     "no-mask", "ignored", "dropped", "too-small", "too-far",
 ]  # fmt: skip
 
@@ -39,6 +40,8 @@ def trace_point(history: History, point: int, site: Site | None) -> Trace:
         return _trace_cloud(history, history.node(site), point)
     result = history.result
     label = int(result.labels[point])
+    if result.refinement:
+        return _trace_refined(history, result.refinement, point)
     keeps_own = result.params.ensemble_mode == "fill" and result.transferred[point] >= 0
     if result.ensemble and not keeps_own:
         origin = int(result.segments[point]) + len(history.masks)
@@ -59,6 +62,19 @@ def trace_point(history: History, point: int, site: Site | None) -> Trace:
         return Trace(label, UNLABELLED, (Step("too-small", Site(root.level, 0), text),))
     step = Step("transferred", None, "It follows the nearest point of the root cloud.")
     return Trace(label, below.origin, (step, *below.steps))
+
+
+def _trace_refined(history: History, refinement: Refinement, point: int) -> Trace:
+    label, unit = int(refinement.labels[point]), int(refinement.units[point])
+    name, before = history.masks.name, int(history.result.transferred[point])
+    others = np.count_nonzero(refinement.unit_labels == label) - 1
+    text = f"Refinement gave it the label of its unit, {unit}, which "
+    text += f"it grouped with {others} more." if others else "joined no other."
+    if before == UNLABELLED:
+        text += " The merge tree had left it unlabelled."
+    elif before != label:
+        text += f" The merge tree had put it in {name(before)}."
+    return Trace(label, label, (Step("refined", history.last_site, text),))
 
 
 def _trace_cloud(history: History, node: Node, point: int) -> Trace:

@@ -6,11 +6,14 @@ from typing import Literal
 
 import numpy as np
 
+from sam3d.explain import refined
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
 from sam3d.explain.report import Decision, Site
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.merging.decisions import Decisions, Outcome
+from sam3d.refinement.stage import Refinement
+from sam3d.refinement.tallies import Vote
 
 Verdict = Literal["unlabelled", "one-mask", "joined", "missed", "never-overlapped"]
 
@@ -43,6 +46,10 @@ class Why:
     decision: Decision | None = None
     """The join that first united the points, or the closest miss."""
     chain: tuple[Link, ...] = ()
+    refinement_row: int | None = None
+    """In a refined scene, in place of `decision`: a row of the refinement's decisions."""
+    votes: tuple[Vote, ...] = ()
+    """The frames behind that row. Their masks are in the row's order: side a, then side b."""
 
     @property
     def weakest(self) -> Link | None:
@@ -53,6 +60,8 @@ class Why:
 
 def why(history: History, a: int, b: int, site: Site | None) -> Why:
     traces = first, second = trace_point(history, a, site), trace_point(history, b, site)
+    if history.result.refinement and not site:
+        return _why_refined(history, history.result.refinement, (a, b), traces)
     name = history.masks.name
     if first.label < 0 or second.label < 0:
         texts = [
@@ -105,6 +114,26 @@ def _chain(history: History, a: int, b: int) -> tuple[Link, ...]:
                 near, far = far, near
             pending += [(far, item[1]), Link(join, near, far, shares), (item[0], near)]
     return tuple(chain)
+
+
+def _why_refined(
+    history: History, refinement: Refinement, points: tuple[int, int], traces: tuple[Trace, Trace]
+) -> Why:
+    together = traces[0].label == traces[1].label
+    row = (refined.first_union if together else refined.closest_refusal)(refinement, *points)
+    if row is not None:
+        text = refined.describe(refinement, row, history.result.params.refine_threshold)
+        verdict: Verdict = "joined" if together else "missed"
+        return Why(verdict, text, traces, refinement_row=row, votes=refinement.votes(row))
+    if together:
+        text = (
+            f"Both lie in unit {refinement.units[points[0]]}: one stretch of a segment, which the "
+            "views do not cut between them."
+        )
+        return Why("one-mask", text, traces)
+    names = " and ".join(history.masks.name(trace.label) for trace in traces)
+    text = f"Instances {names} are not neighbours, so refinement never weighed joining them."
+    return Why("never-overlapped", text, traces)
 
 
 def _why_apart(history: History, traces: tuple[Trace, Trace], site: Site | None) -> Why:

@@ -1,0 +1,54 @@
+"""The record of refinement: every join, and every refusal that stood at the end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import IntEnum
+
+import numpy as np
+
+from sam3d.arrays import Array, Flags
+
+
+class Reason(IntEnum):
+    AGREED = 0
+    ABSORBED = 1
+    PINNED_JOIN = 2
+    UNDER_THRESHOLD = 3
+    PINNED_APART = 4
+
+
+_WORDS = ("joined", "absorbed", "joined by a pin", "under the threshold", "kept apart by a pin")
+
+
+@dataclass(frozen=True, eq=False)
+class GroupDecisions:
+    """Columns, in the order of deciding. A group goes by the id of one of its units.
+
+    In a join, `b` is the smaller group and takes the id `a`. All of one `round` is decided from
+    the groups at its start.
+    """
+
+    a: Array
+    b: Array
+    size_a: Array
+    size_b: Array
+    affinity: Array
+    views_for: Array
+    views_against: Array
+    reason: Array
+    round: Array
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    @property
+    def merged(self) -> Flags:
+        return self.reason <= Reason.PINNED_JOIN
+
+    def outcome_words(self, row: int) -> str:
+        return _WORDS[int(self.reason[row])]
+
+    @classmethod
+    def stacked(cls, parts: Sequence["GroupDecisions"]) -> "GroupDecisions":
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        return cls(*map(np.concatenate, columns))

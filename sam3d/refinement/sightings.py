@@ -1,0 +1,102 @@
+"""Which vertices a frame sees, and the 2D mask under each."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sam3d.arrays import Array, Indices, Labels, Points
+from sam3d.masks.numbering import MaskSet
+from sam3d.merging.plan import Layout
+from sam3d.parallel import kernel
+from sam3d.refinement.ideas import Ideas
+
+
+class Sightings(NamedTuple):
+    """The vertices that agree with one frame's depth, in rising order."""
+
+    vertices: Indices
+    pixels: Indices
+    """Places in the flattened depth image."""
+    masks: Labels
+    """As in `MaskSet.depth_images`: 0 is unlabelled."""
+    weights: Array
+    """1 where the depths are equal, falling to 0 at the tolerance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """A scene's vertices as each frame sees them. Nothing is kept: a long scan would not fit."""
+
+    points: Points
+    masks: MaskSet
+    layout: Layout
+    ideas: Ideas
+
+    @property
+    def frames(self) -> list[int]:
+        return [i for i in range(len(self.masks.frames)) if i not in self.layout.ignored_frames]
+
+    def sightings(self, index: int) -> Sightings:
+        """An ignored mask's pixels see nothing, so they vote neither way."""
+        frame, first = self.masks.frames[index], int(self.masks.starts[index])
+        depth, camera = frame.read_depth(), frame.depth_intrinsics
+        vertices, pixels, weights = _project(
+            self.points,
+            np.linalg.inv(frame.camera_to_world),
+            np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64),
+            np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
+            self.layout.max_depth_m or np.inf,
+            self.ideas.tol,
+            self.ideas.tolz,
+        )
+        if not self.ideas.soft:
+            weights[:] = 1
+        masks = self.masks.depth_images[index].take(pixels).astype(np.int32)
+        found = Sightings(vertices, pixels, masks, weights)
+        if ignored := [m - first + 1 for m in self.layout.ignored_masks if m >= first]:
+            kept = ~np.isin(masks, ignored)
+            return Sightings(*(column[kept] for column in found))
+        return found
+
+    def inside(self, mask: int) -> tuple[Indices, Indices]:
+        """The vertices that a 2D mask covers, and each one's (x, y) in the colour image."""
+        index = self.masks.frame_of(mask)
+        frame, found = self.masks.frames[index], self.sightings(index)
+        inside = found.masks == mask - self.masks.starts[index] + 1
+        ys, xs = frame.color_pixels(frame.color_intrinsics.height, frame.color_intrinsics.width)
+        rows, columns = np.divmod(found.pixels[inside], frame.depth_intrinsics.width)
+        return found.vertices[inside], np.column_stack([xs[columns], ys[rows]])
+
+
+@kernel
+def _project(
+    points: Points,
+    world_to_camera: Array,
+    camera: Array,
+    depth_m: Array,
+    max_depth_m: float,
+    tolerance_m: float,
+    tolerance_per_m: float,
+) -> tuple[Indices, Indices, Array]:
+    height, width = depth_m.shape
+    vertices, pixels = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
+    weights = np.empty(len(points), np.float32)
+    r, s, t = world_to_camera[0], world_to_camera[1], world_to_camera[2]
+    used = 0
+    for vertex in range(len(points)):
+        x, y, z = points[vertex, 0], points[vertex, 1], points[vertex, 2]
+        ahead = t[0] * x + t[1] * y + t[2] * z + t[3]
+        if not ahead > 0:
+            continue
+        column = (r[0] * x + r[1] * y + r[2] * z + r[3]) / ahead * camera[0] + camera[2] + 0.5
+        row = (s[0] * x + s[1] * y + s[2] * z + s[3]) / ahead * camera[1] + camera[3] + 0.5
+        if not (0 <= column < width and 0 <= row < height):
+            continue
+        measured = depth_m[int(row), int(column)]
+        error = abs(measured - ahead) / (tolerance_m + tolerance_per_m * ahead)
+        if error < 1 and 0 < measured <= max_depth_m:
+            vertices[used], pixels[used] = vertex, int(row) * width + int(column)
+            weights[used] = 1 - error * error
+            used += 1
+    return vertices[:used].copy(), pixels[:used].copy(), weights[:used].copy()

@@ -1,0 +1,210 @@
+"""How much of each group of vertices lies in each 2D mask, and what that says of two groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Array, Indices, Labels
+from sam3d.parallel import kernel
+from sam3d.refinement.ideas import Ideas
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One frame's word on two groups. `masks` holds most of each there; -1 if none does."""
+
+    frame: int
+    together: bool
+    weight: float
+    masks: tuple[int, int]
+
+
+class Poll(NamedTuple):
+    """For each pair of groups: the frames' weighted mean, and how many voted each way."""
+
+    affinity: Array
+    views_for: Array
+    views_against: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Tallies:
+    """Sighted vertices by group and column. Each frame has a column for its unlabelled pixels,
+    `firsts[frame]`, and then one for each of its masks.
+    """
+
+    counts: Any
+    """A SciPy CSR array with sorted columns."""
+    firsts: Array
+    frames: Indices
+    """Each column's frame."""
+    ideas: Ideas
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.counts.data.nbytes + self.counts.indices.nbytes)
+
+    def grouped(self, groups: Labels, count: int) -> "Tallies":
+        """The rows summed into `count` groups; a row whose group is -1 is left out."""
+        from scipy.sparse import csr_array
+
+        rows = np.flatnonzero(groups >= 0).astype(np.int32)
+        ones = np.ones(len(rows), np.float32)
+        sums = csr_array((ones, (groups[rows], rows)), (count, len(groups))) @ self.counts
+        sums.sort_indices()
+        return Tallies(sums, self.firsts, self.frames, self.ideas)
+
+    def poll(self, pairs: Array) -> Poll:
+        i = self.ideas
+        return Poll(*_poll(self._table, pairs, i.unl, i.power, i.prior, i.mode))
+
+    def votes(self, a: int, b: int) -> tuple[Vote, ...]:
+        """The frames behind `poll`, weightiest first."""
+        ballots = np.empty((len(self.firsts), 5))
+        i = self.ideas
+        used = _ballots(self._table, a, b, ballots, i.unl, i.power, i.mode)
+        votes = [
+            Vote(int(frame), alike >= 0.5, weight, (int(mask_a), int(mask_b)))
+            for frame, alike, weight, mask_a, mask_b in ballots[:used].tolist()
+        ]
+        return tuple(sorted(votes, key=lambda vote: -vote.weight))
+
+    def by_mask(self) -> Any:
+        """`counts` with one column a 2D mask, by id."""
+        return self.counts[:, np.delete(np.arange(len(self.frames)), self.firsts[:-1])]
+
+    def agreement(self) -> Array:
+        """For each group, its best IoU with a mask, averaged over the frames that see it."""
+        return _agreement(self._table, np.asarray(self.counts.sum(axis=0), np.float64))
+
+    @cached_property
+    def _table(self) -> "_Table":
+        starts = self.counts.indptr.astype(np.int64)
+        columns, counts = self.counts.indices.astype(np.int32, copy=False), self.counts.data
+        peaks = _peaks(starts, columns, counts, self.frames)
+        return _Table(starts, columns, counts, peaks, self.firsts, self.frames)
+
+
+class _Table(NamedTuple):
+    starts: Array
+    columns: Indices
+    counts: Array
+    peaks: Array
+    """The most of each group that any one frame sees."""
+    firsts: Array
+    frames: Indices
+
+
+@kernel
+def _peaks(starts: Array, columns: Indices, counts: Array, frames: Indices) -> Array:
+    peaks = np.zeros(len(starts) - 1)
+    for group in range(len(peaks)):
+        frame, seen = -1, 0.0
+        for i in range(starts[group], starts[group + 1]):
+            if frames[columns[i]] != frame:
+                frame, seen = frames[columns[i]], 0.0
+            seen += counts[i]
+            peaks[group] = max(peaks[group], seen)
+    return peaks
+
+
+@kernel
+def _in_frame(
+    table: _Table, start: int, stop: int, frame: int
+) -> tuple[int, float, float, float, int]:
+    """Of a group's entries from `start` in one frame: where they end, their sum, its labelled
+    part, the labelled entries' sum of squares, and the mask that holds most."""
+    seen = labelled = squares = most = 0.0
+    mask, end = UNLABELLED, start
+    while end < stop and table.columns[end] < table.firsts[frame + 1]:
+        count, is_mask = table.counts[end], table.columns[end] > table.firsts[frame]
+        seen += count
+        if is_mask:
+            labelled += count
+            squares += count * count
+        if count > most:
+            most, mask = count, table.columns[end] - frame - 1 if is_mask else UNLABELLED
+        end += 1
+    return end, seen, labelled, squares, mask
+
+
+@kernel
+def _ballots(
+    table: _Table, a: int, b: int, ballots: Array, unl: float, power: float, mode: int
+) -> int:
+    """Fills rows of (frame, likeness, weight, a's mask, b's mask), and counts them."""
+    columns, counts = table.columns, table.counts
+    i, i_stop = table.starts[a], table.starts[a + 1]
+    j, j_stop = table.starts[b], table.starts[b + 1]
+    used = 0
+    while i < i_stop and j < j_stop:
+        frame, other = table.frames[columns[i]], table.frames[columns[j]]
+        if frame < other:
+            i += np.searchsorted(columns[i:i_stop], table.firsts[other])
+            continue
+        if other < frame:
+            j += np.searchsorted(columns[j:j_stop], table.firsts[frame])
+            continue
+        i_end, seen_a, held_a, squares_a, mask_a = _in_frame(table, i, i_stop, frame)
+        j_end, seen_b, held_b, squares_b, mask_b = _in_frame(table, j, j_stop, frame)
+        dot = 0.0
+        while i < i_end and j < j_end:
+            left, right = columns[i], columns[j]
+            if left == right and left > table.firsts[frame]:
+                dot += counts[i] * counts[j]
+            i += left <= right
+            j += right <= left
+        i, j = i_end, j_end
+        share_a, share_b = held_a / seen_a, held_b / seen_b
+        both = share_a * share_b
+        spoken = both + unl * (share_a + share_b - 2 * both)
+        if spoken > 0.05:
+            norm = np.sqrt(squares_a * squares_b) if mode == 0 else held_a * held_b
+            alike = dot / norm * both / spoken if dot else 0.0
+            visible = (seen_a / table.peaks[a] * seen_b / table.peaks[b]) ** power
+            ballots[used, 0], ballots[used, 1], ballots[used, 2] = frame, alike, visible * spoken
+            ballots[used, 3], ballots[used, 4] = mask_a, mask_b
+            used += 1
+    return used
+
+
+@kernel
+def _poll(
+    table: _Table, pairs: Array, unl: float, power: float, prior: float, mode: int
+) -> tuple[Array, Array, Array]:
+    affinity = np.zeros(len(pairs))
+    views_for, views_against = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
+    ballots = np.empty((len(table.firsts), 5))
+    for pair in range(len(pairs)):
+        total = 1e-12 + prior
+        for row in range(
+            _ballots(table, pairs[pair, 0], pairs[pair, 1], ballots, unl, power, mode)
+        ):
+            affinity[pair] += ballots[row, 1] * ballots[row, 2]
+            total += ballots[row, 2]
+            views_for[pair] += ballots[row, 1] >= 0.5
+            views_against[pair] += ballots[row, 1] < 0.5
+        affinity[pair] /= total
+    return affinity, views_for, views_against
+
+
+@kernel
+def _agreement(table: _Table, column_sums: Array) -> Array:
+    agreement = np.zeros(len(table.peaks))
+    for group in range(len(agreement)):
+        start, stop, total = table.starts[group], table.starts[group + 1], 1e-12
+        while start < stop:
+            frame = table.frames[table.columns[start]]
+            end, seen, _, _, _ = _in_frame(table, start, stop, frame)
+            best = 0.0
+            for i in range(start, end):
+                column, count = table.columns[i], table.counts[i]
+                if column > table.firsts[frame]:
+                    best = max(best, count / (seen + column_sums[column] - count))
+            agreement[group] += best * seen
+            total += seen
+            start = end
+        agreement[group] /= total
+    return agreement
