@@ -1,8 +1,8 @@
-"""A small, thread-safe cache of the most recently used values."""
+"""Remembering computed values, safely from any thread."""
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 V = TypeVar("V")
 
@@ -33,3 +33,16 @@ class Memo(Generic[V]):
         values = self._values
         while len(values) > keep and sum(map(self._weigh, values.values())) > self._capacity:
             del values[next(iter(values))]
+
+
+class lazy(Generic[V]):
+    """A `cached_property` with no lock: Python 3.11's makes all instances wait for each other."""
+
+    def __init__(self, compute: Callable[[Any], V]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> V:
+        if instance is None:
+            return cast(V, self)
+        return cast(V, vars(instance).setdefault(self._compute.__name__, self._compute(instance)))

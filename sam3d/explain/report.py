@@ -1,12 +1,12 @@
 """One merge, run again and laid open."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sam3d.arrays import NO_MATCH, Array, Flags, Indices, Labels
+from sam3d.memo import lazy
 from sam3d.merging import decisions as column
 from sam3d.merging.bidirectional import Merge, Sides
 from sam3d.merging.counting import count_labels, count_pairs, look_up
@@ -80,7 +80,7 @@ class MergeReport:
         self.merge = junction.merge
         self.passes = junction.merge.run()
 
-    @cached_property
+    @lazy
     def decisions(self) -> Decisions:
         """The node's own rows, and then rows for join pins and for dropped masks."""
         return Decisions.stacked([self.passes.decisions, pinned_joins(self.merge), self._dropped()])
@@ -93,7 +93,7 @@ class MergeReport:
         found = (rows.direction == direction) & (rows.source == source) & (rows.target == target)
         return int(found.argmax()) if found.any() else None
 
-    @cached_property
+    @lazy
     def seen(self) -> Array:
         """For each row, the source mask's points that have a match: those both clouds saw."""
         seen = np.zeros(len(self.decisions), np.int32)
@@ -108,7 +108,7 @@ class MergeReport:
         """σ as a share of `seen`. Near 1 with a low ratio means that the camera had turned."""
         return np.divide(self.decisions.overlap, np.maximum(self.seen, 1), dtype=np.float64)
 
-    @cached_property
+    @lazy
     def group_sizes(self) -> Array:
         """N×2: the points, on both sides together, of each row's source and of its target."""
         sizes = np.zeros((len(self.decisions), 2), np.int32)

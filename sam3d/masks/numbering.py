@@ -8,6 +8,7 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Labels
 from sam3d.masks.source import MaskSource
+from sam3d.memo import lazy
 from sam3d.merging.counting import count_labels, look_up
 from sam3d.parallel import parallel_map
 from sam3d.params import SamThresholds
@@ -41,8 +42,17 @@ class MaskSet:
         return f"{self.frames[self.frame_of(mask)].name}#{self.labels[mask]}"
 
     def find(self, name: str) -> int:
-        """The id of the mask called `name`."""
-        return [self.name(mask) for mask in range(len(self))].index(name)
+        """The id of the mask called `name`; UNLABELLED if there is none."""
+        return self._ids.get(name, UNLABELLED)
+
+    @lazy
+    def _ids(self) -> dict[str, int]:
+        labels, starts = self.labels.tolist(), self.starts.tolist()
+        return {
+            f"{frame.name}#{labels[mask]}": mask
+            for index, frame in enumerate(self.frames)
+            for mask in range(starts[index], starts[index + 1])
+        }
 
     def color_image(self, frame: int) -> Labels:
         """The ids of a frame's masks, at the size of its colour image."""

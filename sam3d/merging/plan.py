@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import psutil
@@ -10,6 +9,7 @@ import psutil
 from sam3d.arrays import UNLABELLED, Array, Colors, Indices, Labels, Normals, Points
 from sam3d.errors import Sam3dError
 from sam3d.masks.numbering import MaskSet
+from sam3d.memo import lazy
 from sam3d.merging.folding import fold_tree, levels_of
 from sam3d.merging.grid import Cloud, Grid, pool_union, pool_values
 from sam3d.merging.lifting import lift_frame
@@ -44,7 +44,7 @@ class Leaf:
     weights: Array
     labels: Labels
 
-    @cached_property
+    @lazy
     def appearance(self) -> tuple[Colors, Array]:
         """Colours, and normals times 127. No label depends on them, so they wait until asked."""
         if not len(self.labels):
@@ -107,7 +107,7 @@ class Plan:
         sizes = [sum(place.size for place in level) for level in self.levels]
         return _LEAF_BYTES * sizes[0] + _LEVEL_BYTES * sum(sizes) + 36 * sizes[-1]
 
-    @cached_property
+    @lazy
     def mask_sizes(self) -> Array:
         """The voxels that each 2D mask won in its own frame."""
         labels = np.concatenate([place.leaf.labels for place in self.levels[0] if place.leaf])

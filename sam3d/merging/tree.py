@@ -1,12 +1,12 @@
 """Step 4: labels and decisions at every node, as integer passes over a plan."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sam3d.arrays import Colors, Labels, Normals, Points
 from sam3d.masks.numbering import MaskSet
+from sam3d.memo import lazy
 from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
 from sam3d.merging.decisions import NO_DECISIONS, Decisions
 from sam3d.merging.folding import fold_tree, levels_of
@@ -33,15 +33,15 @@ class Node:
         """Positions in the scan's frames."""
         return self.place.frames
 
-    @cached_property
+    @lazy
     def points(self) -> Points:
         return self.place.points()
 
-    @cached_property
+    @lazy
     def colors(self) -> Colors:
         return self.place.colors()
 
-    @cached_property
+    @lazy
     def normals(self) -> Normals:
         return self.place.normals()
 

@@ -84,16 +84,23 @@ def _in_fixed_order(points: Points, faces: Indices, colors: Array) -> Surface:
     return Surface(points[order[is_new]], faces[np.lexsort(faces.T)], colors[order[is_new]])
 
 
+def cached_surface(
+    frames: Sequence[Frame], resolution_m: float, max_depth_m: float | None
+) -> Surface | None:
+    """The mesh that `fused_surface` kept, unless it is gone or damaged."""
+    damage = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
+    with suppress(*damage), np.load(_cache_path(frames, resolution_m, max_depth_m)) as kept:
+        return Surface(kept["points"], kept["faces"], kept["colors"])
+    return None
+
+
 def fused_surface(
     frames: Sequence[Frame], resolution_m: float, max_depth_m: float | None, progress: Progress
 ) -> Surface:
     """`fuse_surface`, through a cache of the most recent meshes."""
+    if kept := cached_surface(frames, resolution_m, max_depth_m):
+        return kept
     path = _cache_path(frames, resolution_m, max_depth_m)
-    with (
-        suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
-        np.load(path) as kept,
-    ):
-        return Surface(kept["points"], kept["faces"], kept["colors"])
     surface = fuse_surface(frames, resolution_m, max_depth_m, progress)
     with suppress(Sam3dError, OSError):  # a cache that cannot be written costs only time
         with atomic_path(path) as scratch:

@@ -1,13 +1,12 @@
 """The scene: the vertices that take the final labels, and what is known about them."""
 
 from collections.abc import Collection
-from functools import cached_property
 
 import numpy as np
 
 from sam3d.arrays import Labels
 from sam3d.errors import Sam3dError
-from sam3d.memo import Memo
+from sam3d.memo import Memo, lazy
 from sam3d.progress import Progress
 from sam3d.scans.annotations import Truth, read_segments, read_truth
 from sam3d.scans.model import Scan, Surface
@@ -45,7 +44,7 @@ class Scene:
             self._given_segments = np.unique(given, return_inverse=True)[1].astype(np.int32)
         self.truth()
 
-    @cached_property
+    @lazy
     def graph(self) -> SurfaceGraph:
         eyes = np.array([frame.camera_to_world[:3, 3] for frame in self._scan.frames])
         return surface_graph(self.surface, eyes)

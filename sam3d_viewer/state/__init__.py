@@ -1,0 +1,1 @@
+"""The document and its selection. There are no widgets here."""

@@ -1,0 +1,66 @@
+"""Running the window."""
+
+import gc
+import os
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from sam3d.errors import Sam3dError
+from sam3d.storage import atomic_path
+from sam3d_viewer.state.document import Document, Opening
+from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.window.main_window import MainWindow
+
+_HEADLESS_PICTURE = Path("out/sam3d-viewer.png")
+
+
+def has_display() -> bool:
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return not sys.platform.startswith("linux") or any(map(os.environ.get, names))
+
+
+def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | None) -> None:
+    """With `screenshot`, or with no display, save a picture of the window and return."""
+    if not has_display():
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        screenshot = screenshot or _HEADLESS_PICTURE
+    # Busy Python threads hand the GIL to the GUI thread at once.
+    sys.setswitchinterval(0.0005)
+    application = QApplication(["sam3d-viewer"])
+    window = MainWindow(Document(), renderer)
+    if screenshot:
+        window.resize(1600, 950)
+        window.docks.reset()
+        _save_picture(window, request, screenshot)
+        return
+    window.files.open(request)
+    window.show()
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    # A full collection would walk every imported module, and stall the window while it did.
+    window.document.opened.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
+    gc.freeze()
+    application.exec()
+
+
+def _save_picture(window: MainWindow, request: Opening, path: Path) -> None:
+    failures: list[Exception] = []
+    window.document.lanes.failed.connect(failures.append)
+    window.files.open(request)
+    window.show()
+    loop, timer = QEventLoop(), QTimer(interval=100)
+    timer.timeout.connect(lambda: loop.quit() if failures or window.is_settled else None)
+    timer.start()
+    loop.exec()
+    picture, unseen = window.grab(), window.view.canvas.failure
+    window.document.close()
+    window.view.canvas.shutdown()
+    if failures or unseen:
+        raise failures[0] if failures else Sam3dError(unseen)
+    with atomic_path(path) as scratch:
+        if not picture.save(str(scratch)):
+            raise OSError("it must be a .png or .jpg file in a folder that can be written")
+    print(f"A picture of the window is in {path.resolve()}")

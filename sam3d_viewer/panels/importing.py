@@ -1,0 +1,118 @@
+"""The import dialog: a scan's parts and conventions, with a live picture of what they give."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
+
+from sam3d.errors import Sam3dError
+from sam3d.progress import Progress
+from sam3d.scans import ScanOptions, find_parts, is_scan, open_scan
+from sam3d.scans.check import ScanCheck, check_scan, estimate_up
+from sam3d.settings import declared
+from sam3d_viewer.state.lanes import Lanes
+from sam3d_viewer.state.workspace import rgb_cloud
+from sam3d_viewer.viewport.camera import Vector, as_vector
+from sam3d_viewer.viewport.canvas import Canvas
+from sam3d_viewer.viewport.content import Layer, Pane
+from sam3d_viewer.viewport.style import Style
+from sam3d_viewer.widgets.basics import button, column, label, row
+from sam3d_viewer.widgets.form import SettingsForm
+
+_FIRST = ("color_folder", "depth_folder", "poses", "intrinsics_file", "intrinsics", "depth_scale")
+_PREVIEW_FRAMES = 24
+
+
+class _Trial(NamedTuple):
+    layer: Layer
+    up: Vector
+    check: ScanCheck
+    summary: str
+
+
+class ImportDialog(QDialog):
+    """When it is accepted, `options` open the scan."""
+
+    def __init__(self, parent: QWidget, path: Path, options: ScanOptions, style: Style) -> None:
+        super().__init__(parent, windowTitle=f"Scan options: {path.name}")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        guessed = {} if is_scan(path) else find_parts(path)
+        self.options = options.changed(
+            **{k: v for k, v in guessed.items() if not getattr(options, k)}
+        )
+        self.lanes = Lanes(self)
+        self._lane = self.lanes.new()
+        self._path, self._style = path, Style(background=style.background)
+        self._better: dict[str, object] = {}
+        settings = sorted(declared(ScanOptions), key=lambda setting: setting.name not in _FIRST)
+        self.form = SettingsForm(settings)
+        self.form.setMinimumWidth(400)
+        self.form.edited.connect(lambda name, value: self._change({name: value}))
+        self.canvas = Canvas()
+        self.message = label()
+        self.mend = button("Apply that", lambda: self._change(self._better))
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.confirm = buttons.addButton(QDialogButtonBox.StandardButton.Open)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        for made in (self.mend, *buttons.buttons()):
+            made.setProperty("autoDefault", False)  # Return ends an edit, not the dialog
+        intro = label(
+            "Name the parts that are not found by themselves. The picture follows.", "hint"
+        )
+        picture = column((self.canvas, 1), row((self.message, 1), self.mend))
+        self.setLayout(
+            column((row(column(intro, self.form, None), (picture, 1)), 1), buttons, margin=10)
+        )
+        self.resize(1000, 620)
+        self._change({})
+
+    def done(self, result: int) -> None:
+        self.lanes.close()
+        self.canvas.shutdown()
+        super().done(result)
+
+    def _change(self, values: dict[str, object]) -> None:
+        try:
+            options = self.options.changed(**values)
+        except Sam3dError as error:
+            self._on_stopped(error)
+            return
+        if values and options == self.options and self.confirm.isEnabled():
+            return
+        self.options = options
+        self.form.show_values(options)
+        self.message.setText("Reading the frames…")
+        self.mend.hide()
+        self._lane.submit(
+            lambda progress: _try(self._path, options, progress), self._on_tried, self._on_stopped
+        )
+
+    def _on_tried(self, trial: _Trial) -> None:
+        self._better = trial.check.better
+        self.mend.setVisible(bool(self._better))
+        self.message.setText(" ".join([trial.summary, *trial.check.findings]))
+        self.confirm.setEnabled(True)
+        self.canvas.set_style(replace(self._style, up=trial.up))
+        self.canvas.set_panes([Pane((trial.layer,))])
+        self.canvas.fit()
+
+    def _on_stopped(self, reason: Exception) -> None:
+        self._lane.drop()
+        self.message.setText(str(reason))
+        self.confirm.setEnabled(False)
+        self.mend.hide()
+        self.canvas.set_hint("There is nothing to show yet.")
+        self.canvas.set_panes([])
+
+
+def _try(path: Path, options: ScanOptions, progress: Progress) -> _Trial:
+    scan = open_scan(path, options, progress=progress)
+    check = check_scan(scan)
+    summary = f"{len(scan.frames):,} usable frames, {len(scan.skipped):,} skipped."
+    if check.agreement is not None:
+        summary += f" Neighbouring depths agree to {check.agreement:.0%}."
+    some = replace(scan, frames=scan.frames[:: -(-len(scan.frames) // _PREVIEW_FRAMES)])
+    return _Trial(Layer(*rgb_cloud(some, progress)), as_vector(estimate_up(scan)), check, summary)

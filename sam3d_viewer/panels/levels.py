@@ -1,0 +1,106 @@
+"""Stepping through the tree: the level, the node within it, and the step within a merge."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QSlider, QToolButton, QWidget
+from superqt import QElidingLabel
+
+from sam3d_viewer.state import navigation
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.selection import STEPS
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.widgets.basics import column, icon, label, row, tool_button, tooltip
+
+_PLAY_MS = 800
+_STEP_TIPS = {
+    "apart": "The left and the right cloud as they enter the merge",
+    "overlaid": "Both clouds in one picture",
+    "matched": "The points that have a match in the other cloud",
+    "pass-1": "After the right cloud's masks chose their partners",
+    "pass-2": "After the left cloud's masks chose theirs",
+    "pooled": "The result",
+}
+
+
+class LevelBar(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self._player = QTimer(self, interval=_PLAY_MS)
+        self._player.timeout.connect(self._advance)
+        self.play = tool_button("play", "Play the levels (Space)", self.toggle_play)
+        self.level = _slider("Level (Up and Down)")
+        self.level.valueChanged.connect(lambda level: navigation.go_to_level(document, level))
+        self.node = _slider("Node (Left and Right)")
+        self.node.valueChanged.connect(lambda node: navigation.go_to_node(document, node))
+        self.whole = QCheckBox("Whole level")
+        self.whole.setToolTip(tooltip("Show every node of the level, or one against the scene (W)"))
+        self.whole.toggled.connect(lambda on: document.show(whole_level=on))
+        self.place = QElidingLabel()
+        self.place.setTextFormat(Qt.TextFormat.PlainText)
+        self.steps = {step: self._step_button(step, title) for step, title in STEPS.items()}
+        steps, group = row(*self.steps.values()), QButtonGroup(self)
+        steps.setSpacing(1)
+        for made in self.steps.values():
+            group.addButton(made)
+        titles = label("Level", wrap=False), label("Node", wrap=False)
+        sliders = row(self.play, titles[0], (self.level, 1), titles[1], (self.node, 1), self.whole)
+        self.setLayout(column(sliders, row((self.place, 1), steps)))
+        document.changed.connect(self._on_changed)
+        self._on_changed()
+
+    def toggle_play(self) -> None:
+        self._set_playing(not self._player.isActive() and self._document.snapshot is not None)
+        if self._player.isActive() and self._document.selection.level is None:
+            self._document.select(level=0, step="pooled")
+
+    def _set_playing(self, playing: bool) -> None:
+        self._player.start() if playing else self._player.stop()
+        self.play.setIcon(icon("pause" if playing else "play"))
+
+    def _advance(self) -> None:
+        navigation.climb(self._document, 1)
+        if self._document.selection.level is None:
+            self._set_playing(False)
+
+    def _step_button(self, step: str, title: str) -> QToolButton:
+        made = QToolButton(text=title, checkable=True, autoRaise=True)
+        made.setToolTip(tooltip(_STEP_TIPS[step]))
+        made.clicked.connect(lambda: self._document.select(step=step))
+        return made
+
+    def _on_changed(self) -> None:
+        snapshot = self._document.snapshot
+        self.setEnabled(snapshot is not None)
+        if not snapshot:
+            self.place.setText("")
+            return
+        levels, site = snapshot.result.tree.levels, snapshot.site
+        with QSignalBlocker(self.level), QSignalBlocker(self.node), QSignalBlocker(self.whole):
+            self.level.setMaximum(len(levels))
+            self.level.setValue(site.level if site else len(levels))
+            self.node.setMaximum(len(levels[site.level]) - 1 if site else 0)
+            self.node.setValue(site.position if site else 0)
+            self.whole.setChecked(snapshot.display.whole_level)
+        self.node.setEnabled(self.node.maximum() > 0)
+        self.place.setText(_describe(snapshot))
+        self.steps[snapshot.selection.step if snapshot.merge_site else "pooled"].setChecked(True)
+        for made in self.steps.values():
+            made.setEnabled(snapshot.merge_site is not None)
+
+
+def _slider(tip: str) -> QSlider:
+    slider = QSlider(Qt.Orientation.Horizontal, pageStep=1, maximum=0)
+    slider.setToolTip(tip)
+    slider.setAccessibleName(tip)
+    return slider
+
+
+def _describe(snapshot: Snapshot) -> str:
+    result, site = snapshot.result, snapshot.site
+    if not site:
+        last = "refined" if result.refinement else "with the ensemble" if result.ensemble else ""
+        return ", ".join(filter(None, ["Scene", last, f"{len(result.points):,} vertices"]))
+    node, frames = snapshot.explainer.node(site), result.masks.frames
+    first, last = frames[node.frames[0]].name, frames[node.frames[-1]].name
+    span = f"frame {first}" if first == last else f"frames {first} to {last}"
+    return f"Level {site.level} of {len(result.tree.levels) - 1}, node {site.position}: {span}"

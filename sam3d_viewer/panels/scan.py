@@ -1,0 +1,154 @@
+"""The open scan: its frames, what was assumed about it, and where its masks come from."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+
+from sam3d.errors import Sam3dError
+from sam3d.masks.sam import SamMasks
+from sam3d.masks.weights import PUBLISHED
+from sam3d.scans import Scan, ScanOptions
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.workspace import Preview
+from sam3d_viewer.widgets.basics import SPACING, button, column, label, tooltip
+
+_MOST_SKIPPED = 200
+_FILE, _FOLDER = "Weights from a file…", "Masks from a folder…"
+
+
+class ScanPanel(QWidget):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self.title = label("No scan is open", "heading")
+        self.summary = label("Open one from the File menu, or drop its folder here.", "hint")
+        self.frames = QLineEdit(placeholderText="START:STOP:STEP")
+        self.frames.setToolTip(tooltip(ScanOptions.model_fields["frames"].description or ""))
+        self.frames.editingFinished.connect(self._on_frames_edited)
+        self.model = QComboBox()
+        self.model.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.model.activated.connect(self._on_model_chosen)
+        self.estimate = label()
+        self.compute = button("Compute masks", self._on_compute)
+        self.compute.setProperty("role", "primary")
+        self.findings = label(role="warning")
+        self.notes = label(role="hint")
+        form = QFormLayout()
+        form.addRow("Frames", self.frames)
+        form.addRow("Masks", self.model)
+        parts = (
+            self.title,
+            self.summary,
+            form,
+            self.estimate,
+            self.compute,
+            self.findings,
+            self.notes,
+        )
+        self.setLayout(column(*parts, None, margin=SPACING))
+        document.opened.connect(self._on_opened)
+        document.checked.connect(self._on_checked)
+        document.changed.connect(self._on_changed)
+        document.lanes.failed.connect(self._show_options)
+        self._on_opened()
+        self._on_changed()
+
+    def _on_opened(self) -> None:
+        workspace = self._document.workspace
+        for widget in (self.frames, self.model):
+            widget.setEnabled(workspace is not None)
+        self.findings.hide()
+        self.notes.setVisible(workspace is not None)
+        if not workspace:
+            return
+        scan = workspace.scan
+        self.title.setText(scan.path.name)
+        self.title.setToolTip(tooltip(str(scan.path)))
+        facts = [f"{len(scan.frames):,} of {scan.total_frames:,} frames", f"{scan.layout} layout"]
+        facts += ["own mesh" if scan.mesh else "fused mesh", *["ground truth"] * bool(scan.truth)]
+        kind = "A synthetic scene. " if workspace.is_synthetic else ""
+        self.summary.setText(kind + ", ".join(facts) + ".")
+        self.notes.setText("\n".join([*scan.notes, *_skipped(scan)]))
+        self._show_options()
+
+    def _show_options(self) -> None:
+        if not (workspace := self._document.workspace):
+            return
+        source, options = workspace.pipeline.source, workspace.scan.options
+        self.frames.setText(options.frames or "")
+        with QSignalBlocker(self.model):
+            self.model.clear()
+            for name, published in PUBLISHED.items():
+                self.model.addItem(f"SAM {published.title}", name)
+            chosen = source.model.name if isinstance(source, SamMasks) else str(options.masks)
+            if chosen not in PUBLISHED:
+                self.model.addItem(Path(chosen).name, chosen)
+            self.model.addItems([_FILE, _FOLDER])
+            self.model.setCurrentIndex(self.model.findData(chosen))
+
+    def _on_checked(self) -> None:
+        if check := self._document.check:
+            self.findings.setText("\n".join(check.findings))
+            self.findings.setVisible(bool(check.findings))
+            if check.agreement is not None:
+                agreement = f"Neighbouring depths agree to {check.agreement:.0%}."
+                self.summary.setText(f"{self.summary.text()} {agreement}")
+
+    def _on_changed(self) -> None:
+        document = self._document
+        shown, source = document.shown, document.workspace and document.workspace.pipeline.source
+        self.estimate.setVisible(isinstance(shown, Preview))
+        self.compute.setVisible(isinstance(shown, Preview))
+        if isinstance(shown, Preview) and isinstance(source, SamMasks):
+            model, count = source.model, len(shown.missing)
+            text = (
+                f"{count:,} frames need masks: about {_duration(count * model.seconds_per_frame)} "
+                f"with {model.title} on {model.device.upper()}."
+            )
+            if model.download_bytes and not document.is_masking:
+                text += f" Its weights, {model.download_bytes / 1e9:.1f} GB, are downloaded first."
+            self.estimate.setText(text)
+            self.compute.setText("Stop" if document.is_masking else "Compute masks")
+
+    def _on_compute(self) -> None:
+        if self._document.is_masking:
+            self._document.lanes.cancel()
+        else:
+            self._document.compute_masks()
+
+    def _on_frames_edited(self) -> None:
+        if self.frames.isModified():
+            self.frames.setModified(False)
+            self._reopen(frames=self.frames.text())
+
+    def _on_model_chosen(self) -> None:
+        text, name = self.model.currentText(), self.model.currentData()
+        if name in PUBLISHED:
+            self._reopen(model=name, masks=None)
+        elif text == _FILE and (path := QFileDialog.getOpenFileName(self, "SAM's weights")[0]):
+            self._reopen(model=path, masks=None)
+        elif text == _FOLDER and (path := QFileDialog.getExistingDirectory(self, "Masks")):
+            self._reopen(masks=Path(path))
+        else:
+            self._show_options()
+
+    def _reopen(self, **options: object) -> None:
+        try:
+            self._document.reopen(**options)
+        except Sam3dError as error:
+            self._document.lanes.failed.emit(error)
+
+
+def _skipped(scan: Scan) -> list[str]:
+    lines = [f"Skipped frame {item.frame}: {item.reason}" for item in scan.skipped[:_MOST_SKIPPED]]
+    more = len(scan.skipped) - _MOST_SKIPPED
+    return lines + [f"{more:,} more were skipped; sam3d info lists them."] * (more > 0)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds), 1)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

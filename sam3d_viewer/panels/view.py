@@ -1,0 +1,113 @@
+"""The 3D view, following the document, and what a click in it means."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from sam3d.arrays import UNLABELLED, Points
+from sam3d_viewer.state.composition import Composition, compose, compose_preview
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.selection import Picked
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.workspace import Preview
+from sam3d_viewer.viewport.camera import Camera, as_vector
+from sam3d_viewer.viewport.canvas import Canvas
+from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.widgets.basics import column
+from sam3d_viewer.widgets.legend import Legend
+
+_HINT = "Open a posed RGB-D scan from the File menu, or drop its folder here."
+
+
+class ViewPanel(QWidget):
+    def __init__(self, document: Document, renderer: RendererProcess | None = None) -> None:
+        super().__init__()
+        self._document = document
+        self._composing = document.lanes.new(quiet=True)
+        self._picking = document.lanes.new(quiet=True)
+        self._composition = Composition(())
+        self._composed: Snapshot | None = None
+        self._needs_fit = False
+        self.canvas = Canvas(renderer=renderer)
+        self.canvas.set_hint(_HINT)
+        self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.canvas.picked.connect(self._on_picked)
+        self.legend = Legend(self.canvas)
+        self.setLayout(column(self.canvas))
+        document.opened.connect(self._on_opened)
+        document.changed.connect(self._on_changed)
+        document.view_requested.connect(self._on_view_requested)
+
+    def fit(self) -> None:
+        """All of the scan, whichever part of it is on show."""
+        snapshot = self._document.snapshot
+        self.canvas.fit(snapshot.result.points if snapshot and snapshot.site else None)
+
+    def fly_to_selection(self) -> None:
+        """The selected decision's masks, or the selected instance, or else the current node."""
+        if snapshot := self._document.snapshot:
+            self._picking.submit(lambda _: _selected_points(snapshot), self._on_view_requested)
+
+    def _on_opened(self) -> None:
+        self._needs_fit = True
+        self._picking.drop()
+
+    def _on_changed(self) -> None:
+        snapshot, shown = self._document.snapshot, self._document.shown
+        if not self._needs_fit:
+            self.canvas.set_style(self._document.display.style)
+        if snapshot:
+            self._composing.submit(lambda _: compose(snapshot), lambda c: self._show(snapshot, c))
+        elif isinstance(shown, Preview):
+            self._composing.submit(lambda _: compose_preview(shown), lambda c: self._show(None, c))
+
+    def _show(self, snapshot: Snapshot | None, composition: Composition) -> None:
+        self._composed, self._composition = snapshot, composition
+        self.canvas.set_style(self._document.display.style)
+        self.canvas.set_panes(composition.panes)
+        self.legend.show_entries(composition.legend)
+        if self._needs_fit:
+            self._needs_fit = False
+            self.fit()
+
+    def _on_view_requested(self, view: Camera | Points) -> None:
+        self._needs_fit = False
+        if isinstance(view, Camera):
+            self.canvas.set_camera(view)
+        elif len(view):
+            self.canvas.fly_to(view)
+
+    def _on_picked(self, pane: int, layer: int, index: int, keys: Qt.KeyboardModifier) -> None:
+        document, snapshot = self._document, self._composed
+        if not snapshot or not document.snapshot or snapshot.workspace is not document.workspace:
+            return
+        hit = self._composition.point(pane, layer, index) if index >= 0 else None
+        if hit is None:
+            document.select(instance=None)
+            return
+        position = self._composition.panes[pane].layers[layer].geometry.points[index]
+        pick, picks = Picked(as_vector(position), hit[1]), document.selection.picks
+        if picks and (keys & Qt.KeyboardModifier.ControlModifier):
+            document.select(picks=(picks[0], pick), instance=None)
+        elif document.is_picking:
+            document.select(picks=(*picks, pick) if len(picks) == 1 else (pick,), instance=None)
+        else:
+            self._picking.submit(
+                lambda _: snapshot.handle_at(*hit),
+                lambda handle: document.select_instance(handle, picks=(pick,)),
+            )
+
+
+def _selected_points(snapshot: Snapshot) -> Points:
+    site, decision, report = snapshot.site, snapshot.decision, snapshot.report
+    if decision and report:
+        children = snapshot.explainer.node(site).children if site else ()
+        clouds = [child.points for child in children] or [snapshot.result.points] * 2
+        sides = report.involved(decision)[:: 1 if decision.direction == 2 else -1]
+        return np.concatenate([cloud[side.mask] for cloud, side in zip(clouds, sides, strict=True)])
+    row, refinement = snapshot.selection.refinement_row, snapshot.result.refinement
+    if refinement and row is not None and not site:
+        return snapshot.result.points[np.logical_or(*refinement.sides(row))]
+    if snapshot.label != UNLABELLED:
+        return snapshot.points(site)[snapshot.explainer.labels(site) == snapshot.label]
+    return snapshot.points(site)

@@ -1,0 +1,134 @@
+"""One merge, step by step, and one decision within it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sam3d.arrays import NO_MATCH, Array, Colors, Flags
+from sam3d.explain.report import Decision, MergeReport, Site
+from sam3d.merging.bidirectional import Sides
+from sam3d.palette import GREY, paint
+from sam3d_viewer.state.coloring import dimmed
+from sam3d_viewer.state.selection import Step
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.viewport.content import Geometry, Layer, Rgb
+
+SOURCE: Rgb = (240, 130, 30)
+TARGET: Rgb = (40, 110, 220)
+MATCHED: Rgb = (30, 170, 110)
+SOURCE_UNSEEN: Rgb = (250, 205, 150)
+TARGET_UNSEEN: Rgb = (165, 200, 245)
+LEFT, RIGHT = TARGET, SOURCE
+"""As in pass 1."""
+
+Legend = tuple[tuple[str, Rgb], ...]
+
+_ROLES = np.array([TARGET, TARGET_UNSEEN, SOURCE, SOURCE_UNSEEN, MATCHED], np.uint8)
+
+
+def side_sites(snapshot: Snapshot, report: MergeReport) -> tuple[Site | None, ...]:
+    """Where a merge's left and right points live. The ensemble's are both the scene's."""
+    if report.site == snapshot.explainer.last_site:
+        return None, None
+    return tuple(
+        Site(node.level, node.index) for node in snapshot.explainer.node(report.site).children
+    )
+
+
+def side_titles(snapshot: Snapshot, report: MergeReport) -> tuple[str, ...]:
+    if report.site == snapshot.explainer.last_site:
+        return "Left: instances", "Right: segments"
+    frames, titles = snapshot.result.masks.frames, []
+    for side, node in zip(
+        ("Left", "Right"), snapshot.explainer.node(report.site).children, strict=True
+    ):
+        first, last = frames[node.frames[0]].name, frames[node.frames[-1]].name
+        titles.append(
+            f"{side}: frame {first}" if first == last else f"{side}: frames {first} to {last}"
+        )
+    return tuple(titles)
+
+
+def step_layers(snapshot: Snapshot, report: MergeReport, step: Step) -> tuple[list[Layer], Legend]:
+    """The left and the right side at a step before pooling."""
+    merge, passes = report.merge, report.passes
+    geometries = _geometries(snapshot, report)
+    if step in ("overlaid", "matched") and geometries[0] is not geometries[1]:
+        unseen = [matches == NO_MATCH for matches in (merge.left_matches, merge.right_matches)]
+        legend: Legend = (("Left", LEFT), ("Right", RIGHT))
+        if step == "matched":
+            legend += (("Left, no match", TARGET_UNSEEN), ("Right, no match", SOURCE_UNSEEN))
+        roles = [2 * side + (unseen[side] & (step == "matched")) for side in (0, 1)]
+        return [Layer(geometries[side], _ROLES[roles[side]]) for side in (0, 1)], legend
+    sides, owners = {
+        "pass-1": (passes.first, passes.first_owners),
+        "pass-2": (passes.second, passes.owners),
+    }.get(step, (merge.sides, merge.owners))
+    table = _table(snapshot, report, owners)
+    return [
+        Layer(g, paint(table, side), side) for g, side in zip(geometries, sides, strict=True)
+    ], ()
+
+
+def decision_layers(
+    snapshot: Snapshot, report: MergeReport, decision: Decision
+) -> tuple[list[Layer], Legend]:
+    """The left and the right side, dim but for the decision's two masks."""
+    source, target = report.involved(decision)
+    roles = []
+    for involved, base in ((target, 0), (source, 2)):
+        role = np.where(involved.mask, base + involved.unseen, -1)
+        roles.append(np.where(involved.matched, 4, role).astype(np.int32))
+    if decision.direction == 2:
+        roles.reverse()
+    geometries, name = _geometries(snapshot, report), snapshot.result.masks.name
+    if geometries[0] is geometries[1]:
+        roles = [np.maximum(*roles)] * 2
+    sides: Sides = report.sides_before(decision)
+    table = _table(
+        snapshot,
+        report,
+        report.passes.first_owners if decision.direction == 2 else report.merge.owners,
+    )
+    layers = [
+        _lit(snapshot, geometry, paint(table, side), role)
+        for geometry, side, role in zip(geometries, sides, roles, strict=True)
+    ]
+    legend: Legend = (
+        (f"Source {name(decision.source)}", SOURCE),
+        (f"Target {name(decision.target)}", TARGET),
+        ("Matched", MATCHED),
+    )
+    if geometries[0] is not geometries[1]:
+        legend += (("Source, unseen", SOURCE_UNSEEN), ("Target, unseen", TARGET_UNSEEN))
+    return layers, legend
+
+
+def groups_layer(snapshot: Snapshot, layer: Layer, a: Flags, b: Flags) -> tuple[Layer, Legend]:
+    """`layer`, dim but for the two groups of a decision of the refinement."""
+    roles = np.select([a, b], [2, 0], -1).astype(np.int32)
+    lit = replace(_lit(snapshot, layer.geometry, layer.colors, roles), visible=layer.visible)
+    return lit, (("First group", SOURCE), ("Second group", TARGET))
+
+
+def _lit(snapshot: Snapshot, geometry: Geometry, colors: Colors, roles: Array) -> Layer:
+    muted = (colors >> 2) + np.uint8(GREY[0] * 3 // 4)
+    faded = dimmed(muted, snapshot.display.style.background)
+    faded[roles >= 0] = _ROLES[roles[roles >= 0]]
+    return Layer(geometry, faded, roles)
+
+
+def _geometries(snapshot: Snapshot, report: MergeReport) -> list[Geometry]:
+    clouds, result = snapshot.workspace.clouds, snapshot.result
+    return [
+        clouds.of_nodes(result.tree.plan, [snapshot.explainer.node(site)]).geometry
+        if site
+        else clouds.of_scene(result.scene)
+        for site in side_sites(snapshot, report)
+    ]
+
+
+def _table(snapshot: Snapshot, report: MergeReport, owners: Array) -> Colors:
+    palette, first = snapshot.outcome.palette, report.merge.first_id
+    segments = max(first + len(owners) - len(snapshot.result.masks), 0)
+    return np.concatenate([palette.table(owners, first), palette.pale(segments)])

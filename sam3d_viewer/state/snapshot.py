@@ -1,0 +1,141 @@
+"""One moment of the document. It never changes, so any thread may work from it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Colors, Labels, Points
+from sam3d.explain import Explainer
+from sam3d.explain.report import Decision, MergeReport, Site
+from sam3d.memo import lazy
+from sam3d.merging.tree import Node
+from sam3d.result import Result
+from sam3d_viewer.state.selection import Display, Handle, Picked, Selection
+from sam3d_viewer.state.workspace import Outcome, Workspace
+from sam3d_viewer.viewport.camera import Vector, as_vector
+from sam3d_viewer.viewport.content import Pane
+
+
+class Rival(Protocol):
+    """Something to compare the current result with."""
+
+    def panes(self, snapshot: "Snapshot", own: Pane) -> tuple[Pane, ...]:
+        """What to show in place of `own`, the scene's pane."""
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Plain properties are instant. Lazy ones and methods may take a while."""
+
+    workspace: Workspace
+    outcome: Outcome
+    selection: Selection
+    display: Display
+    rival: Rival | None = None
+
+    @property
+    def result(self) -> Result:
+        return self.outcome.result
+
+    @property
+    def explainer(self) -> Explainer:
+        return self.outcome.explainer
+
+    @property
+    def site(self) -> Site | None:
+        """The current node's; None for the scene."""
+        level = self.selection.level
+        return None if level is None else Site(level, self.selection.frame >> level)
+
+    @property
+    def merge_site(self) -> Site | None:
+        """The current merge's, which at the scene is the ensemble's; None if there is no merge."""
+        site = self.site or self.explainer.last_site
+        return site if self.explainer.junction(site) else None
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """Those on show: the whole level, or the current one."""
+        if not (site := self.site):
+            return ()
+        level = self.result.tree.levels[site.level]
+        return level if self.display.whole_level else (level[site.position],)
+
+    @lazy
+    def report(self) -> MergeReport | None:
+        return self.explainer.report(self.merge_site) if self.merge_site else None
+
+    @lazy
+    def decision(self) -> Decision | None:
+        """The selected decision, if these parameters still have it."""
+        if self.selection.decision and self.report:
+            row = self.report.row_of(*self.selection.decision)
+            return None if row is None else self.report.decision(row)
+        return None
+
+    @lazy
+    def label(self) -> int:
+        """The selected instance's label here, or UNLABELLED."""
+        return self.label_of(self.selection.instance) if self.selection.instance else UNLABELLED
+
+    @lazy
+    def owners(self) -> Labels:
+        """The label that each 2D mask carries at this level."""
+        if not self.site:
+            return self.explainer.owners(None)
+        return np.concatenate([node.owners for node in self.result.tree.levels[self.site.level]])
+
+    @lazy
+    def table(self) -> Colors:
+        """The colour of each label at this level."""
+        palette = self.outcome.palette
+        table = palette.table(self.owners) if self.site else palette.scene_table(self.result).copy()
+        for handle, color in self.display.recolored:
+            if (label := self.label_of(handle)) != UNLABELLED:
+                table[label] = color
+        return table
+
+    def label_of(self, handle: Handle) -> int:
+        mask = self.result.masks.find(handle.mask)
+        by_place = not self.site and (mask == UNLABELLED or self.result.refinement)
+        if by_place and handle.position and len(self.result.points):
+            return int(self.result.labels[nearest(self.result.points, handle.position)])
+        return UNLABELLED if mask == UNLABELLED else int(self.owners[mask])
+
+    def handle_at(self, point: int, site: Site | None) -> Handle | None:
+        """A handle on the instance of a point, by the 2D mask that its label came from."""
+        trace, masks = self.explainer.trace(point, site), self.result.masks
+        if trace.label == UNLABELLED:
+            return None
+        came_from: tuple[int, ...] = (trace.origin,)
+        if not 0 <= trace.origin < len(masks):
+            came_from = self.explainer.instance(trace.label, site).masks
+        name = masks.name(came_from[0]) if came_from else ""
+        return Handle(mask=name, position=as_vector(self.points(site)[point]))
+
+    def handle_on(self, label: int) -> Handle | None:
+        """A handle on one of the current node's or the scene's labels."""
+        held = np.flatnonzero(self.explainer.labels(self.site) == label)
+        if not len(held):
+            return None
+        points = self.points(self.site)[held]
+        return self.handle_at(held[nearest(points, as_vector(points.mean(axis=0)))], self.site)
+
+    def points(self, site: Site | None) -> Points:
+        return self.explainer.node(site).points if site else self.result.points
+
+    def locate(self, a: Picked, b: Picked) -> tuple[int, int, Site | None]:
+        """Two picks as points of one cloud: the lowest node that holds both, or the scene."""
+        site = None
+        if a.site and b.site:
+            first, second = (pick.position << pick.level for pick in (a.site, b.site))
+            level = max(a.site.level, b.site.level, (first ^ second).bit_length())
+            site = Site(level, first >> level)
+        points = self.points(site)
+        return nearest(points, a.position), nearest(points, b.position), site
+
+
+def nearest(points: Points, position: Vector) -> int:
+    offsets = points - position
+    return int(np.einsum("ij,ij->i", offsets, offsets).argmin())

@@ -1,0 +1,147 @@
+"""An open scan, and what is computed from it. All of it runs off the GUI thread."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Colors, Labels
+from sam3d.demo import is_synthetic
+from sam3d.explain import Explainer
+from sam3d.masks.source import MaskSource
+from sam3d.memo import Memo, lazy
+from sam3d.palette import Palette
+from sam3d.params import Params, SamThresholds
+from sam3d.pins import Pin
+from sam3d.pipeline import Pipeline
+from sam3d.progress import Progress
+from sam3d.result import Result
+from sam3d.scans import Frame, Scan, ScanOptions, open_scan
+from sam3d.scans.check import ScanCheck, check_scan, estimate_up
+from sam3d.scans.model import Surface
+from sam3d.scoring.scorer import Scorer
+from sam3d.surface.fusion import cached_surface
+from sam3d.surface.scene import load_surface
+from sam3d_viewer.state.clouds import Clouds
+from sam3d_viewer.state.offload import offload
+from sam3d_viewer.viewport.camera import as_vector
+from sam3d_viewer.viewport.content import Geometry
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A result, ready to be shown and questioned."""
+
+    result: Result
+    explainer: Explainer
+    palette: Palette
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """A scan whose masks are not all there: its RGB cloud, with the instances merged so far."""
+
+    geometry: Geometry
+    colors: Colors
+    labels: Labels
+    missing: tuple[Frame, ...]
+    source: MaskSource
+    """Gives a missing frame no masks."""
+
+
+@dataclass(frozen=True)
+class _MasksSoFar:
+    source: MaskSource | None
+    absent: frozenset[Frame]
+
+    def missing(self, frames: Sequence[Frame], thresholds: SamThresholds) -> list[Frame]:
+        return []
+
+    def prepare(
+        self, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress
+    ) -> None:
+        """There is nothing to wait for."""
+
+    def read(self, frame: Frame, thresholds: SamThresholds) -> Labels:
+        if self.source is None or frame in self.absent:
+            return np.full((1, 1), UNLABELLED, np.int32)
+        return self.source.read(frame, thresholds)
+
+    def describe(self) -> dict[str, str]:
+        return self.source.describe() if self.source else {}
+
+
+class Workspace:
+    def __init__(self, path: Path, options: ScanOptions, progress: Progress, apart: bool = True):
+        """With `apart`, work that needs Open3D goes to a child process."""
+        progress("Opening the scan", 0, 0)
+        self.scan = open_scan(path, options, progress=progress)
+        self.pipeline = Pipeline(self.scan, surface_loader=_load_apart if apart else load_surface)
+        self.up = as_vector(estimate_up(self.scan))
+        self.is_synthetic = is_synthetic(self.scan.path)
+        self.clouds = Clouds()
+        self._complete: set[SamThresholds] = set()
+        self._palettes: Memo[Palette] = Memo(4)
+        self._previewed: Memo[tuple[Geometry, Colors]] = Memo(1)
+
+    @lazy
+    def scorer(self) -> Scorer:
+        return Scorer(self.pipeline)
+
+    def check(self, shown: Outcome | Preview) -> ScanCheck:
+        """Whether the frames line up with each other, and with the scan's own mesh."""
+        if self.scan.mesh and isinstance(shown, Outcome):
+            return check_scan(self.scan, shown.result.scene.surface)
+        return check_scan(self.scan)
+
+    def compute(
+        self, params: Params, pins: Sequence[Pin], swatches: str, progress: Progress
+    ) -> Outcome | Preview:
+        """The result, or a preview if SAM has yet to run. SAM never runs from here."""
+        if params.thresholds not in self._complete:
+            progress("Looking for masks", 0, 0)
+            if missing := self.pipeline.source.missing(self.scan.frames, params.thresholds):
+                return self._preview(params, missing, progress)
+            self._complete.add(params.thresholds)
+        start = time.perf_counter()
+        result = self.pipeline.run(params, pins, progress)
+        seconds = time.perf_counter() - start
+        return Outcome(result, Explainer(result), self.palette(result, swatches), seconds)
+
+    def palette(self, result: Result, swatches: str) -> Palette:
+        return self._palettes.get(
+            (result.masks.thresholds, swatches),
+            lambda: Palette.for_scan(self.pipeline, result.params, swatches),
+        )
+
+    def _preview(self, params: Params, missing: list[Frame], progress: Progress) -> Preview:
+        source = _MasksSoFar(self.pipeline.source, frozenset(missing))
+        root = Pipeline(self.scan, source).merge(params, (), progress).root
+        geometry, colors = self._previewed.get(
+            (params.voxel_size, params.max_depth),
+            lambda: (Geometry(root.points, params.voxel_size, root.normals), root.colors),
+        )
+        return Preview(geometry, colors, root.labels, tuple(missing), source)
+
+
+def rgb_cloud(scan: Scan, progress: Progress) -> tuple[Geometry, Colors]:
+    """A scan's pooled colours, at a voxel size that suits its depths, whatever their scale."""
+    depth_m = scan.frames[0].read_depth().metres
+    voxel_size = float(np.clip(np.median(depth_m[depth_m > 0]) / 100, 0.002, 2))
+    pipeline = Pipeline(scan, _MasksSoFar(None, frozenset()))
+    root = pipeline.merge(Params(voxel_size=voxel_size), (), progress).root
+    return Geometry(root.points, voxel_size, root.normals), root.colors
+
+
+def _load_apart(
+    scan: Scan, resolution_m: float, max_depth_m: float | None, progress: Progress
+) -> Surface:
+    if scan.mesh and scan.mesh.suffix.lower() == ".ply":
+        return load_surface(scan, resolution_m, max_depth_m, progress)
+    is_fused = not (scan.mesh or scan.segments or scan.truth)
+    if is_fused and (kept := cached_surface(scan.frames, resolution_m, max_depth_m)):
+        return kept
+    return offload(load_surface, scan, resolution_m, max_depth_m, progress=progress)

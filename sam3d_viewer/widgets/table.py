@@ -1,0 +1,173 @@
+"""A sortable table over arrays. Only the cells in sight are ever turned into text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+
+from sam3d.arrays import Array, Colors, Flags
+from sam3d_viewer.widgets.basics import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+
+_TOP = QModelIndex()
+_DISPLAY = Qt.ItemDataRole.DisplayRole.value
+_SWATCH = Qt.ItemDataRole.DecorationRole.value
+_ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole.value
+_TIP = Qt.ItemDataRole.ToolTipRole.value
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_SAMPLED_ROWS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Rows sort by `values`. `text` is a format for a number, or a function that names a value."""
+
+    title: str
+    values: Array
+    text: str | Callable[[Any], str] = ""
+    tip: str = ""
+    colors: Colors | None = None
+
+    def cell(self, row: int) -> str:
+        value = self.values[row].item()
+        return format(value, self.text) if isinstance(self.text, str) else self.text(value)
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.columns: Sequence[Column] = ()
+        self.order = np.empty(0, np.int64)
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return 0 if parent.isValid() else len(self.order)
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return len(self.columns)
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role not in (_DISPLAY, _ALIGNMENT, _SWATCH, _TIP):
+            return None
+        column, row = self.columns[index.column()], self.order[index.row()]
+        if role == _ALIGNMENT:
+            return _RIGHT if isinstance(column.text, str) else _LEFT
+        if role == _SWATCH:
+            return None if column.colors is None else QColor(*column.colors[row].tolist())
+        return column.cell(row) if role == _DISPLAY else tooltip(column.cell(row))
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if role in (_DISPLAY, _TIP) and orientation == Qt.Orientation.Horizontal:
+            column = self.columns[section]
+            return column.title if role == _DISPLAY else tooltip(column.tip)
+        return None
+
+
+class Table(QTableView):
+    """Rows are named by their places in the columns, however they are sorted or filtered."""
+
+    chosen = Signal(int)
+    """The user moved to a row, or clicked it."""
+
+    def __init__(self, hint: str = "") -> None:
+        super().__init__()
+        self.hint = hint
+        """Shown while there are no rows."""
+        self._model = _Model()
+        self._shown: Flags | None = None
+        self._marked: int | None = None
+        self.setModel(self._model)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setAlternatingRowColors(True)
+        self.setMinimumHeight(80)
+        self.setIconSize(QSize(10, 10))
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(8)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
+        header = self.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        header.setMinimumSectionSize(18)
+        header.setStretchLastSection(True)
+        header.setHighlightSections(False)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorShown(True)
+        header.setSortIndicatorClearable(True)
+        header.sortIndicatorChanged.connect(self._arrange)
+        self.selectionModel().selectionChanged.connect(self._on_moved)
+        self.clicked.connect(self._on_clicked)
+
+    @property
+    def rows(self) -> Array:
+        """The rows in sight, from the top."""
+        return self._model.order
+
+    def fill(self, columns: Sequence[Column], shown: Flags | None = None) -> None:
+        self._shown, self._marked = shown, None
+        self._arrange(columns=columns)
+        sample = self.rows[:: max(len(self.rows) // _SAMPLED_ROWS, 1)]
+        metrics = self.fontMetrics()
+        for place, column in enumerate(columns):
+            longest = max((column.cell(row) for row in sample), key=len, default="")
+            cells = metrics.horizontalAdvance(longest) + 20 * (column.colors is not None)
+            self.setColumnWidth(place, max(cells, metrics.horizontalAdvance(column.title)) + 10)
+
+    def mark(self, row: int | None) -> None:
+        """Highlight a row, without emitting `chosen`."""
+        self._marked = row
+        places = np.flatnonzero(self.rows == row)
+        if len(places):
+            self.selectRow(int(places[0]))
+        else:
+            self.clearSelection()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not len(self.rows):
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(self.palette().placeholderText().color())
+                area = self.viewport().rect().adjusted(12, 4, -12, -4)
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(area, flags, self.hint)
+
+    def _arrange(self, *_: object, columns: Sequence[Column] | None = None) -> None:
+        model, header = self._model, self.horizontalHeader()
+        columns = model.columns if columns is None else columns
+        order = np.arange(len(columns[0].values) if columns else 0)
+        if 0 <= header.sortIndicatorSection() < len(columns):
+            order = np.argsort(columns[header.sortIndicatorSection()].values, kind="stable")
+            if header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder:
+                order = order[::-1]
+        scrolled = self.verticalScrollBar().value()
+        model.beginResetModel()
+        model.columns = columns
+        model.order = order if self._shown is None else order[self._shown[order]]
+        model.endResetModel()
+        self.verticalScrollBar().setValue(scrolled)
+        self.mark(self._marked)
+
+    def _on_moved(self) -> None:
+        indexes = self.selectionModel().selectedIndexes()
+        if indexes and (row := int(self.rows[indexes[0].row()])) != self._marked:
+            self._marked = row
+            self.chosen.emit(row)
+
+    def _on_clicked(self, index: QModelIndex) -> None:
+        if index.isValid():
+            self.chosen.emit(int(self.rows[index.row()]))

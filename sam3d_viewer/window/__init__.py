@@ -1,0 +1,1 @@
+"""The main window: it lays out the panels and owns the menus."""

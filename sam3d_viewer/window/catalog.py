@@ -1,0 +1,29 @@
+"""The panels that the window has, by title."""
+
+from PySide6.QtWidgets import QWidget
+
+from sam3d_viewer.panels.decisions import DecisionsPanel
+from sam3d_viewer.panels.frame import FramePanel
+from sam3d_viewer.panels.instances import InstancesPanel
+from sam3d_viewer.panels.parameters import ParametersPanel
+from sam3d_viewer.panels.pins import PinsPanel
+from sam3d_viewer.panels.scan import ScanPanel
+from sam3d_viewer.panels.suspects import SuspectsPanel
+from sam3d_viewer.panels.tree import TreePanel
+from sam3d_viewer.panels.why import WhyPanel
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.viewport.canvas import Canvas
+
+
+def make_panels(document: Document, canvas: Canvas) -> dict[str, QWidget]:
+    return {
+        "Decisions": DecisionsPanel(document),
+        "Instances": InstancesPanel(document),
+        "Why": WhyPanel(document),
+        "Suspects": SuspectsPanel(document),
+        "Parameters": ParametersPanel(document),
+        "Pins": PinsPanel(document),
+        "Merge tree": TreePanel(document),
+        "Scan": ScanPanel(document),
+        "Frame": FramePanel(document),
+    }

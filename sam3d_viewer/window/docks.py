@@ -1,0 +1,83 @@
+"""Where the panels stand."""
+
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
+
+from sam3d_viewer.panels.base import ResultPanel
+
+_Area = Qt.DockWidgetArea
+_STACKS = (
+    (_Area.LeftDockWidgetArea, ("Scan",)),
+    (_Area.LeftDockWidgetArea, ("Parameters", "Pins", "Compare")),
+    (_Area.RightDockWidgetArea, ("Decisions", "Instances", "Why", "Suspects", "Score")),
+    (_Area.RightDockWidgetArea, ("Frame",)),
+    (_Area.BottomDockWidgetArea, ("Merge tree", "Sweep")),
+)
+_SCROLLED = ("Scan", "Parameters")
+
+
+class Docks:
+    def __init__(self, window: QMainWindow, panels: Mapping[str, QWidget]) -> None:
+        self._window = window
+        self._docks = {title: self._dock(title, panel) for title, panel in panels.items()}
+        window.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setAnimated(False)
+        self.reset()
+
+    @property
+    def titles(self) -> list[str]:
+        return list(self._docks)
+
+    def bring_up(self, title: str) -> None:
+        self._docks[title].show()
+        self._docks[title].raise_()
+
+    def raiser(self, title: str) -> Callable[[], None]:
+        return lambda: self.bring_up(title)
+
+    def reset(self) -> None:
+        window, docks = self._window, self._docks
+        for dock in docks.values():
+            dock.setFloating(False)
+            window.removeDockWidget(dock)
+        for area, titles in _STACKS:
+            stack = [docks[title] for title in titles if title in docks]
+            for dock in stack:
+                window.addDockWidget(area, dock)
+                dock.show()
+            for below, above in pairwise(stack):
+                window.tabifyDockWidget(below, above)
+            stack[0].raise_()
+        width, height, em = window.width(), window.height(), window.fontMetrics().height()
+        widths = {"Parameters": max(17 * em, 0.16 * width), "Decisions": max(28 * em, 0.27 * width)}
+        heights = {
+            "Scan": 0.27 * height,
+            "Parameters": 0.63 * height,
+            "Decisions": 0.6 * height,
+            "Frame": 0.3 * height,
+            "Merge tree": 0.2 * height,
+        }
+        for sizes, axis in (
+            (widths, Qt.Orientation.Horizontal),
+            (heights, Qt.Orientation.Vertical),
+        ):
+            window.resizeDocks([docks[title] for title in sizes], [*map(int, sizes.values())], axis)
+
+    def _dock(self, title: str, panel: QWidget) -> QDockWidget:
+        dock = QDockWidget(title, self._window, objectName=title)
+        if isinstance(panel, ResultPanel):
+            dock.visibilityChanged.connect(panel.refresh)
+        if title in _SCROLLED:
+            scroll = QScrollArea(widgetResizable=True)
+            scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            scroll.setWidget(panel)
+            panel = scroll
+        dock.setWidget(panel)
+        if any(title in titles and len(titles) > 1 for _, titles in _STACKS):
+            dock.setTitleBarWidget(QWidget())  # its tab names it
+        return dock

@@ -1,0 +1,71 @@
+"""The status bar: the result in figures, and whatever is under way."""
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.warming import compile_watch
+from sam3d_viewer.state.workspace import Outcome
+from sam3d_viewer.widgets.basics import button, label
+
+_POLL_MS = 100
+_COMPILING = "Compiling kernels, on the first start only"
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, document: Document) -> None:
+        super().__init__()
+        self._document = document
+        self._counting = document.lanes.new(quiet=True)
+        self._counted: Outcome | None = None
+        self._polls = 0
+        self.figures = label(wrap=False)
+        self.task = label(role="hint", wrap=False)
+        self.bar = QProgressBar(textVisible=False, maximumWidth=160)
+        self.cancel = button("Cancel", document.lanes.cancel)
+        self.setMinimumHeight(self.cancel.sizeHint().height() + 6)
+        self.setSizeGripEnabled(False)
+        self.addWidget(self.figures)
+        for widget in (self.task, self.bar, self.cancel):
+            self.addPermanentWidget(widget)
+        timer = QTimer(self, interval=_POLL_MS)
+        timer.timeout.connect(self._poll)
+        timer.start()
+        document.changed.connect(self._on_changed)
+        self._poll()
+
+    def _on_changed(self) -> None:
+        shown = self._document.shown
+        if not isinstance(shown, Outcome):
+            self._counting.drop()
+            self._counted = None
+            self.figures.setText("Masks are yet to be computed" if shown else "")
+        elif shown is not self._counted:
+            self._counted = shown
+            self._counting.submit(lambda _: _figures(shown), self.figures.setText)
+
+    def _poll(self) -> None:
+        status, is_stale = self._document.lanes.status, self._document.is_stale
+        self._polls = self._polls + 1 if status or is_stale else 0
+        task, done, total = status or ("Updating", 0, 0)
+        is_slow, is_compiling = self._polls > 1, compile_watch.is_compiling
+        if total > 1e6:
+            task += f": {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+        elif total:
+            task += f": {done:,} of {total:,}"
+        self.task.setText(_COMPILING if is_compiling else task if is_slow else "")
+        self.figures.setEnabled(not (is_stale and is_slow))
+        self.bar.setVisible(is_slow or is_compiling)
+        self.cancel.setVisible(is_slow)
+        self.bar.setMaximum(1000 if total and not is_compiling else 0)
+        self.bar.setValue(round(1000 * done / max(total, 1)))
+
+
+def _figures(outcome: Outcome) -> str:
+    result = outcome.result
+    instances = np.count_nonzero(np.bincount(result.labels + 1)[1:])
+    return (
+        f"{instances:,} instances  ·  {result.labelled_share:.0%} labelled  ·  "
+        f"updated in {outcome.seconds * 1000:,.0f} ms"
+    )

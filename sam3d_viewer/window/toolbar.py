@@ -1,0 +1,83 @@
+"""The toolbar: the commonest actions, the colour mode, the point size and the height cut."""
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QStandardItemModel
+from PySide6.QtWidgets import QComboBox, QSlider, QToolBar
+
+from sam3d_viewer.state.coloring import is_available
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.selection import COLOR_MODES
+from sam3d_viewer.state.workspace import Outcome
+from sam3d_viewer.widgets.basics import label, tooltip
+from sam3d_viewer.window.actions import Actions
+
+_CUT_STEPS = 200
+_SAMPLE = 5000
+_GROUPS = (
+    ("Open a scan", "Save the project"),
+    ("Undo", "Redo"),
+    ("Fit", "Top view", "Fly to the selection"),
+    ("Draw the mesh", "Hide surfaces that face away"),
+)
+_LAST_GROUP = ("Copy as command", "Make a figure")
+
+
+class ToolBar(QToolBar):
+    def __init__(self, document: Document, actions: Actions) -> None:
+        super().__init__("Toolbar", objectName="toolbar", movable=False, iconSize=QSize(20, 20))
+        self._document = document
+        self._heights_m = 0.0, 1.0
+        self.toggleViewAction().setVisible(False)
+        for group in _GROUPS:
+            self.addActions([actions.named[name] for name in group if name in actions.named])
+            self.addSeparator()
+        self.color = QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.color.addItems(list(COLOR_MODES.values()))
+        self.color.activated.connect(lambda i: document.show(color_mode=list(COLOR_MODES)[i]))
+        self.point_size = _slider(2, 30, "The size of points")
+        self.point_size.valueChanged.connect(lambda size: document.restyle(point_size=size / 10))
+        self.cut = _slider(0, _CUT_STEPS, "Hide everything above a height")
+        self.cut.valueChanged.connect(self._on_cut)
+        for title, widget in (
+            ("Colour", self.color),
+            ("Points", self.point_size),
+            ("Cut", self.cut),
+        ):
+            self.addWidget(label(f"  {title} ", "hint", wrap=False))
+            self.addWidget(widget)
+        self.addSeparator()
+        self.addActions([actions.named[name] for name in _LAST_GROUP if name in actions.named])
+        document.changed.connect(self._on_changed)
+        self._on_changed()
+
+    def _on_cut(self, step: int) -> None:
+        height_m = float(np.interp(step, (0, _CUT_STEPS), self._heights_m))
+        self._document.restyle(cut=None if step == _CUT_STEPS else height_m)
+
+    def _on_changed(self) -> None:
+        shown, display = self._document.shown, self._document.display
+        style, items = display.style, self.color.model()
+        assert isinstance(items, QStandardItemModel)
+        for place, mode in enumerate(COLOR_MODES):
+            usable = isinstance(shown, Outcome) and is_available(mode, shown.result)
+            items.item(place).setEnabled(usable)
+            if mode == display.color_mode:
+                self.color.setCurrentIndex(place if usable else 0)
+        if shown:
+            points = (shown.result if isinstance(shown, Outcome) else shown.geometry).points
+            if len(heights := points[:: len(points) // _SAMPLE + 1] @ style.up):
+                self._heights_m = heights.min(), heights.max()
+        top = self._heights_m[1] if style.cut is None else style.cut
+        with QSignalBlocker(self.point_size), QSignalBlocker(self.cut):
+            self.point_size.setValue(round(style.point_size * 10))
+            self.cut.setValue(round(np.interp(top, self._heights_m, (0, _CUT_STEPS))))
+
+
+def _slider(low: int, high: int, tip: str) -> QSlider:
+    slider = QSlider(Qt.Orientation.Horizontal, minimum=low, maximum=high)
+    slider.setFixedWidth(110)
+    slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    slider.setToolTip(tooltip(tip))
+    slider.setAccessibleName(tip)
+    return slider
