@@ -25,7 +25,6 @@ PinTexts = Annotated[
         metavar="KIND:FRAME@X,Y",
         help="A correction; repeat it for more. join:0@10,20:5@30,40, apart:0@10,20:5@30,40, "
         "ignore-mask:0@10,20 or ignore-frame:0.",
-        rich_help_panel="Parameters",
     ),
 ]
 """For `sam3d.cli.command.parse_pin`."""
@@ -34,14 +33,24 @@ MISTAKE = 2
 _INTERRUPTED = 130
 
 
+def new_app(description: str) -> typer.Typer:
+    """An app with plain help, which stays readable with forty options and takes no markup."""
+    return typer.Typer(
+        help=description,
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
 def with_scan_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Turns a command's argument `scan_options: Given` into an option for each scan option."""
-    return _expanding("scan_options", ScanOptions, "Scan options", without)
+    return _expanding("scan_options", ScanOptions, without)
 
 
 def with_parameters(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Turns a command's argument `parameters: Given` into an option for each parameter."""
-    return _expanding("parameters", Params, "Parameters", without)
+    return _expanding("parameters", Params, without)
 
 
 def flag(name: str) -> str:
@@ -72,7 +81,7 @@ def _fail(message: str) -> NoReturn:
 
 
 def _expanding(
-    argument: str, group: type[Settings], panel: str, without: Collection[str]
+    argument: str, group: type[Settings], without: Collection[str]
 ) -> Callable[[Command], Command]:
     settings = [setting for setting in declared(group) if setting.name not in without]
 
@@ -86,7 +95,7 @@ def _expanding(
 
         own = inspect.signature(command).parameters.values()
         kept = [parameter for parameter in own if parameter.name != argument]
-        parameters = [*kept, *(_parameter(setting, panel) for setting in settings)]
+        parameters = [*kept, *(_parameter(setting) for setting in settings)]
         expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         expanded.__annotations__ = {p.name: p.annotation for p in parameters}
         return expanded
@@ -94,7 +103,7 @@ def _expanding(
     return decorate
 
 
-def _parameter(setting: Declared, panel: str) -> inspect.Parameter:
+def _parameter(setting: Declared) -> inspect.Parameter:
     """Every default is None, so that a value which the user typed can be told from it."""
     name, unit, facts = flag(setting.name), setting.shown.unit, []
     is_placeholder = unit != unit.lower()
@@ -102,7 +111,7 @@ def _parameter(setting: Declared, panel: str) -> inspect.Parameter:
         name += f"/--no-{name[2:]}"
         facts.append(f"Default: {'on' if setting.default else 'off'}.")
     else:
-        if setting.choices:
+        if not all(f"{choice}:" in setting.help for choice in setting.choices):
             facts.append(f"One of {', '.join(setting.choices)}.")
         if setting.low is not None and setting.high is not None:
             span = f"From {setting.low:.9g} to {setting.high:.9g} {'' if is_placeholder else unit}"
@@ -115,7 +124,6 @@ def _parameter(setting: Declared, panel: str) -> inspect.Parameter:
         help=" ".join([setting.help, *facts]),
         metavar=None if setting.kind is bool else metavar,
         show_default=False,
-        rich_help_panel=panel,
     )
     kind: Any = setting.kind | None
     return inspect.Parameter(

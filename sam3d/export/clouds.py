@@ -20,6 +20,7 @@ _PLY_TYPES = {"<f4": "float", "<f8": "double", "u1": "uchar", "<i4": "int"}
 
 def write_scene(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     """The scene in its own vertex order, with its faces."""
+    _spare_mesh(path, job)
     surface = job.result.scene.surface
     write_ply(path, surface.points, job.colors, job.labels, surface.faces)
 
@@ -30,7 +31,8 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     if job.site == (len(tree.levels), 0):
         write_scene(path, job)
         return
-    node = node_at(tree, job.site) if job.site else tree.root
+    _spare_mesh(path, job)
+    node = _node_at(tree, job.site) if job.site else tree.root
     if job.palette:
         table = job.palette.table(node.owners, node.place.masks.start)
     else:
@@ -38,7 +40,12 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     write_ply(path, node.points, paint(table, node.labels), node.labels)
 
 
-def node_at(tree: MergeTree, site: Site) -> Node:
+def _spare_mesh(path: Path, job: ExportJob) -> None:
+    if job.scan.mesh and path.resolve() == job.scan.mesh.resolve():
+        raise Sam3dError(f"{path} is the scan's own mesh. Choose another name.")
+
+
+def _node_at(tree: MergeTree, site: Site) -> Node:
     if 0 <= site.level < len(tree.levels) and 0 <= site.position < len(tree.levels[site.level]):
         return tree.levels[site.level][site.position]
     counts = ", ".join(str(len(level)) for level in tree.levels)

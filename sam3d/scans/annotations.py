@@ -57,6 +57,10 @@ def read_labels(path: Path | str, vertex_count: int | None = None) -> Labels:
     suffix = path.suffix.lower()
     if suffix == ".json":
         return read_segments(path, vertex_count)
+    if suffix in (".pth", ".pt", ".pkl"):
+        raise Sam3dError(
+            f"{path} is a pickle, which can run code and so is never opened. Save its ids as .npy."
+        )
     reader = {".npy": _npy_ids, ".ply": _ply_ids}.get(suffix, _text_ids)
     return _checked(reader(path), path, vertex_count)
 
@@ -96,7 +100,9 @@ def read_truth(
             instance_of[np.searchsorted(known, members)] = instance
             names[instance] = name
     void = "walls, floors and ceilings" if wanted is None else f"all but {len(wanted)} classes"
-    protocol = f"Class-agnostic, on ScanNet annotations; unannotated vertices and {void} are void."
+    protocol = (
+        f"Class-agnostic, on labelled segment groups; unannotated vertices and {void} are void."
+    )
     return Truth(instance_of[segment_of], names, protocol)
 
 

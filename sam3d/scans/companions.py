@@ -25,8 +25,9 @@ def find_segments(mesh: Path) -> Path | None:
 
 
 def find_truth(mesh: Path) -> Path | None:
+    """A truth that is exact to the vertex comes before one that was painted on segments."""
     scene = _pattern(mesh.stem).removesuffix(_SCANNET_MESH)
-    return Folder(mesh.parent).file(f"{scene}.aggregation.json")
+    return Folder(mesh.parent).file(f"{scene}.exact.aggregation.json", f"{scene}.aggregation.json")
 
 
 def _pattern(name: str) -> str:

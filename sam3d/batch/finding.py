@@ -1,0 +1,76 @@
+"""The scans under a folder, and the options that each of them gets."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sam3d.errors import Sam3dError
+from sam3d.scans import find_parts, is_scan
+from sam3d.scans.layouts import sens
+from sam3d.scans.names import Folder
+from sam3d.scans.options import ScanOptions
+
+PLACEHOLDER = "{scan}"
+
+
+def find_scans(root: Path, options: ScanOptions, leave: Collection[Path] = ()) -> dict[str, Path]:
+    """By their paths from `root`. A folder with only some parts counts, so that it is reported."""
+    if not root.is_dir():
+        raise Sam3dError(f"{root} is not a folder. Give the folder that holds the scans.")
+    left = {path.resolve() for path in leave} - {root.resolve()}
+
+    def search(path: Path, above: set[Path]) -> Iterator[Path]:
+        if path.resolve() in above:
+            return
+        try:
+            folder = Folder(path)
+        except Sam3dError:
+            yield path
+            return
+        # One recording makes its folder a scan, as in ScanNet, but the root may hold others too.
+        if _has_given_parts(path, options) or (
+            is_scan(path) and not (path == root and sens.matches(folder))
+        ):
+            yield path
+            return
+        found = folder.files("*.sens")
+        for child in folder.folders("*"):
+            found += search(child, {*above, path.resolve()})
+        yield from found or ([path] if path != root and _looks_partial(path) else [])
+
+    scans: dict[str, Path] = {}
+    for path in sorted(search(root, left), key=Path.is_file):
+        name = path.relative_to(root).as_posix() if path != root else root.name
+        short = name[: -len(".sens")] if path.is_file() else name
+        scans[name if short in scans else short] = path
+    if not scans:
+        raise Sam3dError(f"{root} holds no scan. `sam3d info` on one of its folders says why.")
+    return scans
+
+
+def options_for(name: str, scan: Path, options: ScanOptions) -> ScanOptions:
+    """`{scan}` in a path stands for the scan's name, and paths may be given from within the scan.
+
+    Without that word, the masks are in the subfolder that is named like the scan.
+    """
+    own = {}
+    for option, path in options:
+        if not isinstance(path, Path):
+            continue
+        if option == "masks" and PLACEHOLDER not in str(path):
+            own[option] = (path / name).absolute()
+        else:
+            path = Path(str(path).replace(PLACEHOLDER, name))
+            own[option] = scan / path if (scan / path).exists() else path.absolute()
+    return options.changed(**own)
+
+
+def _has_given_parts(path: Path, options: ScanOptions) -> bool:
+    parts = [part for part in (options.color_folder, options.depth_folder) if part]
+    return any(not part.is_absolute() and (path / part).is_dir() for part in parts)
+
+
+def _looks_partial(path: Path) -> bool:
+    with suppress(Sam3dError):
+        return bool(find_parts(path))
+    return False

@@ -1,0 +1,148 @@
+"""One scan, from its files to a run's folder."""
+
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sam3d.batch.preflight import Tell, admit, protect_inputs
+from sam3d.errors import Sam3dError
+from sam3d.explain.report import Site
+from sam3d.export import EXPORTS, ExportJob
+from sam3d.export.clouds import write_scene
+from sam3d.export.files import OutputFolder, write_json
+from sam3d.pipeline import Pipeline
+from sam3d.progress import Progress
+from sam3d.project import Project, masks_fingerprint
+from sam3d.scoring.ap import average_precision, match_instances
+from sam3d.scoring.metrics import as_row
+from sam3d.scoring.scorer import Scorer
+
+LABELS, SUMMARY = "labels.npy", "summary.json"
+_SCENE, _VOXELS = "scene.ply", "voxels.npz"
+_PACKAGES = ("sam3d-viewer", "numpy", "numba", "open3d", "torch")
+
+
+@dataclass(frozen=True)
+class Run:
+    """What to compute, and what to write beside the usual files."""
+
+    project: Project
+    out: Path
+    exports: tuple[str, ...] = ()
+    site: Site | None = None
+    min_confidence: float = 0
+    classes: tuple[str, ...] | None = None
+    all_scores: bool = False
+    """Adds the scores that need a second merge."""
+
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.exports if name not in EXPORTS]:
+            raise Sam3dError(f"There is no export {unknown[0]!r}. Use {', '.join(EXPORTS)}.")
+        if not 0 <= self.min_confidence <= 1:
+            raise Sam3dError(f"--min-confidence cannot be {self.min_confidence}: use 0 to 1.")
+        if self.min_confidence and not self.project.params.refine:
+            raise Sam3dError("--min-confidence needs --refine, which gives the confidences.")
+
+    @property
+    def folder(self) -> OutputFolder:
+        return OutputFolder(self.out, "run")
+
+
+def perform(
+    run: Run, pipeline: Pipeline, progress: Progress, tell: Tell, stamp: str | None = None
+) -> dict[str, Any]:
+    """Write the run's folder and return its summary. Earlier results stay until all is ready."""
+    project, timings = run.project, dict[str, float]()
+    protect_inputs(pipeline.scan, run.folder)
+    run.folder.require_free([LABELS, SUMMARY, _SCENE, _VOXELS])
+
+    @contextmanager
+    def timed(stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        timings[stage] = round(time.perf_counter() - start, 3)
+
+    with run.folder.rewritten() as folder:
+        with timed("masks"):
+            facts = admit(pipeline, project, progress, tell)
+        with timed("merge"):
+            pipeline.merge(project.params, project.pins, progress)
+        with timed("scene"):
+            result = pipeline.run(project.params, project.pins, progress)
+        for placed in result.pins:
+            if placed.problem:
+                tell(f"Warning: A pin ({placed.pin.kind}) has no effect: {placed.problem}.")
+        with timed("writing"):
+            job = ExportJob.of(pipeline, result, run.site, run.min_confidence)
+            _write_files(folder, run, job, progress)
+        with timed("scores"):
+            scores = _scores(run, pipeline, job, progress)
+        summary = {
+            **provenance(pipeline, project),
+            **facts,
+            "pins": [{**p.pin.model_dump(), "problem": p.problem or None} for p in result.pins],
+            "min_confidence": run.min_confidence,
+            "classes": run.classes,
+            "vertices": len(job.labels),
+            **scores,
+            "timings": timings,
+            "stamp": stamp,
+        }
+        write_json(folder / SUMMARY, summary)
+    return summary
+
+
+def provenance(pipeline: Pipeline, project: Project) -> dict[str, Any]:
+    """What a result was made from, for its summary."""
+    scan = pipeline.scan
+    files = {"scan": scan.path, "mesh": scan.mesh, "segments": scan.segments, "truth": scan.truth}
+    return {
+        "inputs": {
+            **{name: path and str(path) for name, path in files.items()},
+            "options": scan.options.model_dump(exclude_none=True),
+            "masks_fingerprint": masks_fingerprint(pipeline, project.params),
+        },
+        "parameters": project.params.model_dump(),
+        "model": pipeline.source.describe(),
+        "versions": versions(),
+    }
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+def _scores(run: Run, pipeline: Pipeline, job: ExportJob, progress: Progress) -> dict[str, Any]:
+    """AP and the instance count are of the labels as written, after any cut by confidence."""
+    project, scores = run.project, dict[str, float | None]()
+    if run.all_scores:
+        scores = as_row(Scorer(pipeline).score(project.params, run.classes, project.pins, progress))
+    scores |= {"instances": len(job.instances), "labelled_share": float(job.result.labelled_share)}
+    if not (truth := job.result.scene.truth(run.classes)):
+        return {"scores": scores}
+    counts = match_instances(job.labels, truth.labels).counts
+    if counts.truths:
+        scores |= asdict(average_precision([counts]))
+    return {"scores": scores, "protocol": truth.protocol, "ap_counts": asdict(counts)}
+
+
+def _write_files(folder: Path, run: Run, job: ExportJob, progress: Progress) -> None:
+    root = job.result.tree.root
+    np.save(folder / LABELS, job.labels)
+    np.savez(folder / _VOXELS, points=root.points, colors=root.colors, labels=root.labels)
+    write_scene(folder / _SCENE, job)
+    for name, export in EXPORTS.items():
+        if name != "scene" and (name in run.exports or (name == "node" and run.site)):
+            stem = job.scene_name if name == "pth" else name
+            export.write(folder / f"{stem}{export.suffix}", job, progress)

@@ -1,0 +1,50 @@
+"""A batch's one table, and its summary."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from sam3d.batch.run import SUMMARY
+from sam3d.batch.tasks import Outcome
+from sam3d.export.files import OutputFolder, write_json, write_table
+from sam3d.scoring.ap import Counts, average_precision
+from sam3d.scoring.metrics import METRICS
+
+TABLE = "results.csv"
+POOLED = "(pooled)"
+
+
+def write_results(out: OutputFolder, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """A row a scan, then AP from the counts of all that have ground truth. Returns the summary."""
+    scored = [outcome.summary for outcome in outcomes if "ap_counts" in outcome.summary]
+    counts = sum((Counts(**summary["ap_counts"]) for summary in scored), Counts())
+    pooled = asdict(average_precision([counts])) if counts.truths else None
+    rows = [_row(outcome) for outcome in outcomes]
+    summary = {
+        "scans": rows,
+        "failed": [outcome.name for outcome in outcomes if outcome.status == "failed"],
+        "pooled": pooled,
+        "pooled_scans": len(scored),
+        "protocols": sorted({summary["protocol"] for summary in scored}),
+    }
+    header = ["scan", "status", "frames", "skipped", "vertices", *METRICS, "findings", "error"]
+    table = [*rows, {"scan": POOLED, **pooled}] if pooled else rows
+    with out.rewritten() as folder:
+        write_table(folder / TABLE, header, ([row.get(name) for name in header] for row in table))
+        write_json(folder / SUMMARY, summary)
+    return summary
+
+
+def _row(outcome: Outcome) -> dict[str, Any]:
+    if outcome.status == "failed":
+        return {"scan": outcome.name, "status": "failed", "error": outcome.error}
+    summary = outcome.summary
+    return {
+        "scan": outcome.name,
+        "status": "ok",
+        "frames": summary["frames"],
+        "skipped": len(summary["skipped"]),
+        "vertices": summary["vertices"],
+        **summary["scores"],
+        "findings": " ".join(summary["findings"]),
+    }

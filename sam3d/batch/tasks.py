@@ -1,0 +1,102 @@
+"""A batch's unit of work, which is the same here and on a cluster's worker."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sam3d.batch.preflight import Tell
+from sam3d.batch.run import SUMMARY, Run, perform, versions
+from sam3d.errors import Cancelled, Sam3dError
+from sam3d.masks.imported import MaskFolder
+from sam3d.masks.models import choose_model
+from sam3d.masks.sam import SamMasks
+from sam3d.pipeline import Pipeline
+from sam3d.progress import Progress, silent
+from sam3d.scans import open_scan
+from sam3d.scans.names import Folder
+from sam3d.scans.pictures import file_identity
+from sam3d.scans.text import read_json
+
+
+@dataclass(frozen=True)
+class Task:
+    """Without masks, the run's options name SAM's model and `precision` completes the choice."""
+
+    name: str
+    run: Run
+    precision: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`kept` means that an earlier result was still current."""
+
+    name: str
+    status: Literal["done", "kept", "failed"]
+    summary: dict[str, Any] = field(default_factory=dict)
+    error: str = ""
+    remarks: tuple[str, ...] = ()
+    """What would have been told, where nobody was listening."""
+
+
+def process(task: Task, progress: Progress = silent, tell: Tell | None = None) -> Outcome:
+    """Run one scan unless its folder is current. Whatever goes wrong is an outcome too."""
+    remarks: list[str] = []
+    try:
+        pipeline = _pipeline(task, progress)
+        stamp = _stamp(task.run, pipeline)
+        with suppress(Sam3dError):
+            earlier = read_json(task.run.out / SUMMARY)
+            if task.run.folder.is_complete and earlier.get("stamp") == stamp:
+                return Outcome(task.name, "kept", earlier)
+        summary = perform(task.run, pipeline, progress, tell or remarks.append, stamp)
+        return Outcome(task.name, "done", summary, remarks=tuple(remarks))
+    except Cancelled:
+        raise
+    except Exception as error:  # One scan must not end the work on hundreds.
+        return failure(task, error, remarks)
+
+
+def failure(task: Task, error: BaseException, remarks: Sequence[str] = ()) -> Outcome:
+    text = str(error) if isinstance(error, Sam3dError) else f"{type(error).__name__}: {error}"
+    return Outcome(task.name, "failed", error=text, remarks=tuple(remarks))
+
+
+def process_here(tasks: Sequence[Task], progress: Progress, tell: Tell) -> Iterator[Outcome]:
+    for task in tasks:
+
+        def named(sentence: str, name: str = task.name) -> None:
+            tell(f"{name}: {sentence}")
+
+        yield process(task, progress, named)
+
+
+def _pipeline(task: Task, progress: Progress) -> Pipeline:
+    options = task.run.project.options
+    scan = open_scan(task.run.project.scan, options, progress=progress)
+    if options.masks:
+        return Pipeline(scan)
+    return Pipeline(scan, SamMasks(choose_model(options.model, options.device, task.precision)))
+
+
+def _stamp(run: Run, pipeline: Pipeline) -> str:
+    """Changes with the settings, and with any input. Large files go by their size and time."""
+    scan, source = pipeline.scan, pipeline.source
+    files = [path for path in (scan.mesh, scan.segments, scan.truth) if path]
+    files += Folder(scan.truth.parent).files("*.segs.json") if scan.truth else []
+    parts = [
+        versions().get("sam3d-viewer"),
+        scan.options.changed(device=None),
+        (run.project.params, sorted(set(run.exports)), run.min_confidence, run.classes),
+        source.fingerprint(scan.frames) if isinstance(source, MaskFolder) else None,
+        (source.model.key, source.model.precision) if isinstance(source, SamMasks) else None,
+        [file_identity(path) for path in files],
+        scan.skipped,
+        [
+            (f.fingerprint, f.camera_to_world.tolist(), f.depth_intrinsics, f.color_intrinsics)
+            for f in scan.frames
+        ],
+    ]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

@@ -1,0 +1,111 @@
+"""`sam3d batch`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sam3d.cli.arguments import (
+    AsJson,
+    Classes,
+    Exports,
+    MinConfidence,
+    OutFolder,
+    class_names,
+    words,
+)
+from sam3d.cli.options import Given, with_parameters, with_scan_options
+from sam3d.errors import Sam3dError
+from sam3d.params import Params
+from sam3d.scans.options import ScanOptions
+
+_SOME_FAILED = 1
+
+
+@with_parameters()
+@with_scan_options()
+def batch(
+    root: Annotated[Path, typer.Argument(metavar="ROOT", help="The folder that holds the scans.")],
+    out: OutFolder,
+    scan_options: Given,
+    parameters: Given,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files."),
+    ] = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="SAM's bfloat16, float16 or float32. Unset, what suits this machine or --device.",
+        ),
+    ] = None,
+    export: Exports = None,
+    min_confidence: MinConfidence = 0,
+    classes: Classes = None,
+    as_json: AsJson = False,
+) -> None:
+    """Segment every scan under a folder.
+
+    Writes a run's folder for each, and results.csv. Scans whose results are current are left
+    alone, so the same command resumes. --masks names a folder with one subfolder a scan, and
+    {scan} in any path stands for the scan's name. The status is 1 if a scan failed.
+    """
+    from sam3d.batch.cluster import process_on_cluster
+    from sam3d.batch.finding import PLACEHOLDER, find_scans, options_for
+    from sam3d.batch.preflight import spell_model
+    from sam3d.batch.run import SUMMARY, Run
+    from sam3d.batch.table import TABLE, write_results
+    from sam3d.batch.tasks import Task, process_here
+    from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
+    from sam3d.export.files import OutputFolder
+    from sam3d.masks.models import choose_model
+    from sam3d.project import Project
+
+    root, out = (path.resolve() if ".." in path.parts else path.absolute() for path in (root, out))
+    options, target = ScanOptions(**scan_options), OutputFolder(out, "batch")
+    shared = Project(root, params=Params(**parameters))
+    each = Run(shared, out, words(*export or ()), None, min_confidence, class_names(classes), True)
+    if out.resolve() == root.resolve():
+        raise Sam3dError(f"{out} holds the scans themselves. Give --out a folder of its own.")
+    if options.masks and PLACEHOLDER not in str(options.masks) and not options.masks.is_dir():
+        raise Sam3dError(f"--masks {options.masks} is not a folder. Check the path.")
+    target.require_free([TABLE, SUMMARY])
+    scans = find_scans(root, options, [out, *filter(None, [options.masks])])
+
+    with Terminal() as terminal:
+        if not options.masks:
+            model = choose_model(options.model, options.device, precision)
+            options, precision = options.changed(model=model.name), model.precision
+            remote = f"Every worker runs SAM {model.title} in {precision}."
+            terminal.tell(remote if scheduler else spell_model(model, 1))
+        tasks = []
+        for name, scan in scans.items():
+            project = replace(shared, scan=scan, options=options_for(name, scan, options))
+            tasks.append(Task(name, replace(each, project=project, out=out / name), precision))
+        terminal.overall("Scans", 0, len(tasks))
+        outcomes = {}
+        for outcome in (
+            process_on_cluster(tasks, scheduler, terminal.tell)
+            if scheduler
+            else process_here(tasks, terminal, terminal.tell)
+        ):
+            outcomes[outcome.name] = outcome
+            for remark in outcome.remarks:
+                terminal.tell(f"{outcome.name}: {remark}")
+            verdict = {"done": "done", "kept": "up to date", "failed": f"Failed: {outcome.error}"}
+            terminal.tell(
+                f"[{len(outcomes)}/{len(tasks)}] {outcome.name}: {verdict[outcome.status]}"
+            )
+            terminal.overall("Scans", len(outcomes), len(tasks))
+
+    summary = write_results(target, [outcomes[name] for name in scans])
+    if as_json:
+        print_json(summary)
+    else:
+        pooled = {f"Pooled {k}": v for k, v in score_facts(summary["pooled"] or {}).items()}
+        failed = ", ".join(summary["failed"]) or None
+        print_facts({"Scans": len(scans), "Failed": failed, **pooled, "Table": out / TABLE})
+    if summary["failed"]:
+        raise typer.Exit(_SOME_FAILED)

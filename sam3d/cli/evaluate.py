@@ -1,0 +1,49 @@
+"""`sam3d eval`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sam3d.cli.arguments import AsJson, Classes, class_names
+
+
+def evaluate(
+    labels: Annotated[
+        Path,
+        typer.Argument(
+            metavar="LABELS",
+            help="A run's folder, or one id a vertex: .npy, text, a PLY's instance or a segs.json.",
+        ),
+    ],
+    truth: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="ScanNet's aggregation.json, or one id a vertex. A run's own is the default.",
+        ),
+    ] = None,
+    segments: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The aggregation's segs.json, if it is not beside it."),
+    ] = None,
+    classes: Classes = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score labels against ground truth, or a run without any.
+
+    AP, AP50 and AP25 run from 0 to 100. A run's folder also gets view agreement and fragmentation.
+    """
+    from sam3d.batch.evaluation import evaluate_labels
+    from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
+
+    with Terminal() as terminal:
+        report = evaluate_labels(
+            labels, truth, segments, class_names(classes), terminal, terminal.tell
+        )
+    if as_json:
+        print_json(report)
+        return
+    verdicts = ", ".join(f"{count} {name}" for name, count in report.get("verdicts", {}).items())
+    about_truth = {"True instances": verdicts or None, "Protocol": report.get("protocol")}
+    print_facts({**score_facts(report), **about_truth})

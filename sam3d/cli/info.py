@@ -1,0 +1,63 @@
+"""`sam3d info`."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sam3d.cli.arguments import AsJson, Source
+from sam3d.cli.options import Given, with_scan_options
+
+
+@with_scan_options()
+def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
+    """Describe a scan, and check that its frames line up."""
+    from sam3d.batch.preflight import describe, inspect_scan, spell_model, tell_about
+    from sam3d.cli.opening import pipeline_for, project_from
+    from sam3d.cli.terminal import Terminal, print_facts, print_json
+    from sam3d.masks.sam import SamMasks
+    from sam3d.scans.check import estimate_up
+
+    project = project_from(source, scan_options, {})
+    with Terminal() as terminal:
+        pipeline = pipeline_for(project, terminal)
+        check = inspect_scan(pipeline, project.params, terminal)
+    scan, masks, frame = pipeline.scan, pipeline.source, pipeline.scan.frames[0]
+    facts = {
+        "path": scan.path,
+        **describe(scan, check),
+        "color": asdict(frame.color_intrinsics),
+        "depth": asdict(frame.depth_intrinsics),
+        "depth_scale": frame.read_depth().units_per_metre,
+        "pose_convention": scan.pose_convention,
+        "up": (estimate_up(scan).round(3) + 0.0).tolist(),
+        "mesh": scan.mesh,
+        "segments": scan.segments,
+        "truth": scan.truth,
+        "masks": masks.describe(),
+    }
+    if as_json:
+        print_json(facts)
+        return
+    sam = spell_model(masks.model, len(scan.frames)) if isinstance(masks, SamMasks) else None
+    agreement = check.agreement
+    print_facts(
+        {
+            "Scan": scan.path,
+            "Layout": scan.layout,
+            "Frames": f"{len(scan.frames)} of {scan.total_frames}; {len(scan.skipped)} skipped",
+            "Colour": _camera(facts["color"]),
+            "Depth": f"{_camera(facts['depth'])}, {facts['depth_scale']:g} units a metre",
+            "Poses": f"{scan.pose_convention}, up {facts['up']}",
+            "Mesh": scan.mesh or "none; one is fused from the depth",
+            "Segments": scan.segments,
+            "Ground truth": scan.truth,
+            "Masks": f"{sam} Cached frames take no time." if sam else scan.options.masks,
+            "Check": None if agreement is None else f"{agreement:.0%} of neighbours' depth agrees",
+        }
+    )
+    tell_about(scan, terminal.tell)
+    for finding in check.findings:
+        terminal.tell(f"Warning: {finding}")
+
+
+def _camera(camera: Any) -> str:
+    return "{width}×{height}, fx {fx:.1f}, fy {fy:.1f}, cx {cx:.1f}, cy {cy:.1f}".format(**camera)

@@ -1,0 +1,31 @@
+"""From a command's arguments to a pipeline."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sam3d.cli.command import parse_pin
+from sam3d.cli.options import Given
+from sam3d.errors import Sam3dError
+from sam3d.pipeline import Pipeline
+from sam3d.progress import Progress
+from sam3d.project import Project, open_project
+from sam3d.scans import open_scan
+
+
+def project_from(
+    source: Path, scan_options: Given, parameters: Given, pins: Sequence[str] | None = None
+) -> Project:
+    """A saved project or a new one, with what the user typed laid over it."""
+    saved = open_project(source)
+    project = saved.overridden(scan_options, parameters, [*map(parse_pin, pins or ())])
+    typed = {Path(value) for value in scan_options.values() if isinstance(value, Path | str)}
+    if saved.scan != source and (missing := [p for p in project.missing() if p not in typed]):
+        raise Sam3dError(
+            f"{source} needs {missing[0]}, which is not there. Move it back, or open the project "
+            "in the viewer and locate it."
+        )
+    return project
+
+
+def pipeline_for(project: Project, progress: Progress) -> Pipeline:
+    return Pipeline(open_scan(project.scan, project.options, progress=progress))

@@ -1,0 +1,59 @@
+"""`sam3d run`."""
+
+from typing import Annotated
+
+import typer
+
+from sam3d.cli.arguments import (
+    AsJson,
+    Classes,
+    Exports,
+    MinConfidence,
+    OutFolder,
+    Source,
+    class_names,
+    number_pair,
+    words,
+)
+from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
+
+
+@with_parameters()
+@with_scan_options()
+def run(
+    source: Source,
+    out: OutFolder,
+    scan_options: Given,
+    parameters: Given,
+    export: Exports = None,
+    node: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LEVEL,INDEX", help="Also write this node's cloud. Level 0 holds the frames."
+        ),
+    ] = None,
+    min_confidence: MinConfidence = 0,
+    classes: Classes = None,
+    pin: PinTexts = None,
+    as_json: AsJson = False,
+) -> None:
+    """Segment a scan into 3D instances.
+
+    Writes labels.npy, scene.ply, voxels.npz and summary.json. Options override a project's values.
+    """
+    from sam3d.batch.run import Run, perform
+    from sam3d.cli.opening import pipeline_for, project_from
+    from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
+    from sam3d.explain.report import Site
+
+    project = project_from(source, scan_options, parameters, pin)
+    site = None if node is None else Site(*number_pair(node, "--node", "LEVEL,INDEX"))
+    wanted = Run(project, out, words(*export or ()), site, min_confidence, class_names(classes))
+    with Terminal() as terminal:
+        summary = perform(wanted, pipeline_for(project, terminal), terminal, terminal.tell)
+    if as_json:
+        print_json(summary)
+    else:
+        sizes = {"Frames": summary["frames"], "Vertices": f"{summary['vertices']:,}"}
+        scores = score_facts(summary["scores"])
+        print_facts({**sizes, **scores, "Protocol": summary.get("protocol"), "Written to": out})

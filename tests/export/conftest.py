@@ -1,0 +1,1 @@
+from tests.cli.support import room  # noqa: F401
