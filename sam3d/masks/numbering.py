@@ -59,10 +59,14 @@ class MaskSet:
         image = self.source.read(self.frames[frame], self.thresholds)
         first, end = self.starts[frame : frame + 2]
         ids = np.searchsorted(self.labels[first:end], image) + first
-        camera = self.frames[frame].color_intrinsics
-        ids = np.where(image >= 0, ids, UNLABELLED).astype(np.int32)
-        size = (camera.width, camera.height)
-        return np.asarray(cv2.resize(ids, size, interpolation=cv2.INTER_NEAREST_EXACT), np.int32)
+        return resized_labels(np.where(image >= 0, ids, UNLABELLED), self.frames[frame])
+
+
+def resized_labels(labels: Array, frame: Frame) -> Labels:
+    """Labels of a frame's colour view, at the size of its colour image."""
+    size = frame.color_intrinsics.width, frame.color_intrinsics.height
+    nearest = cv2.INTER_NEAREST_EXACT
+    return np.asarray(cv2.resize(labels.astype(np.int32), size, interpolation=nearest), np.int32)
 
 
 def number_masks(

@@ -29,6 +29,7 @@ class ResultPanel(QWidget, Generic[T]):
         self.document = document
         self._lane = document.lanes.new(quiet=True)
         self._key: Hashable = None
+        self._in_sight = True
         self._presented: Snapshot | None = None
         self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
         self._timer.timeout.connect(self._gather)
@@ -69,16 +70,20 @@ class ResultPanel(QWidget, Generic[T]):
             self._lane.drop()
             self._key = self._presented = None
             self._pages.setCurrentIndex(0)
-        elif self.isVisible() and not self._timer.isActive():
+        elif self._in_sight and self.isVisible() and not self._timer.isActive():
             self._timer.start()
+
+    def set_in_sight(self, in_sight: bool) -> None:
+        """A dock behind another's tab still counts as visible, so the window says."""
+        self._in_sight = in_sight
+        self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
 
     def _gather(self) -> None:
         snapshot = self.document.snapshot
-        # A dock behind another tab counts as visible, but has no region on the screen.
-        if not snapshot or self.visibleRegion().isEmpty():
+        if not snapshot or not self._in_sight:
             return
         key = (snapshot.outcome, self.key(snapshot))
         if key != self._key:

@@ -1,7 +1,7 @@
 """Stepping through the tree: the level, the node within it, and the step within a merge."""
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 from superqt import QElidingLabel
 
 from sam3d_viewer.state import navigation
@@ -9,6 +9,7 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import STEPS
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.basics import column, icon, label, row, tool_button, tooltip
+from sam3d_viewer.widgets.choices import Choices
 
 _PLAY_MS = 800
 _STEP_TIPS = {
@@ -37,14 +38,13 @@ class LevelBar(QWidget):
         self.whole.toggled.connect(lambda on: document.show(whole_level=on))
         self.place = QElidingLabel()
         self.place.setTextFormat(Qt.TextFormat.PlainText)
-        self.steps = {step: self._step_button(step, title) for step, title in STEPS.items()}
-        steps, group = row(*self.steps.values()), QButtonGroup(self)
-        steps.setSpacing(1)
-        for made in self.steps.values():
-            group.addButton(made)
+        self.steps = Choices({str(step): title for step, title in STEPS.items()})
+        self.steps.chosen.connect(lambda step: document.select(step=step))
+        for step, made in self.steps.buttons.items():
+            made.setToolTip(tooltip(_STEP_TIPS[step]))
         titles = label("Level", wrap=False), label("Node", wrap=False)
         sliders = row(self.play, titles[0], (self.level, 1), titles[1], (self.node, 1), self.whole)
-        self.setLayout(column(sliders, row((self.place, 1), steps)))
+        self.setLayout(column(sliders, row((self.place, 1), self.steps)))
         document.changed.connect(self._on_changed)
         self._on_changed()
 
@@ -62,12 +62,6 @@ class LevelBar(QWidget):
         if self._document.selection.level is None:
             self._set_playing(False)
 
-    def _step_button(self, step: str, title: str) -> QToolButton:
-        made = QToolButton(text=title, checkable=True, autoRaise=True)
-        made.setToolTip(tooltip(_STEP_TIPS[step]))
-        made.clicked.connect(lambda: self._document.select(step=step))
-        return made
-
     def _on_changed(self) -> None:
         snapshot = self._document.snapshot
         self.setEnabled(snapshot is not None)
@@ -83,9 +77,9 @@ class LevelBar(QWidget):
             self.whole.setChecked(snapshot.display.whole_level)
         self.node.setEnabled(self.node.maximum() > 0)
         self.place.setText(_describe(snapshot))
-        self.steps[snapshot.selection.step if snapshot.merge_site else "pooled"].setChecked(True)
-        for made in self.steps.values():
-            made.setEnabled(snapshot.merge_site is not None)
+        step = snapshot.selection.step if snapshot.merge_site else "pooled"
+        self.steps.buttons[step].setChecked(True)
+        self.steps.setEnabled(snapshot.merge_site is not None)
 
 
 def _slider(tip: str) -> QSlider:

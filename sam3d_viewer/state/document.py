@@ -52,6 +52,7 @@ class Document(QObject):
         super().__init__(parent)
         self.lanes = Lanes(self)
         self._opening, self._masking, self._computing = (self.lanes.new() for _ in range(3))
+        self._pinning = self.lanes.new()
         self._warming = self.lanes.new(quiet=True)
         self._checking = self.lanes.new(quiet=True)
         self.workspace: Workspace | None = None
@@ -124,6 +125,15 @@ class Document(QObject):
 
     def add_pin(self, pin: Pin) -> None:
         self._edit(Inputs(self.params, (*(held for held in self.pins if held != pin), pin)))
+
+    def make_pin(self, choose: Callable[[], Pin]) -> None:
+        """Add the pin that `choose` gives. Choosing reads masks, so it runs in the background."""
+
+        def work(progress: Progress) -> Pin:
+            progress("Choosing the masks to pin", 0, 0)
+            return choose()
+
+        self._pinning.submit(work, self.add_pin)
 
     def remove_pin(self, pin: Pin) -> None:
         self._edit(Inputs(self.params, tuple(held for held in self.pins if held != pin)))
@@ -212,7 +222,7 @@ class Document(QObject):
         self.lanes.close()
 
     def _adopt(self, request: Opening, workspace: Workspace, shown: Outcome | Preview) -> None:
-        for lane in (self._masking, self._computing, self._warming):
+        for lane in (self._masking, self._computing, self._pinning, self._warming):
             lane.drop()
         style = replace(self.display.style, up=workspace.up, cut=None)
         kept = self.display.changed(style=style, hidden=(), recolored=(), isolate=False)
@@ -260,10 +270,16 @@ class Document(QObject):
             if self.snapshot.result.masks.thresholds != shown.result.masks.thresholds:
                 self.selection = replace(self.selection, decision=None, outlined=())
         elif isinstance(shown, Preview):
-            self.selection = Selection(frame=self.selection.frame)
+            self.selection = Selection(frame=self._frame_to_watch(shown))
         self._publish()
         if snapshot := self.snapshot:
             self._warming.submit(lambda progress: warm_up(snapshot, progress), lambda _: None)
+
+    def _frame_to_watch(self, preview: Preview) -> int:
+        """While SAM runs, the frame that it finished last."""
+        if self.is_masking and self.workspace:
+            return max(self.workspace.scan.frames.index(preview.missing[0]) - 1, 0)
+        return self.selection.frame
 
     def _on_stopped(self, reason: Exception) -> None:
         """Back to the parameters of what is shown, so that the panels never lie about it."""

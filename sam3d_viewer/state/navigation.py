@@ -42,12 +42,22 @@ def advance_step(document: Document, count: int) -> None:
     document.select(step=steps[(steps.index(document.selection.step) + count) % len(steps)])
 
 
-def look_through_frame(document: Document) -> None:
+def look_through_frame(document: Document, index: int | None = None) -> None:
     if document.workspace:
-        frame = document.workspace.scan.frames[document.selection.frame]
+        frame = document.workspace.scan.frames[document.selection.frame if index is None else index]
         lens = frame.color_intrinsics
         document.view_requested.emit(Camera.from_pose(frame.camera_to_world, lens.fy, lens.height))
 
 
 def clear_selection(document: Document) -> None:
     document.select(instance=None, picks=(), step="pooled")
+
+
+def hide_instance(document: Document) -> None:
+    if handle := document.selection.instance:
+        document.show(hidden=(*document.display.hidden, handle), isolate=False)
+        document.select(instance=None, picks=())
+
+
+def show_all(document: Document) -> None:
+    document.show(hidden=(), isolate=False)

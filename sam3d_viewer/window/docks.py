@@ -71,7 +71,7 @@ class Docks:
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self._window, objectName=title)
         if isinstance(panel, ResultPanel):
-            dock.visibilityChanged.connect(panel.refresh)
+            dock.visibilityChanged.connect(panel.set_in_sight)
         if title in _SCROLLED:
             scroll = QScrollArea(widgetResizable=True)
             scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

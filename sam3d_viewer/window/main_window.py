@@ -17,9 +17,9 @@ from sam3d_viewer.widgets.basics import SPACING, boxed, column
 from sam3d_viewer.window import menus
 from sam3d_viewer.window.actions import Actions
 from sam3d_viewer.window.banner import Banner
+from sam3d_viewer.window.catalog import make_panels
 from sam3d_viewer.window.docks import Docks
 from sam3d_viewer.window.files import Files
-from sam3d_viewer.window.catalog import make_panels
 from sam3d_viewer.window.preferences import preferences
 from sam3d_viewer.window.status import StatusBar
 from sam3d_viewer.window.theme import apply_theme

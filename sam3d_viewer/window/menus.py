@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMenu
 
 from sam3d.cli.command import run_command
@@ -175,11 +176,6 @@ def fill_tree_menu(window: "MainWindow", menu: QMenu) -> None:
             menu, title, lambda: document.show(**{name: not is_on()}), keys, checked=is_on
         )
 
-    def hide_instance() -> None:
-        hidden = (*document.display.hidden, document.selection.instance)
-        document.show(hidden=hidden, isolate=False)
-        document.select(instance=None, picks=())
-
     moves = {
         "Level up": (lambda: navigation.climb(document, 1), "Up"),
         "Level down": (lambda: navigation.climb(document, -1), "Down"),
@@ -192,18 +188,28 @@ def fill_tree_menu(window: "MainWindow", menu: QMenu) -> None:
         "Next step of the merge": (lambda: navigation.advance_step(document, 1), "."),
     }
     for title, (run, keys) in moves.items():
-        window.commands.add(menu, title, run, keys, enabled=lambda: document.snapshot)
+        action = window.commands.add(menu, title, run, keys, enabled=lambda: document.snapshot)
+        if len(keys) > 1:  # tables, sliders and buttons have their own use for these keys
+            action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            window.centralWidget().addAction(action)
+            window.panels["Merge tree"].addAction(action)
     menu.addSeparator()
     switch("whole_level", "Show the &whole level", "W")
     switch("cameras", "Show the node's &cameras", "C")
     menu.addSeparator()
     switch("isolate", "&Isolate the instance", "I")
     add = window.commands.add
-    add(menu, "&Hide the instance", hide_instance, "H", enabled=lambda: document.selection.instance)
+    add(
+        menu,
+        "&Hide the instance",
+        lambda: navigation.hide_instance(document),
+        "H",
+        enabled=lambda: document.selection.instance,
+    )
     add(
         menu,
         "Show all instances",
-        lambda: document.show(hidden=(), isolate=False),
+        lambda: navigation.show_all(document),
         "Shift+H",
         enabled=lambda: document.display.hidden or document.display.isolate,
     )

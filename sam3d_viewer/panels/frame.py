@@ -1,0 +1,182 @@
+"""The current frame with its 2D masks, or the two masks behind the selected decision."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QComboBox, QSlider
+
+from sam3d.arrays import UNLABELLED, Colors, Labels
+from sam3d.explain.why import supplies
+from sam3d.masks.numbering import resized_labels
+from sam3d.merging.decisions import Outcome
+from sam3d.palette import SWATCHES, paint
+from sam3d.pins import Anchor, Pin, PinKind
+from sam3d.progress import Progress
+from sam3d_viewer.panels.base import ResultPanel
+from sam3d_viewer.state import frame_pictures, navigation
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.merge_views import SOURCE, TARGET
+from sam3d_viewer.state.selection import Handle
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.workspace import Preview
+from sam3d_viewer.widgets.basics import button, column, row, tool_button
+from sam3d_viewer.widgets.picture import Picture, to_image
+
+_MODES = ("Masks", "Colour", "Depth")
+
+
+class _Shown(NamedTuple):
+    frame: int
+    image: QImage
+    caption: str
+    ids: Labels | None = None
+    mask: int = UNLABELLED
+
+
+class FramePanel(ResultPanel[list[_Shown]]):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document, "A scan's frames appear here, with their 2D masks.")
+        self._shown: list[_Shown] = []
+        self._mode = _MODES[0]
+        self._previewed: tuple[Preview, int, str] | None = None
+        self.slider = QSlider(Qt.Orientation.Horizontal, pageStep=1, toolTip="Frame")
+        self.slider.valueChanged.connect(lambda frame: document.select(frame=frame, decision=None))
+        self.mode = QComboBox()
+        self.mode.addItems(_MODES)
+        self.mode.currentTextChanged.connect(self._on_mode_chosen)
+        self.look = tool_button(
+            "camera-outline", "Look through this frame's camera (L)", self._look
+        )
+        self.pictures = Picture(), Picture()
+        self.pictures[0].clicked.connect(lambda x, y: self._on_clicked(0, x, y))
+        self.pictures[1].clicked.connect(lambda x, y: self._on_clicked(1, x, y))
+        self.pins = {
+            kind: button(text, lambda kind=kind: self._pin(kind), tip)  # type: ignore[misc]
+            for kind, text, tip in (
+                ("apart", "Keep apart", "Never let these two masks share an instance"),
+                ("join", "Join", "Make these two masks share an instance"),
+                ("ignore-mask", "Ignore mask", "Treat the first mask's pixels as unlabelled"),
+                ("ignore-frame", "Ignore frame", "Leave the first frame out of the merge"),
+            )
+        }
+        controls = row((self.slider, 1), self.mode, self.look)
+        self.set_content(column(controls, (row(*self.pictures), 1), row(*self.pins.values())))
+
+    def refresh(self) -> None:
+        preview, workspace = self.document.shown, self.document.workspace
+        if workspace:
+            with QSignalBlocker(self.slider):
+                self.slider.setMaximum(len(workspace.scan.frames) - 1)
+                self.slider.setValue(self.document.selection.frame)
+        if not (workspace and isinstance(preview, Preview)):
+            self._previewed = None
+            super().refresh()
+            return
+        index, mode = self.slider.value(), self._mode
+        if self._previewed != (preview, index, mode):
+            self._previewed, self._key, self._presented = (preview, index, mode), None, None
+            frame, thresholds = workspace.scan.frames[index], self.document.params.thresholds
+
+            def draw(progress: Progress) -> list[_Shown]:
+                labels = resized_labels(preview.source.read(frame, thresholds), frame)
+                table = np.resize(SWATCHES["default"], (labels.max() + 1, 3))
+                picture = frame_pictures.in_mode(frame, mode, labels, table)
+                return [_Shown(index, to_image(picture), f"Frame {frame.name}")]
+
+            self._lane.submit(draw, self._show)
+
+    def key(self, snapshot: Snapshot) -> Hashable:
+        return snapshot.selection, snapshot.display.recolored, self._mode
+
+    def gather(self, snapshot: Snapshot, progress: Progress) -> list[_Shown]:
+        masks, mode, shown = snapshot.result.masks, self._mode, []
+        table: Colors = paint(snapshot.table, snapshot.owners[: len(masks)])
+        pair = [mask for mask in _decided_masks(snapshot) if 0 <= mask < len(masks)]
+        for mask, color in zip(pair, (SOURCE, TARGET), strict=False):
+            index = masks.frame_of(mask)
+            ids, size = masks.color_image(index), snapshot.result.tree.plan.mask_sizes[mask]
+            picture = frame_pictures.in_mode(masks.frames[index], mode, None, table)
+            picture = frame_pictures.outlined(picture, ids == mask, color)
+            caption = f"{masks.name(mask)}: {size:,} voxels"
+            shown.append(_Shown(index, to_image(picture), caption, ids, mask))
+        return shown or [_whole_frame(snapshot, mode, table)]
+
+    def present(self, snapshot: Snapshot, content: list[_Shown]) -> None:
+        self._show(content)
+
+    def _show(self, content: list[_Shown]) -> None:
+        self._shown = content
+        self._pages.setCurrentIndex(1)
+        for picture, shown in zip(self.pictures, content, strict=False):
+            picture.show_image(shown.image, shown.caption)
+        self.pictures[1].setVisible(len(content) == 2)
+        for kind in ("apart", "join"):
+            self.pins[kind].setVisible(len(content) == 2)
+        self.pins["ignore-mask"].setEnabled(content[0].mask != UNLABELLED)
+        self.pins["ignore-frame"].setEnabled(content[0].ids is not None)
+
+    def _on_mode_chosen(self, mode: str) -> None:
+        self._mode = mode
+        self.refresh()
+
+    def _look(self) -> None:
+        navigation.look_through_frame(self.document, self._shown[0].frame)
+
+    def _on_clicked(self, place: int, x: int, y: int) -> None:
+        shown, snapshot = self._shown[place], self.live
+        if not snapshot or shown.ids is None:
+            return
+        masks, mask = snapshot.result.masks, int(shown.ids[y, x])
+        if mask == UNLABELLED:
+            self.document.select(instance=None)
+            return
+        position = frame_pictures.lift_pixel(masks.frames[shown.frame], x, y)
+        self.document.select_instance(Handle(mask=masks.name(mask), position=position))
+
+    def _pin(self, kind: PinKind) -> None:
+        if not (snapshot := self.live):
+            return
+        masks = snapshot.result.masks
+        if kind == "ignore-frame":
+            anchor = Anchor(frame=masks.frames[self._shown[0].frame].name)
+            self.document.add_pin(Pin(kind=kind, anchors=(anchor,)))
+        else:
+            ids = [shown.mask for shown in self._shown[: 1 if kind == "ignore-mask" else 2]]
+            self.document.make_pin(lambda: Pin.on(kind, masks, *ids))
+
+
+def _decided_masks(snapshot: Snapshot) -> tuple[int, ...]:
+    decision, row = snapshot.decision, snapshot.selection.refinement_row
+    if snapshot.selection.outlined:
+        return snapshot.selection.outlined
+    if decision and decision.outcome == Outcome.DROPPED:
+        return decision.source, decision.target
+    if decision:
+        share = supplies(snapshot.explainer, decision)[0]
+        return share.source, share.target
+    votes = snapshot.explainer.votes(row) if row is not None else ()
+    return votes[0].masks if votes else ()
+
+
+def _whole_frame(snapshot: Snapshot, mode: str, table: Colors) -> _Shown:
+    """With the selected instance's masks ringed."""
+    masks, index, handle = (
+        snapshot.result.masks,
+        snapshot.selection.frame,
+        snapshot.selection.instance,
+    )
+    frame, ids = masks.frames[index], masks.color_image(index)
+    picture = frame_pictures.in_mode(frame, mode, ids, table)
+    caption = f"Frame {frame.name}: {masks.starts[index + 1] - masks.starts[index]} masks"
+    mask = masks.find(handle.mask) if handle else UNLABELLED
+    if snapshot.label != UNLABELLED:
+        inside = (ids >= 0) & (snapshot.owners[ids] == snapshot.label)
+        picture = frame_pictures.outlined(picture, inside, SOURCE, fill=0)
+    if mask != UNLABELLED and masks.frame_of(mask) == index:
+        return _Shown(
+            index, to_image(picture), f"{caption}, {masks.name(mask)} selected", ids, mask
+        )
+    return _Shown(index, to_image(picture), caption, ids)

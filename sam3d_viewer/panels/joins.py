@@ -1,0 +1,36 @@
+"""A table of joins, each of which opens in the debugger."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sam3d.explain import Explainer
+from sam3d.explain.ancestry import Join
+from sam3d.explain.report import Site
+from sam3d_viewer.widgets.table import Column
+
+
+def short_place(explainer: Explainer, site: Site) -> str:
+    return "ensemble" if site == explainer.last_site else f"L{site.level} · {site.position}"
+
+
+def join_columns(
+    explainer: Explainer, joins: Sequence[Join], pairs: Sequence[tuple[int, int]]
+) -> list[Column]:
+    """`pairs` are the two masks to name for each join."""
+    sites = {join.time: join.decision.site for join in joins}
+    ends = np.array(pairs, int).reshape(-1, 2)
+    groups = np.array([min(join.source_voxels, join.target_voxels) for join in joins])
+    return [
+        Column(
+            "Where",
+            np.array([join.time for join in joins]),
+            lambda time: short_place(explainer, sites[time]),
+            "Level and node",
+        ),
+        Column("Mask", ends[:, 0], explainer.masks.name),
+        Column("With", ends[:, 1], explainer.masks.name),
+        Column("σ", np.array([join.decision.overlap for join in joins]), "d", "The overlap"),
+        Column("Ratio", np.array([join.decision.ratio for join in joins]), ".2f"),
+        Column("Ties", groups, "d", "The voxels that the smaller group's 2D masks had gathered"),
+    ]

@@ -1,0 +1,45 @@
+import pytest
+from PySide6.QtCore import QEvent
+
+from sam3d.demo import write_demo
+from sam3d.errors import Sam3dError
+from sam3d.scans import ScanOptions
+from sam3d_viewer.state import warming
+from sam3d_viewer.state.document import Document, Opening
+from sam3d_viewer.viewport.launch import start_renderer
+from sam3d_viewer.window.main_window import MainWindow
+from tests.viewer.driving import settle
+
+
+@pytest.fixture(scope="session")
+def room(tmp_path_factory):
+    """A small generated scan with a mesh and ground truth; its masks are in `true_masks`."""
+    folder = tmp_path_factory.mktemp("scans") / "room"
+    return write_demo(folder, 1, frames=11, size=(240, 180), true_masks=True)
+
+
+@pytest.fixture
+def empty_window(qapp, tmp_path, monkeypatch):
+    """A window with nothing open. Any error but a user's mistake fails the test."""
+    monkeypatch.setenv("SAM3D_CONFIG", str(tmp_path / "config"))
+    monkeypatch.setenv("SAM3D_RENDERER", "cpu")
+    monkeypatch.setattr(warming, "_PAUSE_SECONDS", 0)
+    window = MainWindow(Document(), start_renderer())
+    window.failures = []
+    window.document.lanes.failed.connect(window.failures.append)
+    window.resize(1366, 768)
+    window.show()
+    yield window
+    window.files.may_close = lambda: True
+    window.close()
+    window.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert [error for error in window.failures if not isinstance(error, Sam3dError)] == []
+
+
+@pytest.fixture
+def window(empty_window, room):
+    empty_window.document.open(Opening(room, ScanOptions(masks=room / "true_masks")))
+    settle(empty_window)
+    assert empty_window.document.snapshot
+    return empty_window
