@@ -14,7 +14,7 @@ PLACEHOLDER = "{scan}"
 
 
 def find_scans(root: Path, options: ScanOptions, leave: Collection[Path] = ()) -> dict[str, Path]:
-    """By their paths from `root`. A folder with only some parts counts, so that it is reported."""
+    """By their paths from `root`. A folder of colour or depth alone counts, to be reported."""
     if not root.is_dir():
         raise Sam3dError(f"{root} is not a folder. Give the folder that holds the scans.")
     left = {path.resolve() for path in leave} - {root.resolve()}
@@ -72,5 +72,5 @@ def _has_given_parts(path: Path, options: ScanOptions) -> bool:
 
 def _looks_partial(path: Path) -> bool:
     with suppress(Sam3dError):
-        return bool(find_parts(path))
+        return bool({"color_folder", "depth_folder"} & set(find_parts(path)))
     return False

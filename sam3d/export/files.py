@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from sam3d.errors import Sam3dError
@@ -44,19 +44,18 @@ class OutputFolder:
     path: Path
     kind: str
 
-    def files(self) -> list[Path]:
-        """What the last writing left, or meant to."""
-        with suppress(OSError, ValueError, TypeError):
-            names = map(PurePosixPath, json.loads(self._list.read_bytes()))
-            paths = [self.path / name for name in names]
-            root = self.path.resolve()
-            return [path for path in paths if path.parent.resolve().is_relative_to(root)]
-        return []
+    def files(self) -> dict[Path, int]:
+        """What the last writing left, or meant to, with each file's size in bytes."""
+        with suppress(OSError, ValueError, AttributeError):
+            listed, root = json.loads(self._list.read_bytes()), self.path.resolve()
+            sizes = {self.path / name: size for name, size in listed.items()}
+            return {p: size for p, size in sizes.items() if p.parent.resolve().is_relative_to(root)}
+        return {}
 
     @property
     def is_complete(self) -> bool:
-        files = self.files()
-        return bool(files) and all(file.is_file() for file in files)
+        sizes = self.files().items()
+        return bool(sizes) and all(p.is_file() and p.stat().st_size == size for p, size in sizes)
 
     @property
     def is_used_by_others(self) -> bool:
@@ -69,7 +68,7 @@ class OutputFolder:
         """Refuse to write files that would replace someone else's."""
         if self.path.exists() and not self.path.is_dir():
             raise Sam3dError(f"{self.path} is a file. Choose a folder.")
-        own = set(self.files())
+        own = self.files()
         for path in (self.path / name for name in names):
             if path not in own and os.path.lexists(path):
                 raise Sam3dError(
@@ -106,7 +105,8 @@ class OutputFolder:
         """In this order, a kill never leaves old files beside new ones, or any unlisted."""
         names = sorted(p.relative_to(draft).as_posix() for p in draft.rglob("*") if p.is_file())
         self.require_free(names)
-        write_json(listed := draft / self._list.name, names)
+        listed = draft / self._list.name
+        write_json(listed, {name: (draft / name).stat().st_size for name in names})
         old = self.files()
         for file in old:
             file.unlink(missing_ok=True)

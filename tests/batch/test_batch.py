@@ -62,7 +62,8 @@ def test_only_what_is_unfinished_or_changed_is_redone(sam3d, root, tmp_path):
     # What a kill leaves: a draft, and a file that was not yet moved into place.
     (out / "b/.sam3d-run.partial").mkdir()
     (out / "b/voxels.npz").rename(out / "b/.sam3d-run.partial/voxels.npz")
-    assert redone(sam3d(*batch)) == ["b"]
+    (out / "=a/labels.npy").write_bytes(b"cut short")
+    assert redone(sam3d(*batch)) == ["=a", "b"]
     assert (out / "results.csv").read_bytes() == table
     assert not (out / "b/.sam3d-run.partial").exists()
 
@@ -116,7 +117,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
 
     local, far = contents(tmp_path / "local"), contents(tmp_path / "far")
     assert set(local) == set(far)
-    timed = {f"{name}/summary.json" for name in NAMES}
+    # A summary holds timings, and the list of files holds that summary's size.
+    timed = {f"{name}/{file}" for name in NAMES for file in ("summary.json", ".sam3d-run.json")}
     assert {name for name in local if local[name] != far[name]} <= timed
     assert redone(sam3d(*batch, "--out", tmp_path / "far")) == []
 

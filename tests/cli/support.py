@@ -42,12 +42,12 @@ def sam3d(capsys):
 @pytest.fixture(scope="session")
 def room(tmp_path_factory):
     """Read-only by agreement. Its masks are in `true_masks`."""
-    return _room(tmp_path_factory)
+    return _room(tmp_path_factory.getbasetemp())
 
 
 @functools.cache
-def _room(factory):
-    return write_demo(factory.mktemp("demo") / "room", frames=16, size=(160, 120), true_masks=True)
+def _room(base):
+    return write_demo(base / "cli-demo/room", frames=16, size=(160, 120), true_masks=True)
 
 
 def contents(folder):

@@ -41,11 +41,11 @@ def test_eval_of_a_run_has_every_score_while_the_scan_is_there(sam3d, room, tmp_
     assert {name: report[name] for name in expected} == expected
 
     shutil.rmtree(masks)
-    (tmp_path / "classes.txt").write_bytes(b"\xef\xbb\xbfChair\r\n\r\ntable\r\n")
+    (tmp_path / "classes.txt").write_bytes(b"\xef\xbb\xbfSofa\r\n\r\ntable\r\n")
     ran = sam3d("eval", out, "--json", "--classes", tmp_path / "classes.txt")
     assert ran.json["scene_view_agreement"] is None
     assert "left out" in ran.err
-    assert {one["name"] for one in ran.json["true_instances"]} == {"chair", "table"}
+    assert {one["name"] for one in ran.json["true_instances"]} == {"sofa", "table"}
 
 
 def test_each_cell_of_a_sweep_is_a_fresh_run(sam3d, room, tmp_path):

@@ -67,7 +67,7 @@ def test_the_scene_keeps_its_vertices_and_faces(export, job):
 
     path, surface = export("scene", job), job.result.scene.surface
     mesh = o3d.io.read_triangle_mesh(str(path))
-    assert np.array_equal(mesh.vertices, surface.points)
+    assert np.array_equal(mesh.vertices, surface.points.astype(np.float32))
     assert np.array_equal(mesh.triangles, surface.faces)
     assert np.array_equal(np.rint(np.asarray(mesh.vertex_colors) * 255), job.colors)
     cloud = o3d.t.io.read_point_cloud(str(path))
@@ -94,15 +94,15 @@ def test_a_nodes_cloud_is_that_nodes(export, job):
 
 def test_each_instance_has_a_file_and_a_box_that_holds_it(export, refined):
     folder, result = export("instances", refined), refined.result
-    rows = rows_of(folder / "instances.csv")
+    rows, floats = rows_of(folder / "instances.csv"), result.points.astype(np.float32)
     assert [int(row["instance"]) for row in rows] == np.unique(result.labels).tolist()
     for row in rows[:25]:
         own, faces = result.labels == int(row["instance"]), result.scene.surface.faces
         ply = PlyData.read(folder / row["file"], known_list_len={"face": {"vertex_indices": 3}})
         points = columns(ply["vertex"], *"xyz")
-        assert np.array_equal(points, result.points[own])
+        assert np.array_equal(points, floats[own])
         if len(whole := faces[own[faces].all(axis=1)]):
-            assert np.array_equal(points[ply["face"]["vertex_indices"]], result.points[whole])
+            assert np.array_equal(points[ply["face"]["vertex_indices"]], floats[whole])
         assert int(row["vertices"]) == own.sum()
         assert float(row["confidence"]) == pytest.approx(
             result.confidence[int(row["instance"])], abs=1e-6
@@ -218,7 +218,8 @@ def test_a_used_folder_loses_our_stale_files_and_no_others(export, job):
 def test_an_edited_list_removes_nothing_outside_its_folder(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "mine").write_text("mine")
-    (tmp_path / "out/.sam3d-run.json").write_text(json.dumps(["../mine", str(tmp_path / "mine")]))
+    listed = {"../mine": 4, str(tmp_path / "mine"): 4}
+    (tmp_path / "out/.sam3d-run.json").write_text(json.dumps(listed))
     with OutputFolder(tmp_path / "out", "run").rewritten():
         pass
     assert (tmp_path / "mine").exists()
