@@ -99,8 +99,10 @@ def read_project(path: Path) -> Project:
     """The scan need not exist: see `Project.missing`."""
     content = read_json(path)
     version = content.get("version")
-    if content.get("format") != FORMAT or type(version) is not int or version < 1:
+    if content.get("format") != FORMAT:
         raise Sam3dError(f"{path} is not a SAM3D project. Open a {SUFFIX} file or a scan.")
+    if not isinstance(version, int | float):
+        raise Sam3dError(f"{path} is damaged: its version is not a number. Mend it.")
     if version > VERSION:
         raise Sam3dError(
             f"{path} has project format {version}, and this program reads up to {VERSION}. "

@@ -112,6 +112,7 @@ def test_projects_are_told_by_name_or_by_marker(tmp_path):
     [
         ({"version": 2, "params": {"new": 1}}, "format 2.*Update"),
         ({"format": "other"}, "not a SAM3D project"),
+        ({"version": "one"}, "version is not a number"),
         ({"scan": None}, "damaged: its scan"),
         ({"params": {"delta": -1}}, "damaged: delta"),
         ({"options": {"self": 1}}, "damaged"),
