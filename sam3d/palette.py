@@ -185,18 +185,28 @@ def _choose(swatches: Colors, contacts: Array, sizes: Array, fixed: Array | None
     weights = np.sqrt(np.tile(contacts[apart, 2], 2)[order].astype(np.float64))
     chosen = np.full(len(sizes), -1) if fixed is None else fixed.copy()
     by_size = np.argsort(-sizes, kind="stable")
-    _greedy(chosen, by_size, starts, ends[order, 1], weights, np.exp(-((gaps / 24) ** 2)))
+    # Floors and walls get the quiet swatches, which leaves the strong ones for the things on them.
+    loudness = (100 - lab[:, 0] + np.hypot(lab[:, 1], lab[:, 2])).astype(np.float64)
+    glare = sizes / max(sizes.sum(), 1), loudness
+    _greedy(chosen, by_size, starts, ends[order, 1], weights, np.exp(-((gaps / 24) ** 2)), glare)
     return chosen
 
 
 @kernel
 def _greedy(
-    chosen: Array, order: Array, starts: Array, others: Array, weights: Array, likeness: Array
+    chosen: Array,
+    order: Array,
+    starts: Array,
+    others: Array,
+    weights: Array,
+    likeness: Array,
+    glare: tuple[Array, Array],
 ) -> None:
     uses = np.zeros(len(likeness))
     for item in order:
         if chosen[item] < 0:
             costs = (uses - uses.min()) * 0.5  # so that distant labels differ too
+            costs += glare[0][item] * glare[1]
             for contact in range(starts[item], starts[item + 1]):
                 taken = chosen[others[contact]]
                 if taken >= 0:

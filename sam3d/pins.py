@@ -11,7 +11,9 @@ from pydantic import model_validator
 
 from sam3d.arrays import Array
 from sam3d.masks.numbering import MaskSet
-from sam3d.merging.bidirectional import Constraints
+from sam3d.merging.bidirectional import Constraints, Criterion
+from sam3d.merging.plan import Plan
+from sam3d.merging.tree import MergeTree, merge_bottom_up
 from sam3d.settings import Settings
 
 PinKind = Literal["join", "apart", "ignore-mask", "ignore-frame"]
@@ -89,14 +91,40 @@ def ignored(pins: Sequence[PlacedPin], kind: PinKind) -> frozenset[int]:
     return frozenset(p.ids[0] for p in pins if p.pin.kind == kind and not p.problem)
 
 
-def constrain(
-    pins: Sequence[PlacedPin], masks: MaskSet, mask_sizes: Array
-) -> tuple[Constraints, tuple[PlacedPin, ...]]:
-    """The pairs to join and to keep apart, and each pin's fate. Later pins win conflicts.
+PinnedTree = tuple[MergeTree, tuple[PlacedPin, ...]]
+
+
+def merge_pinned(plan: Plan, criterion: Criterion, pins: Sequence[PlacedPin]) -> PinnedTree:
+    """The tree under these pins, and each pin's fate. Of two that conflict, the later wins."""
+
+    def attempt(tried: Sequence[PlacedPin]) -> PinnedTree | None:
+        constraints, settled = _constrain(tried, plan)
+        tree = merge_bottom_up(plan, criterion, constraints)
+        a, b = tree.root.owners[constraints.apart.T]
+        return None if (a == b).any() else (tree, settled)
+
+    if pinned := attempt(pins):
+        return pinned
+    # A join pin has tied two groups that an apart pin runs between. Admit pins newest first.
+    admitted: list[PlacedPin] = []
+    for pin in reversed(pins):
+        if attempt([pin, *admitted]):
+            admitted = [pin, *admitted]
+        else:
+            problem = "with these parameters it conflicts with a newer pin"
+            admitted = [PlacedPin(pin.pin, pin.ids, problem), *admitted]
+    pinned = attempt(admitted)
+    assert pinned
+    return pinned
+
+
+def _constrain(pins: Sequence[PlacedPin], plan: Plan) -> tuple[Constraints, tuple[PlacedPin, ...]]:
+    """The pairs to join and to keep apart, and the pins with their plain conflicts settled.
 
     Masks that are pinned together are kept apart as a group, so that no join lower in the tree
     can set two pins against each other.
     """
+    masks = plan.masks
     groups: dict[int, frozenset[int]] = {}
     joins: list[tuple[int, ...]] = []
     aparts: list[tuple[int, ...]] = []
@@ -107,8 +135,10 @@ def constrain(
     def settle(placed: PlacedPin) -> str:
         if placed.problem or not placed.pin.is_pair:
             return placed.problem
-        if empty := [mask for mask in placed.ids if not mask_sizes[mask]]:
+        if empty := [mask for mask in placed.ids if not plan.mask_sizes[mask]]:
             return f"mask {masks.name(empty[0])} has no voxel"
+        if len(masks.frames) == 1:
+            return "a scan of one frame has no merge"
         a, b = placed.ids
         united = group(a) | group(b)
         if placed.pin.kind == "apart":

@@ -66,8 +66,8 @@ def pinned_joins(merge: Merge) -> Decisions:
     for row, pair in zip(table, merge.constraints.join, strict=True):
         left, right = merge.owners[pair - merge.first_id]
         row[[column.SOURCE, column.TARGET, column.OUTCOME]] = right, left, Outcome.PINNED_JOIN
-        row[column.SOURCE_SIZE] = np.count_nonzero(merge.sides.right == right)
-        row[column.TARGET_SIZE] = np.count_nonzero(merge.sides.left == left)
+        row[column.SOURCE_SIZE] = sum(np.count_nonzero(side == right) for side in merge.sides)
+        row[column.TARGET_SIZE] = sum(np.count_nonzero(side == left) for side in merge.sides)
     return Decisions(table)
 
 

@@ -23,18 +23,16 @@ class Constraints:
     join: Array = field(default_factory=_no_pairs)
     apart: Array = field(default_factory=_no_pairs)
 
-    def at(self, left: range, right: range) -> "Constraints":
-        """Those that bear on the merge of two neighbouring runs of ids."""
+    def at(self, first: int, owners: Labels) -> "Constraints":
+        """Those that bear on a merge whose masks, from id `first` on, carry `owners` so far."""
         if not len(self.join) and not len(self.apart):
             return self
-
-        def across(pairs: Array) -> Array:
-            low, high = pairs.T
-            return (low >= left.start) & (low < left.stop) & (high >= right.start)
-
-        within = (self.apart[:, 0] >= left.start) & (self.apart[:, 1] < right.stop)
-        meeting = across(self.join) & (self.join[:, 1] < right.stop)
-        return Constraints(self.join[meeting], self.apart[within])
+        join, apart = (
+            pairs[(pairs[:, 0] >= first) & (pairs[:, 1] < first + len(owners))]
+            for pairs in (self.join, self.apart)
+        )
+        low, high = owners[join.T - first]
+        return Constraints(join[low != high], apart)
 
 
 @dataclass(frozen=True)

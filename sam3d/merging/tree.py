@@ -80,14 +80,15 @@ def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) 
         left, right = children[0], children[-1]
         if not place.links:
             return Node(level, index, place, left.labels, left.owners, (left,))
+        owners = np.concatenate((left.owners, right.owners))
         merge = Merge(
             Sides(left.labels, right.labels),
             place.links.left_matches,
             place.links.right_matches,
             place.masks.start,
-            np.concatenate((left.owners, right.owners)),
+            owners,
             criterion,
-            constraints.at(left.place.masks, right.place.masks),
+            constraints.at(place.masks.start, owners),
         )
         passes = merge.run()
         labels = pool_labels(place.links.contents, *passes.second)

@@ -182,5 +182,5 @@ def _refinement_content(snapshot: Snapshot, words: str) -> _Content:
     content = _Content(title, ratio_counts(NO_DECISIONS), refinement_columns(rows), shown, votes=())
     if row is not None:
         content.row, content.votes = row, snapshot.explainer.votes(row)
-        content.text = describe(refinement, row, snapshot.result.params.refine_threshold)
+        content.text = describe(refinement, row)
     return content

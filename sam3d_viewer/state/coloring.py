@@ -41,7 +41,7 @@ def is_available(mode: ColorMode, result: Result) -> bool:
 def scene_colors(snapshot: Snapshot, mode: ColorMode) -> Painted:
     """One colour a vertex. A mode that the result cannot give falls back to instances."""
     result, swatches = snapshot.result, snapshot.outcome.palette.swatches
-    scene, truth = result.scene, result.scene.truth()
+    scene, truth = result.scene, result.scene.truth(snapshot.display.classes)
     if mode == "rgb":
         plain = np.full((len(result.points), 3), GREY, np.uint8)
         return Painted(plain if scene.surface.colors is None else scene.surface.colors, None)

@@ -47,6 +47,7 @@ def compose(snapshot: Snapshot) -> Composition:
         panes = tuple(_in_context(snapshot, pane, bool(report)) for pane in panes)
     elif snapshot.rival and not report:
         panes = snapshot.rival.panes(snapshot, panes[0])
+        made = replace(made, legend=snapshot.rival.legend or made.legend)
     picks = zip(snapshot.selection.picks, "AB", strict=False)
     markers = tuple(Marker(np.array(pick.position), text, _PICK_COLOR) for pick, text in picks)
     return replace(made, panes=tuple(replace(pane, markers=markers) for pane in panes))

@@ -123,6 +123,9 @@ class Document(QObject):
     def set_params(self, **values: Any) -> None:
         self._edit(Inputs(self.params.changed(**values), self.pins), frozenset(values))
 
+    def set_inputs(self, inputs: Inputs) -> None:
+        self._edit(inputs)
+
     def add_pin(self, pin: Pin) -> None:
         self._edit(Inputs(self.params, (*(held for held in self.pins if held != pin), pin)))
 
@@ -225,7 +228,9 @@ class Document(QObject):
         for lane in (self._masking, self._computing, self._pinning, self._warming):
             lane.drop()
         style = replace(self.display.style, up=workspace.up, cut=None)
-        kept = self.display.changed(style=style, hidden=(), recolored=(), isolate=False)
+        kept = self.display.changed(
+            style=style, hidden=(), recolored=(), isolate=False, classes=None
+        )
         display = request.display or kept
         self.display = display.changed(style=replace(display.style, background=style.background))
         self.workspace, self.check, self.rival = workspace, None, None

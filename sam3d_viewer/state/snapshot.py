@@ -14,11 +14,15 @@ from sam3d.result import Result
 from sam3d_viewer.state.selection import Display, Handle, Picked, Selection
 from sam3d_viewer.state.workspace import Outcome, Workspace
 from sam3d_viewer.viewport.camera import Vector, as_vector
-from sam3d_viewer.viewport.content import Pane
+from sam3d_viewer.viewport.content import Pane, Rgb
 
 
 class Rival(Protocol):
     """Something to compare the current result with."""
+
+    @property
+    def legend(self) -> tuple[tuple[str, Rgb], ...]:
+        """A key to any colours of its own."""
 
     def panes(self, snapshot: "Snapshot", own: Pane) -> tuple[Pane, ...]:
         """What to show in place of `own`, the scene's pane."""

@@ -41,6 +41,10 @@ class Column:
     tip: str = ""
     colors: Colors | None = None
 
+    @property
+    def alignment(self) -> Qt.AlignmentFlag:
+        return _RIGHT if isinstance(self.text, str) else _LEFT
+
     def cell(self, row: int) -> str:
         value = self.values[row].item()
         return format(value, self.text) if isinstance(self.text, str) else self.text(value)
@@ -63,14 +67,16 @@ class _Model(QAbstractTableModel):
             return None
         column, row = self.columns[index.column()], self.order[index.row()]
         if role == _ALIGNMENT:
-            return _RIGHT if isinstance(column.text, str) else _LEFT
+            return column.alignment
         if role == _SWATCH:
             return None if column.colors is None else QColor(*column.colors[row].tolist())
         return column.cell(row) if role == _DISPLAY else tooltip(column.cell(row))
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
-        if role in (_DISPLAY, _TIP) and orientation == Qt.Orientation.Horizontal:
+        if role in (_DISPLAY, _TIP, _ALIGNMENT) and orientation == Qt.Orientation.Horizontal:
             column = self.columns[section]
+            if role == _ALIGNMENT:
+                return column.alignment
             return column.title if role == _DISPLAY else tooltip(column.tip)
         return None
 
@@ -124,7 +130,8 @@ class Table(QTableView):
         sample = self.rows[:: max(len(self.rows) // _SAMPLED_ROWS, 1)]
         metrics = self.fontMetrics()
         for place, column in enumerate(columns):
-            longest = max((column.cell(row) for row in sample), key=len, default="")
+            rows = [*sample, column.values.argmax()] if len(sample) else []
+            longest = max((column.cell(row) for row in rows), key=len, default="")
             cells = metrics.horizontalAdvance(longest) + 20 * (column.colors is not None)
             self.setColumnWidth(place, max(cells, metrics.horizontalAdvance(column.title)) + 10)
 

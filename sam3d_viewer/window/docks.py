@@ -27,7 +27,6 @@ class Docks:
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setAnimated(False)
-        self.reset()
 
     @property
     def titles(self) -> list[str]:
@@ -56,11 +55,11 @@ class Docks:
         width, height, em = window.width(), window.height(), window.fontMetrics().height()
         widths = {"Parameters": max(17 * em, 0.16 * width), "Decisions": max(28 * em, 0.27 * width)}
         heights = {
-            "Scan": 0.27 * height,
-            "Parameters": 0.63 * height,
-            "Decisions": 0.6 * height,
-            "Frame": 0.3 * height,
-            "Merge tree": 0.2 * height,
+            "Scan": 0.31 * height,
+            "Parameters": 0.5 * height,
+            "Decisions": 0.53 * height,
+            "Frame": 0.28 * height,
+            "Merge tree": 0.17 * height,
         }
         for sizes, axis in (
             (widths, Qt.Orientation.Horizontal),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow
 
@@ -37,8 +37,6 @@ class MainWindow(QMainWindow):
         self.theme, self.backend = str(stored.value("theme", "system")), "auto"
         document.restyle(background=apply_theme(self.theme))
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
-        screen = self.screen().availableSize()
-        self.resize(screen.boundedTo((screen * 0.85).expandedTo(_LAPTOP)))
 
         self.banner = Banner()
         self.view = ViewPanel(document, renderer)
@@ -70,6 +68,11 @@ class MainWindow(QMainWindow):
         self.view.canvas.message.connect(lambda text: self.status.showMessage(text, 5000))
         if (backend := str(stored.value("backend"))) in ("cpu", "gpu"):
             self.set_backend(backend)
+        screen = self.screen().availableSize()
+        self.resize(screen.boundedTo((screen * 0.85).expandedTo(_LAPTOP)))
+        if screen.height() <= _LAPTOP.height():
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self.docks.reset()
         geometry, layout = stored.value("geometry"), stored.value("layout")
         if isinstance(geometry, QByteArray) and isinstance(layout, QByteArray):
             self.restoreGeometry(geometry)

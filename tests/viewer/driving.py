@@ -36,6 +36,11 @@ def press(window, keys):
     settle(window)
 
 
+def tap(widget, key):
+    widget.setFocus()
+    QTest.keyClick(widget, key)
+
+
 def click(window, widget, place=None, keys=PLAIN):
     QTest.mouseClick(widget, LEFT, keys, place or widget.rect().center())
     settle(window)
@@ -70,6 +75,11 @@ def click_on(window, points, keys=PLAIN):
         canvas._pick(place.toPointF(), lambda *hit: hits.append(hit))
         wait_until(lambda: hits)
         if (index := hits.pop()[2]) >= 0 and (points == geometry.points[index]).all(axis=1).any():
-            click(window, canvas, place, keys)
+            canvas.picked.connect(
+                lambda *hit: hits.append(hit), Qt.ConnectionType.SingleShotConnection
+            )
+            QTest.mouseClick(canvas, LEFT, keys, place)
+            wait_until(lambda: hits)
+            settle(window)
             return index
     raise AssertionError("none of the points is in sight")

@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pytest
+
+import sam3d
+from sam3d.scans.model import Surface
+from sam3d.scans.surface import read_surface
+from sam3d.surface import fusion
+from sam3d.surface.overseg import over_segment
+from tests.scenes import BY_HAND, spelt, strips, with_segments
+from tests.support import agreement
+
+
+def test_the_over_segmentation_is_scannets(data):
+    ours = over_segment(read_surface(data / "office_mesh/office.ply"))
+    theirs = json.loads((data / "office_mesh/office.0.010000.segs.json").read_text())
+    assert agreement(ours, np.array(theirs["segIndices"])) >= 0.99
+
+
+def test_a_cloud_with_no_faces_is_cut_at_its_corner():
+    u, v = np.random.default_rng(0).uniform(0, 1, (2, 3000))
+    floor, wall = np.c_[u, v, 0 * u], np.c_[0 * u, u, v]
+    segments = over_segment(Surface(np.r_[floor, wall], np.empty((0, 3), np.int32)))
+    on_floor, on_wall = set(segments[:3000][u > 0.1]), set(segments[3000:][v > 0.1])
+    assert len(on_floor) == len(on_wall) == 1
+    assert on_floor != on_wall
+
+
+def test_small_instances_and_distant_vertices_are_unlabelled():
+    result = strips("aaab  ").run(BY_HAND.changed(min_size=2))
+    assert spelt(result.tree.root.labels) == "0001"
+    assert spelt(result.labels) == "000..."
+    assert spelt(strips("aaab  ").run(BY_HAND.changed(transfer_radius=1.5)).labels) == "00011."
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [
+        ({}, "00000033"),
+        ({"ensemble_mode": "fill"}, "00001033"),
+        ({"ensemble_delta": 1}, "22222233"),
+    ],
+)
+def test_the_ensemble_gives_the_segments_side(params, expected):
+    pipeline = with_segments(strips("aaaab..."), [0, 0, 0, 0, 0, 0, 1, 1])
+    result = pipeline.run(BY_HAND.changed(ensemble=True, **params))
+    assert spelt(result.labels) == expected
+    assert result.labelled_share == 5 / 8
+
+
+def test_the_released_ensemble_makes_one_pass():
+    pipeline = with_segments(strips("a" * 60 + "b" * 50), [0] * 110)
+    result = pipeline.run(BY_HAND.changed(ensemble=True, rule="released"))
+    assert set(result.ensemble.decisions.direction) == {1}
+    assert result.ensemble.owners.tolist() == [0, 1, 0]
+
+
+def test_a_fused_mesh_lies_on_the_frames_and_a_damaged_copy_is_remade(data, tmp_path, monkeypatch):
+    monkeypatch.setenv("SAM3D_CACHE", str(tmp_path))
+    scan = sam3d.open_scan(data / "office", frames=":4", masks=data / "office_masks")
+    first = sam3d.Pipeline(scan).run()
+    assert len(first.scene.surface.faces) > len(first.points) > 1000
+    assert np.mean(first.nearest >= 0) > 0.99
+    assert fusion.cached_surface(scan.frames, 0.03, None)
+    (kept,) = (tmp_path / "meshes").iterdir()
+    kept.write_bytes(kept.read_bytes()[:999])
+    np.testing.assert_array_equal(sam3d.Pipeline(scan).run().points, first.points)

@@ -1,0 +1,36 @@
+import numpy as np
+
+import sam3d
+from sam3d.palette import GREY, Palette, distinct_table, paint
+from tests.scenes import BY_HAND, strips
+
+
+def test_a_group_keeps_the_colour_of_its_largest_mask_at_every_level():
+    pipeline = strips("a" * 8 + "b" * 9, "a" * 8 + " " * 9 + "b" * 4, "a" * 12)
+    palette, tree = Palette.for_scan(pipeline, BY_HAND), pipeline.merge(BY_HAND)
+    assert tree.root.owners[4] == 0
+    np.testing.assert_array_equal(palette.table(tree.root.owners)[0], palette.colors[4])
+    for node in (tree.levels[0][1], tree.levels[1][0], tree.root):
+        table = palette.table(node.owners, node.place.masks.start)
+        np.testing.assert_array_equal(table[3], palette.colors[3])
+    assert tuple(paint(table, np.array([-1]))[0]) == GREY
+
+
+def test_neighbours_in_a_real_scan_differ(data):
+    scan = sam3d.open_scan(data / "office", mesh=data / "office_mesh/office.ply")
+    pipeline = sam3d.Pipeline(scan, masks=data / "office_masks_vit_h")
+    palette = Palette.for_scan(pipeline, sam3d.Params())
+    for params in (sam3d.Params(), sam3d.Params(delta=0.6, voxel_size=0.04)):
+        result = pipeline.run(params)
+        a, b = result.labels[result.scene.graph.edges].T
+        border, table = (a != b) & (a >= 0) & (b >= 0), palette.scene_table(result)
+        assert np.mean((table[a[border]] == table[b[border]]).all(axis=1)) < 0.01
+
+
+def test_a_second_labelling_borrows_the_colours_of_the_first():
+    edges = np.array([[0, 1], [1, 2], [2, 3], [3, 4]], np.int32)
+    first, second = np.array([[0, 0, 0, 1, 1], [2, 2, 1, 0, 0]], np.int32)
+    table = distinct_table(first, edges)
+    borrowed = distinct_table(second, edges, like=(first, table))
+    np.testing.assert_array_equal(borrowed[[2, 0]], table)
+    assert len(np.unique(borrowed, axis=0)) == 3
