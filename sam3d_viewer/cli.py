@@ -1,5 +1,6 @@
 """`sam3d-viewer`. Imports wait until they are needed: the start is timed in tenths of a second."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -26,15 +27,24 @@ def view(
         Path | None, typer.Option(metavar="FILE", help="Save a picture of the window, and quit.")
     ] = None,
 ) -> None:
-    """Open a posed RGB-D scan or a project, or with no argument a generated room."""
+    """Open a posed RGB-D scan or a project, or with no argument a generated room.
+
+    What you type overrides a project's values. `sam3d-viewer figure --help` tells how to make a
+    figure with no window.
+    """
     renderer = start_renderer()
     from sam3d_viewer.application import run_viewer
-    from sam3d_viewer.state.document import Opening
     from sam3d_viewer.state.edits import Inputs
+    from sam3d_viewer.window.projects import Launch
 
     inputs = Inputs(Params(**parameters), tuple(map(parse_pin, pin or ())))
-    run_viewer(Opening(scan, ScanOptions(**scan_options), inputs), renderer, screenshot)
+    request = Launch(scan, ScanOptions(**scan_options), inputs, None, scan_options, parameters)
+    run_viewer(request, renderer, screenshot)
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["figure"]:
+        from sam3d_viewer.figures import command
+
+        run_app(command.app, "sam3d-viewer figure", sys.argv[2:])
     run_app(app, "sam3d-viewer")

@@ -1,0 +1,1 @@
+"""Figures for print. Nothing here needs Qt or a display."""

@@ -39,10 +39,11 @@ class RendererClient:
         width: int,
         height: int,
         supersample: int = 2,
+        shift: tuple[float, float] = (0, 0),
     ) -> Array:
         """`renderer.render_image`, for a process that must not import Open3D."""
         scene = Scene((pane,), camera, style, width, height)
-        picture: Array = self.ask(Picture(scene, supersample), "cpu")
+        picture: Array = self.ask(Picture(scene, supersample, shift), "cpu")
         return picture
 
     def ask(self, job: Job, backend: str) -> Any:

@@ -65,6 +65,7 @@ class Picture:
 
     scene: Scene
     supersample: int = 2
+    shift: tuple[float, float] = (0, 0)
 
 
 @dataclass(frozen=True)

@@ -41,10 +41,12 @@ def render_image(
     height: int,
     supersample: int = 2,
     backend: str | None = None,
+    shift: tuple[float, float] = (0, 0),
 ) -> Array:
     """HWC uint8 RGBA, not premultiplied. The title and markers' texts are left to the caller.
 
-    `backend` is "cpu" unless it, or else `SAM3D_RENDERER`, says "gpu".
+    `backend` is "cpu" unless it, or else `SAM3D_RENDERER`, says "gpu". `shift` moves the
+    picture off the camera's axis, by pixels right and down, as a crop of a larger one would.
     """
     if not (min(width, height) >= 1 and max(width, height) <= LONGEST_SIDE_PX):
         raise Sam3dError(
@@ -53,7 +55,7 @@ def render_image(
     if not 1 <= supersample <= MOST_SUPERSAMPLE:
         raise Sam3dError(f"supersample cannot be {supersample}. Choose 1 to {MOST_SUPERSAMPLE}.")
     engine = open_backend(backend or os.environ.get("SAM3D_RENDERER", "cpu"))
-    whole = whole_view(camera, int(width), int(height))
+    whole = whole_view(camera, int(width), int(height)).shifted(*map(float, shift))
     margin = occlusion.shadow_margin(whole)
     tile = max(1, _TILE_PX // margin) * margin
     picture = np.empty((height, width, 4), np.uint8)

@@ -1,52 +1,104 @@
-"""The File menu: opening scans."""
+"""The File menu: scans, projects, figures and exports."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from sam3d.errors import Sam3dError
+from sam3d.project import is_project
 from sam3d.scans import ScanOptions, UnknownLayout
 from sam3d_viewer.panels.importing import ImportDialog
 from sam3d_viewer.state.document import Opening
 from sam3d_viewer.window import preferences
+from sam3d_viewer.window.cameras import fill_camera_menu
+from sam3d_viewer.window.exports import Exports
+from sam3d_viewer.window.projects import Launch, Projects
 
 if TYPE_CHECKING:
+    from sam3d_viewer.panels.figure.dialog import FigureDialog
     from sam3d_viewer.window.main_window import MainWindow
 
 
 class Files:
     def __init__(self, window: "MainWindow", menu: QMenu) -> None:
         self._window, self._document = window, window.document
-        add = window.commands.add
+        self.projects = projects = Projects(window)
+        self.figure_dialog: FigureDialog | None = None
+        document, add = window.document, window.commands.add
         add(menu, "&Open a scan…", self._choose_folder, "Ctrl+O", "folder-open-outline")
-        add(menu, "Open a &file…", self._choose_file, "Ctrl+Shift+O")
+        add(menu, "Open a &project or file…", self._choose_file, "Ctrl+Shift+O")
         self._recent = menu.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._list_recent)
         add(menu, "Open the &demo", lambda: self.open(Opening()))
+
+        def is_open() -> bool:
+            return bool(document.workspace)
+
+        add(menu, "Scan op&tions…", self._edit_options, "Ctrl+I", enabled=is_open)
+        menu.addSeparator()
+        add(menu, "&Save the project", projects.save, "Ctrl+S", "content-save-outline", is_open)
+        add(menu, "Save the project &as…", projects.save_as, "Ctrl+Shift+S", enabled=is_open)
+        self.cameras = menu.addMenu("&Cameras")
+        fill_camera_menu(window, self.cameras, projects)
+        menu.addSeparator()
         add(
             menu,
-            "Scan o&ptions…",
-            self._edit_options,
-            "Ctrl+I",
-            enabled=lambda: self._document.workspace,
+            "Make a &figure…",
+            self.make_figure,
+            "Ctrl+E",
+            "image-multiple-outline",
+            lambda: document.snapshot,
         )
+        self._exports = Exports(window, menu.addMenu("&Export"), projects)
         menu.addSeparator()
         add(menu, "&Quit", window.close, "Ctrl+Q")
-        self._document.opened.connect(self._on_opened)
+        document.opened.connect(self._on_opened)
 
     def open(self, request: Opening) -> None:
+        """A scan or a project. If what is open has changes, the user is asked first."""
+        projects = self.projects
+        if request.path and is_project(request.path):
+            projects.leave(lambda: projects.open(request))
+        else:
+            projects.leave(lambda: self._open_scan(request, projects.start_afresh))
+        if isinstance(request, Launch):
+            QTimer.singleShot(0, self._window, projects.offer_recovery)
+
+    def may_close(self) -> bool:
+        """Never blocks: with changes it says no, asks, and closes the window itself if it may."""
+
+        def close() -> None:
+            self.projects.forget_changes()
+            self._window.close()
+
+        if self.projects.is_modified:
+            self.projects.leave(close)
+            return False
+        if self.figure_dialog:
+            self.figure_dialog.hide()
+        return True
+
+    def make_figure(self) -> None:
+        from sam3d_viewer.panels.figure.dialog import FigureDialog
+
+        if not self.figure_dialog:
+            self.figure_dialog = FigureDialog(self._window, self._document, self.projects)
+        self.figure_dialog.show()
+        self.figure_dialog.raise_()
+        self.figure_dialog.activateWindow()
+
+    def _open_scan(self, request: Opening, then: Callable[[], None] | None) -> None:
         """A folder in no known layout brings up the import dialog."""
 
         def stopped(reason: Exception) -> None:
             if isinstance(reason, UnknownLayout) and request.path and request.path.is_dir():
-                self._import(request)
+                self._import(request, then)
 
-        self._document.open(request, stopped=stopped)
-
-    def may_close(self) -> bool:
-        return True
+        self._document.open(request, then, stopped)
 
     def _choose_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self._window, "Open a scan"):
@@ -62,12 +114,14 @@ class Files:
             scan = workspace.scan
             self._import(Opening(scan.path, scan.options, self._document.edits.current))
 
-    def _import(self, request: Opening) -> None:
+    def _import(self, request: Opening, then: Callable[[], None] | None = None) -> None:
         assert request.path
         dialog = ImportDialog(
             self._window, request.path, request.options, self._document.display.style
         )
-        dialog.accepted.connect(lambda: self.open(replace(request, options=dialog.options)))
+        dialog.accepted.connect(
+            lambda: self._open_scan(replace(request, options=dialog.options), then)
+        )
         dialog.open()
 
     def _list_recent(self) -> None:
@@ -86,7 +140,5 @@ class Files:
 
     def _on_opened(self) -> None:
         assert self._document.workspace
-        workspace = self._document.workspace
-        scan, kind = workspace.scan, " (synthetic)" * workspace.is_synthetic
-        self._window.setWindowTitle(f"{scan.path.name}{kind} – SAM3D Viewer")
+        scan = self._document.workspace.scan
         preferences.remember_recent(scan.path, scan.options.model_dump_json(exclude_none=True))

@@ -1,0 +1,128 @@
+"""The templates that set labellings of one scene side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Labels
+from sam3d.errors import Sam3dError
+from sam3d.palette import distinct_table, paint
+from sam3d.progress import Progress
+from sam3d.scans.annotations import read_labels
+from sam3d_viewer.figures.recipe import PANELS, Recipe, default_panels
+from sam3d_viewer.figures.scenes import varied
+from sam3d_viewer.figures.shots import Framer, Shot
+from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted, wrapped
+from sam3d_viewer.state.coloring import Painted, scene_colors, shown_flags
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.viewport.content import Layer, Pane
+
+_STAGES = {
+    "sam3d": {"ensemble": False, "refine": False},
+    "ensemble": {"ensemble": True, "refine": False},
+    "refined": {"ensemble": False, "refine": True},
+}
+_MOST_IN_A_LINE = 6
+
+
+def comparison(
+    scenes: Sequence[Snapshot], recipe: Recipe, framer: Framer, progress: Progress
+) -> Table:
+    """`scenes` has one a row, and the figure's own last."""
+    own = scenes[-1]
+    names = recipe.panels or default_panels(own.result)
+    captions = [Caption(_key(name), PANELS.get(name) or Path(name).stem) for name in names]
+    columns = recipe.columns or (len(names) if len(names) <= _MOST_IN_A_LINE else 4)
+    painted = {s: _panes(s, names, s is own, progress) for s in dict.fromkeys(scenes[:-1])}
+    bands: list[Band] = []
+    for index, (row, scene) in enumerate(zip(recipe.rows, scenes, strict=False)):
+        shot = scene_shot(scene, recipe, framer, index)
+        is_captioned = index == len(recipe.rows) - 1 or columns < len(names)
+        cells = [
+            Cell(pane and (pane, shot), caption if is_captioned else None, row=index)
+            for pane, caption in zip(painted[scene], captions, strict=True)
+        ]
+        scan = row.scene or scene.workspace.scan.path
+        label = Caption(f"row-{index + 1}", scan.name.split(".")[0] * (len(painted) > 1))
+        bands += wrapped(cells, columns, label)
+    return Table(bands)
+
+
+def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
+    for delta in recipe.deltas:  # A bad value is refused before any work.
+        for size in recipe.voxel_sizes:
+            snapshot.result.params.changed(delta=delta, voxel_size=size)
+    shot, bands = scene_shot(snapshot, recipe, framer), []
+    for size in recipe.voxel_sizes:
+        cells = []
+        for delta in recipe.deltas:
+            progress(f"Merging at δ = {delta:g} and {size * 100:g} cm", 0, 0)
+            variant = varied(snapshot, progress, delta=delta, voxel_size=size)
+            pane = scene_pane(snapshot, scene_colors(variant, "instance"))
+            is_last = len(bands) == len(recipe.voxel_sizes) - 1
+            caption = Caption(f"delta-{delta:g}", f"δ = {delta:g}") if is_last else None
+            note = counted(count_labels(variant.result.labels), "instance")
+            cells.append(Cell((pane, shot), caption, note, row=0))
+        label = Caption(f"voxel-{size:g}", f"{size * 100:g} cm voxels")
+        bands.append(Band(cells, len(cells), label))
+    return Table(bands)
+
+
+def scene_pane(snapshot: Snapshot, painted: Painted) -> Pane:
+    """Hidden instances are those of `snapshot`, so that every panel lacks the same vertices."""
+    result = snapshot.result
+    geometry = snapshot.workspace.clouds.of_scene(result.scene)
+    return Pane((Layer(geometry, *painted, shown_flags(snapshot, result.labels)),))
+
+
+def scene_shot(snapshot: Snapshot, recipe: Recipe, framer: Framer, row: int = 0) -> Shot:
+    pane = scene_pane(snapshot, scene_colors(snapshot, "rgb"))
+    return framer.shot(recipe.rows[row], snapshot.display, snapshot.result.points, [pane])
+
+
+def count_labels(labels: Labels) -> int:
+    return int(np.count_nonzero(np.unique(labels) >= 0))
+
+
+def _key(name: str) -> str:
+    return name if name in PANELS else "/".join(Path(name).parts[-2:])
+
+
+def _panes(
+    snapshot: Snapshot, names: Sequence[str], is_own: bool, progress: Progress
+) -> list[Pane | None]:
+    """Other labellings borrow their colours from the last of the method's stages on show."""
+    stages = {n: varied(snapshot, progress, **_STAGES[n]) for n in names if n in _STAGES}
+    model = [snapshot, *stages.values()][-1]
+    edges, swatches = snapshot.result.scene.graph.edges, snapshot.outcome.palette.swatches
+
+    def pane(name: str) -> Pane | None:
+        if name == "rgb":
+            return scene_pane(snapshot, scene_colors(snapshot, "rgb"))
+        if name in stages:
+            return scene_pane(snapshot, scene_colors(stages[name], "instance"))
+        if (labels := _labelling(snapshot, name, is_own)) is None:
+            return None
+        table = distinct_table(labels, edges, swatches, (model.result.labels, model.table))
+        return scene_pane(snapshot, Painted(paint(table, labels), labels))
+
+    return [pane(name) for name in names]
+
+
+def _labelling(snapshot: Snapshot, name: str, is_own: bool) -> Labels | None:
+    """Numbered from 0. Label files are the own scene's, and another scene may lack its truth."""
+    result, truth = snapshot.result, snapshot.result.scene.truth()
+    if name == "segments":
+        return result.segments
+    if name == "truth" and truth:
+        labels = truth.labels
+    elif not is_own:
+        return None
+    elif name == "truth":
+        scan = snapshot.workspace.scan.path
+        raise Sam3dError(f"{scan} has no ground truth. Give --truth, or leave that panel out.")
+    else:
+        labels = read_labels(Path(name), len(result.points))
+    ranks = np.unique(labels, return_inverse=True)[1]
+    return np.where(labels < 0, UNLABELLED, ranks).astype(np.int32)

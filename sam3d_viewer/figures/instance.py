@@ -1,0 +1,128 @@
+"""The template of one instance: where it stands, close up, and the 2D masks that it came from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sam3d.arrays import UNLABELLED, Array, Flags
+from sam3d.errors import Sam3dError
+from sam3d.progress import Progress
+from sam3d_viewer.figures.comparing import scene_pane, scene_shot
+from sam3d_viewer.figures.merging import looking_as
+from sam3d_viewer.figures.photos import Photo
+from sam3d_viewer.figures.recipe import Recipe, Row
+from sam3d_viewer.figures.shots import Crop, Framer, Shot
+from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted
+from sam3d_viewer.state.coloring import Painted, scene_colors, shown_flags
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.viewport.camera import Camera
+from sam3d_viewer.viewport.content import Pane
+from sam3d_viewer.viewport.framing import sample
+
+_PHOTOS = 6
+_PHOTO_ASPECT = 1.25
+_PHOTO_MARGIN = 1.3
+_WORTH_SHOWING = 0.4
+"""A frame's share of the largest area that the instance has in any."""
+_CLOSE_ASPECT = 1.2
+_CLOSE_FILL = 0.8
+_STRAY = 1.4
+"""Parts this much farther out than nine in ten do not widen the close-up."""
+_FOREGROUND = 0.3
+"""How much stays in front of an instance, as a share of its own depth."""
+_CANDIDATES = 60
+_OBJECT_SPREAD_M = 0.6
+
+
+def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
+    result, masks = snapshot.result, snapshot.result.masks
+    label = snapshot.label_of(recipe.instance) if recipe.instance else _an_object(snapshot)
+    inside = result.labels == label
+    if label == UNLABELLED or not inside.any():
+        named = f" with the mask {recipe.instance.mask!r}" if recipe.instance else ""
+        raise Sam3dError(f"The scene has no instance{named}. Select one, or name a mask: 168#10.")
+    members = np.array(snapshot.explainer.instance(label).masks, int)
+    frames = np.array([masks.frame_of(mask) for mask in members], int)
+    areas = np.bincount(frames, snapshot.outcome.palette.areas[members])
+
+    rgb = scene_colors(snapshot, "rgb").colors
+    colors = np.repeat(rgb.mean(axis=1, keepdims=True) * 0.45 + 135, 3, axis=1).astype(np.uint8)
+    colors[inside] = snapshot.table[label]
+    context = scene_pane(snapshot, Painted(colors, inside.astype(np.int32)))
+    direction = looking_as(masks.frames[int(areas.argmax())]) if len(areas) else None
+    near, close = _close_up(snapshot, inside, direction, framer)
+    layer = replace(context.layers[0], visible=near)
+    closely = Pane((replace(layer, colors=rgb, labels=None),)), Pane((layer,))
+    sources = f"from {counted(len(members), 'mask')} in {counted(len(set(frames)), 'frame')}"
+    above = [
+        Cell((context, scene_shot(snapshot, recipe, framer)), Caption("scene", "Scene"), row=0),
+        Cell((closely[0], close), Caption("rgb", "Close-up")),
+        Cell((closely[1], close), Caption("instance", "Instance"), sources),
+    ]
+    count, below = recipe.columns or _PHOTOS, []
+    for frame in _telling_frames(areas, count):
+        progress("Reading frames", len(below), count)
+        name = masks.frames[frame].name
+        photo = _photo(snapshot, frame, members, label)
+        below.append(Cell(photo, Caption(f"frame-{name}", f"Frame {name}")))
+    return Table([Band(above, len(above)), *[Band(below, count)] * bool(below)])
+
+
+def _close_up(
+    snapshot: Snapshot, inside: Flags, direction: Camera | None, framer: Framer
+) -> tuple[Flags, Shot]:
+    """The instance from the side that a frame saw best, and the vertices that do not block it."""
+    points, display = snapshot.result.points, snapshot.display
+    own = sample(points[inside])
+    reach = np.linalg.norm(own - np.median(own, axis=0), axis=1)
+    own = own[reach <= _STRAY * np.quantile(reach, 0.9)]
+    shot = framer.shot(Row(), display, own, [], direction)
+    camera = shot.camera.frame(own, _CLOSE_ASPECT, _CLOSE_FILL)
+    forward = camera.rotation[2]
+    depths = own @ forward
+    near = points @ forward > depths.min() - _FOREGROUND * np.ptp(depths)
+    if (shown := shown_flags(snapshot, snapshot.result.labels)) is not None:
+        near &= shown
+    return near | inside, Shot(camera, Crop(0, 0, _CLOSE_ASPECT, 1), shot.style)
+
+
+def _an_object(snapshot: Snapshot) -> int:
+    """An instance that many frames saw, and that is solid: neither a wall nor half the room."""
+    result = snapshot.result
+    owners = snapshot.owners[: len(result.masks)]
+    votes = np.bincount(owners[owners >= 0])
+
+    def merit(label: int) -> float:
+        points = result.points[result.labels == label]
+        if len(points) < 4:
+            return -1
+        spreads = np.sqrt(np.abs(np.linalg.eigvalsh(np.cov(points.T))))
+        return float(len(points) * spreads[0] / (1 + (spreads[2] / _OBJECT_SPREAD_M) ** 8))
+
+    return int(max(np.argsort(-votes, kind="stable")[:_CANDIDATES], key=merit, default=UNLABELLED))
+
+
+def _telling_frames(areas: Array, count: int) -> list[int]:
+    """Frames that show much of the instance, spread over the scan."""
+    seen = np.flatnonzero(areas)
+    if len(seen) <= count:
+        return [int(frame) for frame in seen]
+    least = min(_WORTH_SHOWING * areas.max(), np.sort(areas)[-count])
+    runs = np.array_split(np.flatnonzero(areas >= least), count)
+    return [int(run[areas[run].argmax()]) for run in runs]
+
+
+def _photo(snapshot: Snapshot, frame: int, members: Array, label: int) -> Photo:
+    """The part of a frame round the instance's masks."""
+    masks = snapshot.result.masks
+    image = masks.color_image(frame)
+    image = np.where(np.isin(image, members), image, UNLABELLED)
+    shape, places = np.array(image.shape), np.argwhere(image >= 0)
+    low, high = (places.min(axis=0), places.max(axis=0) + 1) if len(places) else (0 * shape, shape)
+    form = np.array([1, _PHOTO_ASPECT])
+    height = max(((high - low) / form).max() * _PHOTO_MARGIN, shape[0] / 3)
+    size = (min(height, (shape / form).min()) * form).astype(int)
+    top, left = np.clip((low + high - size) // 2, 0, shape - size)
+    part = slice(top, top + size[0]), slice(left, left + size[1])
+    table = np.tile(snapshot.table[label], (len(masks), 1))
+    return Photo(masks.frames[frame].read_color()[part], image[part], table, 0.4, 0.7)

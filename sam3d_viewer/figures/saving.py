@@ -1,0 +1,66 @@
+"""A figure as a file."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from sam3d.errors import Sam3dError
+from sam3d.progress import Progress, silent
+from sam3d.storage import atomic_path
+from sam3d_viewer.figures.artist import Artist
+from sam3d_viewer.figures.printing import write_sheet
+from sam3d_viewer.figures.recipe import Recipe, check_format
+from sam3d_viewer.figures.sheet import Box, Sheet
+from sam3d_viewer.figures.video import write_video
+from sam3d_viewer.state.offload import offload
+from sam3d_viewer.state.snapshot import Snapshot
+
+
+def save_figure(
+    path: Path,
+    artist: Artist,
+    snapshot: Snapshot,
+    recipe: Recipe,
+    progress: Progress = silent,
+    apart: bool = False,
+) -> str:
+    """Returns a warning, or nothing. With `apart` a child encodes, since that holds the GIL."""
+    check_format(path.suffix, recipe)
+    if path.is_dir():
+        raise Sam3dError(f"{path} is a folder. Name a file.")
+    with atomic_path(path) as scratch:
+        scratch.touch()  # A folder that cannot be written is refused before any drawing.
+        if path.suffix.lower() == ".mp4":
+            write_video(scratch, artist, snapshot, recipe, progress)
+            return ""
+        table = artist.table(snapshot, recipe, progress)
+        sheet = artist.sheet(table, recipe, recipe.width_px, progress)
+        if apart:
+            _write_apart(scratch, sheet, bool(recipe.width), progress)
+        else:
+            progress("Writing the figure", 0, 0)
+            write_sheet(scratch, sheet, bool(recipe.width))
+    return sheet.warning
+
+
+def _write_apart(path: Path, sheet: Sheet, in_pixels: bool, progress: Progress) -> None:
+    """The pictures go by way of files: pickling them would hold the GIL too."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [(box, Path(folder, f"{n}.npy")) for n, (box, _) in enumerate(sheet.pictures)]
+        for (_, file), (_, picture) in zip(files, sheet.pictures, strict=True):
+            np.save(file, picture)
+        bare = replace(sheet, pictures=[])
+        offload(_write_from_files, path, bare, files, in_pixels, progress=progress)
+
+
+def _write_from_files(
+    path: Path, sheet: Sheet, files: list[tuple[Box, Path]], in_pixels: bool, progress: Progress
+) -> None:
+    progress("Writing the figure", 0, 0)
+    sheet.pictures = [(box, np.load(file)) for box, file in files]
+    try:
+        write_sheet(path, sheet, in_pixels)
+    except OSError as error:  # Only a Sam3dError reaches the parent.
+        raise Sam3dError(f"Cannot write to {path.parent}: {error}. Free some space.") from error

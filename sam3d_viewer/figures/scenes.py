@@ -1,0 +1,62 @@
+"""The results that a figure shows: its own scene's under other parameters, and other scenes'."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sam3d.demo import demo_scan
+from sam3d.errors import Sam3dError
+from sam3d.explain import Explainer
+from sam3d.params import Params
+from sam3d.progress import Progress
+from sam3d_viewer.state.saved import Saved
+from sam3d_viewer.state.selection import Display, Selection
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.workspace import Outcome, Workspace
+
+
+def load(saved: Saved, progress: Progress, in_window: bool = False) -> Snapshot:
+    """A project's result. SAM runs if it must, but never unasked in the window."""
+    if saved.needs_demo:
+        saved = saved.on_demo(*demo_scan(progress))
+    project = saved.project
+    if saved.path and (missing := project.missing()):
+        raise Sam3dError(
+            f"{saved.path} needs {missing[0]}, which is not there. Move it back, or open the "
+            "project in the viewer and locate it."
+        )
+    workspace = Workspace(project.scan, project.options, progress, apart=in_window)
+    display = saved.view.display or Display(style=replace(Display().style, up=workspace.up))
+    if not in_window:
+        workspace.pipeline.masks(project.params, progress)
+    outcome = workspace.compute(project.params, project.pins, display.swatches, progress)
+    if not isinstance(outcome, Outcome):
+        raise Sam3dError(f"{project.scan} has no masks yet. Open it and compute them first.")
+    return Snapshot(workspace, outcome, Selection(), display)
+
+
+def load_other(path: Path, params: Params, progress: Progress, in_window: bool = False) -> Snapshot:
+    saved = Saved.read(path)
+    if not saved.path:
+        saved = replace(saved, project=replace(saved.project, params=params))
+    return load(saved, progress, in_window)
+
+
+def for_print(snapshot: Snapshot, colorblind: bool) -> Snapshot:
+    """Without what belongs to the moment, such as the selection, which no project keeps."""
+    swatches, workspace = "colorblind" if colorblind else "default", snapshot.workspace
+    outcome = replace(snapshot.outcome, palette=workspace.palette(snapshot.result, swatches))
+    display = snapshot.display.changed(color_mode="instance", isolate=False, whole_level=False)
+    return Snapshot(workspace, outcome, Selection(), display)
+
+
+def varied(snapshot: Snapshot, progress: Progress, **values: Any) -> Snapshot:
+    """The same scene and pins under other parameters."""
+    result = snapshot.result
+    params = result.params.changed(**values)
+    if params == result.params:
+        return snapshot
+    pins = [placed.pin for placed in result.pins]
+    result = snapshot.workspace.pipeline.run(params, pins, progress)
+    outcome = replace(snapshot.outcome, result=result, explainer=Explainer(result))
+    return replace(snapshot, outcome=outcome)

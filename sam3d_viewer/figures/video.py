@@ -1,0 +1,111 @@
+"""MP4s: a figure on a turntable, and the merge growing level by level."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sam3d.arrays import Array
+from sam3d.progress import Progress
+from sam3d_viewer.figures.artist import Artist
+from sam3d_viewer.figures.printing import pixels
+from sam3d_viewer.figures.recipe import Recipe
+from sam3d_viewer.figures.shots import Crop, Framer, Shot
+from sam3d_viewer.figures.table import Band, Cell, Table
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.viewport.camera import as_vector
+from sam3d_viewer.viewport.content import Pane
+from sam3d_viewer.viewport.framing import bulk, shown_points
+
+FRAMES_A_SECOND = 30
+_FADE_SHARE = 0.3
+_PROBED_YAWS_DEG = range(0, 360, 20)
+_TURNING_ROOM = 1.5
+_GROWTH_ASPECT = 16 / 9
+
+
+def write_video(
+    path: Path, artist: Artist, snapshot: Snapshot, recipe: Recipe, progress: Progress
+) -> None:
+    import av
+
+    count = max(round(recipe.seconds * FRAMES_A_SECOND), 1)
+    is_growth = recipe.motion == "growth" or (not recipe.motion and recipe.template == "levels")
+    frames = (_growth if is_growth else _turntable)(artist, snapshot, recipe, count, progress)
+    first = next(frames)
+    with av.open(str(path), "w", "mp4", options={"movflags": "+faststart"}) as file:
+        stream = file.add_stream("libx264", FRAMES_A_SECOND, {"crf": "18", "preset": "fast"})
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = first.shape[1], len(first) + len(first) % 2
+        stream.pix_fmt = "yuv420p"
+        # Players guess another matrix for large pictures than the one that converts them here.
+        stream.codec_context.colorspace = 6  # BT.601
+        for done, frame in enumerate(itertools.chain([first], frames)):
+            progress("Drawing the video", done, count)
+            extra = max(stream.height - len(frame), 0)
+            even = np.pad(frame[: stream.height, :, :3], ((0, extra), (0, 0), (0, 0)), "edge")
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
+        file.mux(stream.encode())
+
+
+def _growth(
+    artist: Artist, snapshot: Snapshot, recipe: Recipe, count: int, progress: Progress
+) -> Iterator[Array]:
+    """Each level holds still, and then fades into the next."""
+    recipe, stills = recipe.changed(template="levels"), []
+    cells = list(artist.table(snapshot, recipe, progress).cells)
+    for cell in cells:
+        progress("Drawing the levels", len(stills), len(cells))
+        assert isinstance(cell.content, tuple)
+        pane, shot = cell.content
+        wide = replace(shot, crop=shot.crop.widened(_GROWTH_ASPECT))
+        table = Table([Band([replace(cell, content=(pane, wide))], 1)])
+        stills.append(pixels(artist.sheet(table, recipe, recipe.video_width_px)))
+    height = max(map(len, stills))
+    stills = [np.pad(s, ((0, height - len(s)), (0, 0), (0, 0)), "edge") for s in stills]
+    for frame in range(count):
+        level, time = divmod((frame + 0.5) * len(stills) / count, 1)
+        now, after = stills[int(level)], stills[min(int(level) + 1, len(stills) - 1)]
+        blend = max(1 + (time - 1) / _FADE_SHARE, 0)
+        yield np.asarray(cv2.addWeighted(now, 1 - blend, after, blend, 0))
+
+
+def _turntable(
+    artist: Artist, snapshot: Snapshot, recipe: Recipe, count: int, progress: Progress
+) -> Iterator[Array]:
+    """One whole turn, so that the video loops. An inset would lose its subject, and is left out."""
+    recipe = recipe.changed(rows=tuple(row.changed(inset=None) for row in recipe.rows))
+    table, framer = artist.table(snapshot, recipe, progress), Framer(artist.client, recipe)
+    turning: dict[Shot, Shot] = {}
+    for cell in reversed(list(table.cells)):  # The last pane of a shot shows the most.
+        if isinstance(cell.content, tuple) and cell.content[1] not in turning:
+            progress("Framing the turn", 0, 0)
+            is_own = cell.row is not None and recipe.rows[cell.row].viewpoint is not None
+            turning[cell.content[1]] = _turning_shot(framer, *cell.content, is_own)
+
+    def turned(cell: Cell, yaw_deg: float) -> Cell:
+        if not isinstance(cell.content, tuple):
+            return cell
+        return replace(cell, content=(cell.content[0], turning[cell.content[1]].orbited(yaw_deg)))
+
+    for yaw in np.arange(count) * 360 / count:
+        bands = [replace(b, cells=[turned(cell, yaw) for cell in b.cells]) for b in table.bands]
+        moment = Table(bands, table.beside and turned(table.beside, yaw))
+        yield pixels(artist.sheet(moment, recipe, recipe.video_width_px))
+
+
+def _turning_shot(framer: Framer, pane: Pane, shot: Shot, is_own: bool) -> Shot:
+    """One crop for every angle. A user's camera turns about its pivot, others about the middle."""
+    points, camera = bulk(shown_points([pane])), shot.camera
+    if not is_own and len(points):
+        middle = (points.min(axis=0) + points.max(axis=0)) / 2
+        eye = middle - camera.rotation[2] * camera.distance_m
+        camera = replace(camera, eye=as_vector(eye), pivot=as_vector(middle))
+    side = _TURNING_ROOM * max(shot.crop.width, shot.crop.height)
+    loose = replace(shot, camera=camera, crop=Crop(0, 0, side, side))
+    framed = framer.trimmed(loose, [pane], _PROBED_YAWS_DEG)
+    is_close_up = is_own and max(framed.crop[2:]) > 0.98 * side
+    return shot if is_close_up else framed

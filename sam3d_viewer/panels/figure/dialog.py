@@ -1,0 +1,280 @@
+"""The figure dialog. It stands beside the window and follows its result, colours and cut."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QMimeData, QSize, QTimer
+from PySide6.QtGui import QHideEvent, QImage, QShowEvent
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QProgressBar, QPushButton, QWidget
+
+from sam3d.errors import Cancelled, Sam3dError
+from sam3d.progress import Progress
+from sam3d_viewer.figures.recipe import FORMATS, MM_AN_INCH, Recipe
+from sam3d_viewer.panels.figure.easel import Easel, Proof
+from sam3d_viewer.panels.figure.pages import Pages
+from sam3d_viewer.panels.figure.preview import Preview
+from sam3d_viewer.panels.figure.rows import Rows
+from sam3d_viewer.panels.figure.subjects import Subjects
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.notebook import unused_name
+from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button
+from sam3d_viewer.window import prompts
+from sam3d_viewer.window.projects import Projects
+
+T = TypeVar("T")
+
+_DELAY_MS = 80
+_POLL_MS = 100
+_QUIET_SECONDS = 0.4
+_SIZE = QSize(1240, 680)
+
+
+class FigureDialog(QDialog):
+    """A figure joins the project when it is first edited or saved."""
+
+    def __init__(self, parent: QWidget, document: Document, projects: Projects) -> None:
+        super().__init__(parent, windowTitle="Make a figure")
+        self._document, self._projects, self._notebook = document, projects, projects.notebook
+        self._lane, self._easel = document.lanes.new(quiet=True), Easel()
+        self.name, self.recipe = "", Recipe()
+        self._drawn: object = None
+        self._is_saving, self._started = False, 0.0
+        self._last_file: Path | None = None
+
+        self.names = QComboBox(accessibleName="Figure")
+        self.names.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.names.textActivated.connect(self._choose)
+        self.new = tool_button("plus", "Another figure, starting as this one", self._duplicate)
+        self.rename = tool_button("pencil-outline", "Rename the figure", self._rename)
+        self.delete = tool_button("delete-outline", "Delete the figure", self._delete)
+        self.pages = Pages(Subjects(document), Rows(self._notebook, projects.viewpoint))
+        naming = row((self.names, 1), self.new, self.rename, self.delete)
+        self._controls = boxed(column(naming, (self.pages, 1)))
+        self._controls.setFixedWidth(max(21 * self.fontMetrics().height(), 330))
+        self.preview, self.message, self._task = Preview(), label(), label("", "hint", False)
+        self._bar = QProgressBar(textVisible=False, maximumWidth=160)
+        self.cancel = button("Cancel", self._lane.cancel)
+        self.copy = button("Copy", self._copy, "Put the figure on the clipboard, at full size.")
+        self.save = button("Save…", self._choose_file, "As PNG, PDF, SVG, JPEG or an MP4 video.")
+        self.save.setProperty("role", "primary")
+        working = self._task, self._bar, self.cancel
+        foot = row((self.message, 1), *working, self.copy, self.save, button("Close", self.reject))
+        self.setLayout(column((row(self._controls, (self.preview, 1)), 1), foot, margin=10))
+        for made in self.findChildren(QPushButton):
+            made.setAutoDefault(False)  # Return ends an edit, not the dialog
+        self.resize(_SIZE.boundedTo(self.screen().availableSize() * 0.95))
+
+        self._timer = QTimer(self, singleShot=True, interval=_DELAY_MS)
+        self._timer.timeout.connect(self._draw)
+        self._polling = QTimer(self, interval=_POLL_MS)
+        self._polling.timeout.connect(self._poll)
+        self.pages.edited.connect(self.edit)
+        self.pages.captions.edited.connect(lambda *new: self._keep(self.recipe.captioned(*new)))
+        self.pages.subjects.refused.connect(self.message.setText)
+        self.pages.rows.refused.connect(self.message.setText)
+        self.preview.inset_placed.connect(self.pages.rows.place_inset)
+        self.preview.resized.connect(self._timer.start)
+        document.changed.connect(self._timer.start)
+        self._notebook.changed.connect(self._show_recipe)
+        self._notebook.replaced.connect(self._start)
+        self.destroyed.connect(partial(Easel.close, self._easel))
+
+    @property
+    def is_settled(self) -> bool:
+        return not self._timer.isActive() and not self._lane.is_busy
+
+    def edit(self, values: dict[str, Any]) -> None:
+        try:
+            recipe = self.recipe.as_template(values.get("template", self.recipe.template))
+            recipe = recipe.changed(**values)
+        except Sam3dError as error:
+            self._show_recipe()
+            self.message.setText(str(error))
+            return
+        if "template" in values and (selected := self._document.selection.instance):
+            recipe = recipe.changed(instance=recipe.instance or selected)
+        if recipe != self.recipe:
+            self._keep(recipe)
+
+    def save_to(self, path: Path) -> None:
+        def done(_: None) -> None:
+            self._last_file = path
+            self._keep(self.recipe)
+            self.message.setText(f"Saved {path}")
+
+        if snapshot := self._document.snapshot:
+            self._produce(partial(self._easel.save, path, snapshot, self.recipe), done)
+
+    def reject(self) -> None:
+        """Esc stops a save first."""
+        if self._is_saving:
+            self._lane.cancel()
+        else:
+            super().reject()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self._start(self.name)
+            self._polling.start()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self._polling.stop()
+            self._lane.cancel()
+            self._lane.submit(lambda _: self._easel.close(), lambda _: None)
+
+    def _start(self, name: str = "") -> None:
+        """With that figure, the project's latest, or a new one that looks like the 3D view."""
+        figures, self._drawn = self._notebook.figures, None
+        if figures:
+            self._choose(name if name in figures else list(figures)[-1])
+        else:
+            self.name = unused_name("Figure", figures)
+            self.recipe = Recipe.for_view(self._document.display, self._projects.viewpoint())
+            self._show_recipe()
+
+    def _choose(self, name: str) -> None:
+        self.name, self.recipe = name, self._notebook.figures.get(name, self.recipe)
+        self._show_recipe()
+
+    def _keep(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self._notebook.set_figure(self.name, recipe)
+
+    def _duplicate(self) -> None:
+        self._keep(self.recipe)
+        self.name = unused_name("Figure", self._notebook.figures)
+        self._keep(self.recipe)
+
+    def _rename(self) -> None:
+        def rename(name: str) -> None:
+            if name != self.name and name in self._notebook.figures:
+                self.message.setText(f"There is a figure called {name} already.")
+                return
+            old, self.name = self.name, name
+            self._notebook.set_figure(old, None)
+            self._keep(self.recipe)
+
+        prompts.ask_name(self, "Rename the figure", self.name, rename)
+
+    def _delete(self) -> None:
+        self._notebook.set_figure(self.name, None)
+        self._start()
+
+    def _show_recipe(self) -> None:
+        self.names.clear()
+        self.names.addItems(sorted({*self._notebook.figures, self.name}))
+        self.names.setCurrentText(self.name)
+        self.pages.show_recipe(self.recipe)
+        self._timer.start()
+
+    def _draw(self) -> None:
+        snapshot, room = self._document.snapshot, self.preview.room
+        if not self.isVisible() or self._is_saving:
+            return
+        key = snapshot and (snapshot.outcome, snapshot.display, self.recipe, room)
+        if not snapshot:
+            self._drawn = None
+            self._lane.drop()
+            self._on_refused(Sam3dError("A figure needs masks. Compute them first."))
+        elif key != self._drawn:
+            self._drawn = key
+            self.pages.subjects.show_recipe(self.recipe)
+            work = partial(self._easel.proof, snapshot, self.recipe, room)
+            self._submit(work, self._on_drawn, self._on_refused)
+
+    def _on_drawn(self, proof: Proof) -> None:
+        self.preview.show_proof(proof)
+        self.pages.captions.show_captions(proof.captions, self.recipe)
+        (width, height), width_mm = proof.full_size, self.recipe.print_width
+        sizes = (
+            f"{width:,} × {height:,} pixels",
+            f"{width_mm:g} × {width_mm * height / width:.0f} mm",
+            f"{width / width_mm * MM_AN_INCH:.0f} DPI",
+        )
+        self.message.setText(proof.warning or "  ·  ".join(sizes))
+
+    def _on_refused(self, reason: Exception) -> None:
+        """No picture at all, since an old one is not what would be saved."""
+        self._drawn = None
+        self.preview.show_proof(None)
+        self.message.setText(_said(reason))
+
+    def _choose_file(self) -> None:
+        suggested = self._projects.folder / f"{self.name.replace('/', '-')}.png"
+        if self._last_file and self._last_file.suffix in FORMATS:
+            suggested = self._last_file.with_stem(suggested.stem)
+        prompts.ask_file(self, "Save the figure", suggested, FORMATS, self.save_to)
+
+    def _copy(self) -> None:
+        def done(made: tuple[bytes, QImage]) -> None:
+            content = QMimeData()
+            content.setData("image/png", made[0])
+            content.setImageData(made[1])
+            QApplication.clipboard().setMimeData(content)
+            self.message.setText("The figure is on the clipboard.")
+
+        if snapshot := self._document.snapshot:
+            self._produce(partial(self._easel.copy, snapshot, self.recipe), done)
+
+    def _produce(self, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
+        """The preview waits meanwhile: a newer job would take this one's place."""
+
+        def end(then: Callable[[Any], object], answer: object) -> None:
+            self._is_saving = False
+            then(answer)
+            self._poll()
+            self._timer.start()
+
+        if self._lane.is_busy:
+            self._drawn = None
+        self._is_saving = True
+        self._submit(
+            work, partial(end, done), partial(end, lambda e: self.message.setText(_said(e)))
+        )
+        self._poll()
+
+    def _submit(
+        self,
+        work: Callable[[Progress], T],
+        done: Callable[[T], None],
+        stopped: Callable[[Exception], None],
+    ) -> None:
+        """A user's mistake is told here, and not in the main window's banner."""
+
+        def attempt(progress: Progress) -> Callable[[], None]:
+            try:
+                return partial(done, work(progress))
+            except Sam3dError as error:
+                return partial(stopped, error.with_traceback(None))
+
+        self._started = time.monotonic()
+        self._lane.submit(attempt, self._deliver, stopped)
+
+    def _deliver(self, outcome: Callable[[], None]) -> None:
+        outcome()
+        self._poll()
+
+    def _poll(self) -> None:
+        is_slow = self._is_saving or time.monotonic() - self._started > _QUIET_SECONDS
+        task, done, total = (is_slow and self._lane.status) or ("", 0, 0)
+        self._task.setText(task)
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
+        for widget in (self._bar, self.cancel):
+            widget.setVisible(bool(task) or self._is_saving)
+        for control in (self._controls, self.preview):
+            control.setEnabled(not self._is_saving)
+        for action in (self.copy, self.save):
+            action.setEnabled(bool(self.preview.proof) and not self._is_saving)
+
+
+def _said(reason: Exception) -> str:
+    if isinstance(reason, Cancelled):
+        return "Cancelled."
+    return str(reason) if isinstance(reason, Sam3dError) else f"Something went wrong: {reason!r}"

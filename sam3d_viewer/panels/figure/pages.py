@@ -1,0 +1,72 @@
+"""The dialog's tabs. They show a recipe, and say what the user would change in it."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QScrollArea, QTabWidget, QWidget
+
+from sam3d.settings import declared
+from sam3d_viewer.figures.recipe import PRINT_WIDTHS_MM, TEMPLATES, Recipe
+from sam3d_viewer.panels.figure.captions import Captions
+from sam3d_viewer.panels.figure.rows import Rows
+from sam3d_viewer.panels.figure.subjects import Subjects
+from sam3d_viewer.widgets.basics import SPACING, boxed, column, label
+from sam3d_viewer.widgets.form import SettingsForm
+
+_FORMS = {
+    "Look": ("background", "orthographic", "points", "colorblind", "trim", "inset_zoom", "columns"),
+    "Words": ("font", "font_size", "notes"),
+    "Size": ("print_width", "dpi", "width"),
+    "Video": ("motion", "seconds"),
+}
+_PRESETS = {
+    "single": "One column of two",
+    "page": "A one-column page",
+    "double": "Both columns",
+    "slide": "A slide",
+}
+
+
+class Pages(QTabWidget):
+    edited = Signal(object)
+    """A dictionary of the recipe's new values."""
+
+    def __init__(self, subjects: Subjects, rows: Rows) -> None:
+        super().__init__()
+        self.subjects, self.rows, self.captions = subjects, rows, Captions()
+        self.template = QComboBox(accessibleName="Template")
+        self.template.addItems(list(TEMPLATES.values()))
+        self.template.activated.connect(lambda i: self.edited.emit({"template": [*TEMPLATES][i]}))
+        self.preset = QComboBox(accessibleName="Print width", placeholderText="Another width")
+        for name, width_mm in PRINT_WIDTHS_MM.items():
+            self.preset.addItem(f"{_PRESETS[name]} ({width_mm:g} mm)", width_mm)
+        self.preset.activated.connect(lambda: self._set("print_width", self.preset.currentData()))
+        settings = {setting.name: setting for setting in declared(Recipe)}
+        self.forms = {t: SettingsForm(map(settings.__getitem__, n)) for t, n in _FORMS.items()}
+        for form in self.forms.values():
+            form.edited.connect(self._set)
+        subjects.edited.connect(self.edited)
+        rows.edited.connect(self.edited)
+        forms = self.forms
+        self._add("Content", self.template, subjects, rows)
+        self._add("Look", forms["Look"])
+        self._add("Captions", forms["Words"], self.captions)
+        self._add("Size", self.preset, forms["Size"], label("Video", "heading"), forms["Video"])
+
+    def show_recipe(self, recipe: Recipe) -> None:
+        self.template.setCurrentIndex(list(TEMPLATES).index(recipe.template))
+        self.preset.setCurrentIndex(self.preset.findData(recipe.print_width))
+        self.subjects.show_recipe(recipe)
+        self.rows.show_recipe(recipe)
+        for form in self.forms.values():
+            form.show_values(recipe)
+
+    def _set(self, name: str, value: object) -> None:
+        """The DPI and the pixels say the same thing, so the later one holds."""
+        self.edited.emit({name: value} | ({"width": None} if name == "dpi" else {}))
+
+    def _add(self, title: str, *parts: QWidget) -> None:
+        layout = column(*parts, None, margin=SPACING)
+        layout.setSpacing(2 * SPACING)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setWidget(boxed(layout))
+        self.addTab(scroll, title)

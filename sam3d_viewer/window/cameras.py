@@ -1,0 +1,47 @@
+"""The menu of a project's named cameras."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QMenu
+
+from sam3d_viewer.state.notebook import unused_name
+from sam3d_viewer.window import prompts
+from sam3d_viewer.window.projects import Projects
+
+if TYPE_CHECKING:
+    from sam3d_viewer.window.main_window import MainWindow
+
+_WITH_KEYS = 9
+
+
+def fill_camera_menu(window: "MainWindow", menu: QMenu, projects: Projects) -> None:
+    notebook, document = projects.notebook, window.document
+
+    def save() -> None:
+        viewpoint, name = projects.viewpoint(), unused_name("Camera", notebook.cameras)
+        prompts.ask_name(
+            window, "Save the camera", name, lambda n: notebook.set_camera(n, viewpoint)
+        )
+
+    def list_cameras() -> None:
+        for action in [*menu.actions()[fixed:], *deleting.actions()]:
+            menu.removeAction(action)
+            deleting.removeAction(action)
+            action.deleteLater()  # One of them may be the very action that is running.
+        for number, (name, viewpoint) in enumerate(notebook.cameras.items(), 1):
+            title = name.replace("&", "&&")
+            recall = menu.addAction(title, partial(document.view_requested.emit, viewpoint.camera))
+            recall.setShortcut(f"Ctrl+{number}" if number <= _WITH_KEYS else "")
+            deleting.addAction(title, partial(notebook.set_camera, name, None))
+        deleting.setEnabled(bool(notebook.cameras))
+
+    window.commands.add(
+        menu, "&Save the camera…", save, "Ctrl+K", enabled=lambda: document.workspace
+    )
+    deleting = menu.addMenu("&Delete")
+    menu.addSeparator()
+    fixed = len(menu.actions())
+    notebook.changed.connect(list_cameras)
+    notebook.replaced.connect(list_cameras)
+    list_cameras()

@@ -1,0 +1,50 @@
+"""The Export menu, made from the engine's list of exports."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from sam3d.export import EXPORTS
+from sam3d_viewer.state.exporting import export
+from sam3d_viewer.window import prompts
+from sam3d_viewer.window.projects import Projects
+
+if TYPE_CHECKING:
+    from sam3d_viewer.window.main_window import MainWindow
+
+
+class Exports:
+    def __init__(self, window: "MainWindow", menu: QMenu, projects: Projects) -> None:
+        self._window, self._document, self._projects = window, window.document, projects
+        self._lane = self._document.lanes.new()
+        for kind, entry in EXPORTS.items():
+            title, choose = f"{entry.title}…", partial(self._choose, kind)
+            window.commands.add(menu, title, choose, enabled=self._is_possible)
+
+    def _is_possible(self) -> bool:
+        """One at a time: a second export would cancel the first."""
+        document = self._document
+        return bool(document.snapshot) and not document.is_stale and not self._lane.is_busy
+
+    def _choose(self, kind: str) -> None:
+        entry, projects = EXPORTS[kind], self._projects
+        if not entry.is_folder:
+            suggested = projects.folder / f"{projects.name}_{kind}{entry.suffix}"
+            kinds = {entry.suffix: entry.suffix[1:].upper()}
+            prompts.ask_file(self._window, entry.title, suggested, kinds, partial(self._run, kind))
+        elif path := QFileDialog.getExistingDirectory(
+            self._window, entry.title, str(projects.folder)
+        ):
+            self._run(kind, Path(path))
+
+    def _run(self, kind: str, path: Path) -> None:
+        def done(_: None) -> None:
+            self._window.statusBar().showMessage(f"Exported {path}", 6000)
+            update()
+
+        update = self._window.commands.update
+        if snapshot := self._document.snapshot:
+            self._lane.submit(partial(export, kind, path, snapshot), done, lambda _: update())
+            update()
