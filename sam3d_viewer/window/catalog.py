@@ -2,13 +2,16 @@
 
 from PySide6.QtWidgets import QWidget
 
+from sam3d_viewer.panels.compare import ComparePanel
 from sam3d_viewer.panels.decisions import DecisionsPanel
 from sam3d_viewer.panels.frame import FramePanel
 from sam3d_viewer.panels.instances import InstancesPanel
 from sam3d_viewer.panels.parameters import ParametersPanel
 from sam3d_viewer.panels.pins import PinsPanel
 from sam3d_viewer.panels.scan import ScanPanel
+from sam3d_viewer.panels.score import ScorePanel
 from sam3d_viewer.panels.suspects import SuspectsPanel
+from sam3d_viewer.panels.sweep import SweepPanel
 from sam3d_viewer.panels.tree import TreePanel
 from sam3d_viewer.panels.why import WhyPanel
 from sam3d_viewer.state.document import Document
@@ -21,9 +24,12 @@ def make_panels(document: Document, canvas: Canvas) -> dict[str, QWidget]:
         "Instances": InstancesPanel(document),
         "Why": WhyPanel(document),
         "Suspects": SuspectsPanel(document),
+        "Score": ScorePanel(document, canvas),
         "Parameters": ParametersPanel(document),
         "Pins": PinsPanel(document),
+        "Compare": ComparePanel(document),
         "Merge tree": TreePanel(document),
+        "Sweep": SweepPanel(document, canvas),
         "Scan": ScanPanel(document),
         "Frame": FramePanel(document),
     }

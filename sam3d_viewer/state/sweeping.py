@@ -1,0 +1,181 @@
+"""A sweep that runs in the background, and the cells that it has so far."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from sam3d.arrays import Colors
+from sam3d.errors import Sam3dError
+from sam3d.memo import Memo
+from sam3d.palette import paint
+from sam3d.params import Params
+from sam3d.progress import Progress
+from sam3d.scoring.scorer import Scores
+from sam3d.scoring.sweep import Cell, sweep, sweep_grid, write_csv
+from sam3d_viewer.state.comparison import inputs_of
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.edits import Inputs
+from sam3d_viewer.state.workspace import Workspace
+from sam3d_viewer.viewport.content import Layer, Pane
+
+MOST_CELLS = 600
+_KEPT_BYTES = 64e6
+
+Band = tuple[str, bool]
+"""A rule, and whether the ensemble is on."""
+
+
+def _packed_results() -> Memo[tuple[bytes, Colors]]:
+    return Memo(_KEPT_BYTES, lambda packed: len(packed[0]) + packed[1].nbytes)
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    workspace: Workspace
+    base: Inputs
+    classes: tuple[str, ...] | None
+    swept: tuple[str, ...]
+    """The names of the parameters that a cell sets."""
+    grid: list[Params]
+    scores: dict[Params, Scores] = field(default_factory=dict)
+    """Those that have arrived. Only the GUI thread touches it."""
+    _packed: Memo[tuple[bytes, Colors]] = field(default_factory=_packed_results)
+
+    @property
+    def bands(self) -> list[Band]:
+        return list(dict.fromkeys((params.rule, params.ensemble) for params in self.grid))
+
+    def rows(self, band: Band) -> list[list[Params]]:
+        """A band's cells: a row for each voxel size, by rising δ."""
+        rows: dict[float, list[Params]] = {}
+        for params in self.grid:
+            if (params.rule, params.ensemble) == band:
+                rows.setdefault(params.voxel_size, []).append(params)
+        return list(rows.values())
+
+    def pane(self, params: Params, swatches: str, progress: Progress) -> Pane:
+        """A cell's instances. It may take a while."""
+        packed, table = self.pack(params, swatches, progress)
+        labels = np.frombuffer(zlib.decompress(packed), np.int32).copy()
+        geometry = self.workspace.clouds.of_scene(self.workspace.pipeline.scene(params, progress))
+        return Pane((Layer(geometry, paint(table, labels), labels),))
+
+    def pack(self, params: Params, swatches: str, progress: Progress) -> tuple[bytes, Colors]:
+        """A cell's compressed labels and their colours, so that a new camera needs no new plan."""
+
+        def compute() -> tuple[bytes, Colors]:
+            result = self.workspace.pipeline.run(params, self.base.pins, progress)
+            table = self.workspace.palette(result, swatches).scene_table(result)
+            return zlib.compress(result.labels.astype(np.int32).tobytes(), 1), table
+
+        return self._packed.get((params, swatches), compute)
+
+
+class Sweeper(QObject):
+    changed = Signal()
+    """A sweep has begun, gained a cell, ended or been cleared."""
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self._running, self._saving = document.lanes.new(), document.lanes.new()
+        self.sweep: Sweep | None = None
+        document.opened.connect(self._clear)
+
+    @property
+    def is_running(self) -> bool:
+        return self._running.is_busy
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the pins, the classes or a parameter that was not swept have changed since."""
+        made, document = self.sweep, self._document
+        if not made:
+            return False
+        params = made.base.params.changed(**{n: getattr(document.params, n) for n in made.swept})
+        now = document.edits.current, document.display.classes
+        return (Inputs(params, made.base.pins), made.classes) != now
+
+    def start(
+        self,
+        deltas: Sequence[float],
+        voxel_sizes: Sequence[float],
+        rules: Sequence[str] = (),
+        ensembles: Sequence[bool] = (),
+    ) -> None:
+        """Around the result on show. An empty axis keeps its value; a bad one raises at once."""
+        if not (snapshot := self._document.snapshot):
+            return
+        base, display = inputs_of(snapshot.outcome), snapshot.display
+        swept = ("delta", "voxel_size", *["rule"] * bool(rules))
+        if ensembles:  # refinement would take the ensemble's place in every cell
+            base = Inputs(base.params.changed(refine=False), base.pins)
+            swept += ("ensemble", "refine")
+        axes = sorted(deltas), sorted(voxel_sizes), rules, ensembles
+        grid = sweep_grid(base.params, *axes)
+        if len(grid) > MOST_CELLS:
+            raise Sam3dError(
+                f"That is {len(grid):,} cells, and this panel shows {MOST_CELLS} at most. "
+                "Give fewer values, or use sam3d sweep."
+            )
+        made = self.sweep = Sweep(snapshot.workspace, base, display.classes, swept, grid)
+
+        def work(progress: Progress) -> None:
+            scorer = made.workspace.scorer
+            cells = sweep(
+                scorer, base.params, *axes, progress, classes=made.classes, pins=base.pins
+            )
+            for cell in cells:
+                made.pack(cell.params, display.swatches, progress)
+                self._document.lanes.post(partial(self._on_cell, made, cell))
+
+        self._running.submit(work, self._on_ended, self._on_ended)
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        """The cells that have arrived stay."""
+        self._running.cancel()
+
+    def apply(self, params: Params) -> None:
+        """Take a cell's swept values, as one step to undo."""
+        if made := self.sweep:
+            values = {name: getattr(params, name) for name in made.swept}
+            document = self._document
+            document.set_inputs(Inputs(document.params.changed(**values), document.pins))
+
+    def save(self, path: Path) -> None:
+        """The cells so far: as a table if `path` ends in .csv, and else as a plot."""
+        if not (made := self.sweep):
+            return
+        cells, scan = [Cell(*item) for item in made.scores.items()], made.workspace.scan
+
+        def work(progress: Progress) -> None:
+            progress(f"Saving {path.name}", 0, 0)
+            if path.resolve().is_relative_to(scan.path.resolve()):
+                raise Sam3dError(f"{path} is inside the scan's folder. Choose another place.")
+            if path.suffix.lower() == ".csv":
+                write_csv(path, cells)
+            else:
+                from sam3d.scoring.plot import write_plot
+
+                write_plot(path, cells, scan.path.name)
+
+        self._saving.submit(work, lambda _: self._document.noticed.emit(f"Saved {path}"))
+
+    def _on_cell(self, made: Sweep, cell: Cell) -> None:
+        if made is self.sweep and self.is_running:
+            made.scores[cell.params] = cell.scores
+            self.changed.emit()
+
+    def _on_ended(self, _: object) -> None:
+        self.changed.emit()
+
+    def _clear(self) -> None:
+        self._running.drop()
+        self.sweep = None
+        self.changed.emit()
