@@ -11,13 +11,13 @@ from sam3d.masks.imported import MaskFolder
 from sam3d.masks.numbering import MaskSet, number_masks
 from sam3d.masks.source import MaskSource
 from sam3d.memo import Memo
-from sam3d.merging.bidirectional import Constraints, Criterion
+from sam3d.merging.bidirectional import Criterion
 from sam3d.merging.counting import drop_small, look_up
 from sam3d.merging.matching import nearest_points
 from sam3d.merging.plan import Layout, Plan, make_plan
-from sam3d.merging.tree import MergeTree, merge_bottom_up
+from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
-from sam3d.pins import Pin, PlacedPin, constrain, ignored, place_pin
+from sam3d.pins import Pin, PinnedTree, PlacedPin, ignored, merge_pinned, place_pin
 from sam3d.progress import Progress, silent
 from sam3d.refinement.ideas import ALL_IDEAS, Ideas
 from sam3d.refinement.refiner import Refiner
@@ -35,7 +35,10 @@ _DEFAULTS = Params()
 
 
 class Pipeline:
-    """`masks` is a folder of label images. With none, here or in the scan's options, SAM runs."""
+    """`masks` is a folder of label images. With none, here or in the scan's options, SAM runs.
+
+    `ideas` switches parts of refinement off, for ablations.
+    """
 
     def __init__(
         self,
@@ -67,7 +70,7 @@ class Pipeline:
         result = Result(params, placed, tree, scene, nearest, transferred, None)
         if params.refine:
             units = self._refiner.units(scene, tree, placed, params, progress)
-            refined = refine(units, tree, transferred, params.refine_threshold)
+            refined = refine(units, tree, transferred, params.refine_threshold, self._ideas)
             return dataclasses.replace(result, refinement=refined)
         if params.ensemble:
             ensembled = ensemble(tree, transferred, result.segments, params)
@@ -107,13 +110,11 @@ class Pipeline:
         self._mask_sets: Memo[MaskSet] = Memo(2)
         self._placed: Memo[PlacedPin] = Memo(1000)
         self._plans: Memo[Plan] = Memo(_PLAN_BYTES, lambda plan: plan.nbytes)
-        self._trees: Memo[MergeTree] = Memo(_PLAN_BYTES, lambda tree: max(tree.plan.nbytes, 1e8))
+        self._trees: Memo[PinnedTree] = Memo(_PLAN_BYTES, lambda t: max(t[0].plan.nbytes, 1e8))
         self._nearest: Memo[Indices] = Memo(4)
         self._refiner = Refiner(self._ideas)
 
-    def _merge(
-        self, params: Params, pins: Sequence[Pin], progress: Progress
-    ) -> tuple[MergeTree, tuple[PlacedPin, ...]]:
+    def _merge(self, params: Params, pins: Sequence[Pin], progress: Progress) -> PinnedTree:
         masks = self.masks(params, progress)
         placed = tuple(self._place(pin, masks) for pin in pins)
         layout = Layout(
@@ -128,14 +129,12 @@ class Pipeline:
             params.delta, rule.every_partner, rule.inclusive, rule.drop_under, rule.drop_under
         )
 
-        def merge() -> MergeTree:
+        def merge() -> PinnedTree:
             key = (masks.thresholds, layout)
             plan = self._plans.get(key, lambda: make_plan(masks, layout, progress))
-            constraints = constrain(placed, masks, plan.mask_sizes)[0] if pins else Constraints()
-            return merge_bottom_up(plan, criterion, constraints)
+            return merge_pinned(plan, criterion, placed)
 
-        tree = self._trees.get((masks.thresholds, layout, criterion, placed), merge)
-        return tree, constrain(placed, masks, tree.plan.mask_sizes)[1] if pins else ()
+        return self._trees.get((masks.thresholds, layout, criterion, placed), merge)
 
     def _place(self, pin: Pin, masks: MaskSet) -> PlacedPin:
         return self._placed.get((pin, masks.thresholds), lambda: place_pin(pin, masks))

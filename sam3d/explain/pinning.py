@@ -29,7 +29,8 @@ def pin_points(
     """The pin that unites two points, or that parts them most cleanly.
 
     Each likely pair of masks is tried. The cleanest parting refuses the least overlap for the
-    size of the smaller part, so it cuts at the fault and not at the last join above it.
+    size of the smaller part, so it cuts at the fault and not at the last join above it. In a
+    refined scene the pin is anchored at the points themselves, and leaves the largest parts.
     """
     result, answer = explainer.result, explainer.why(a, b, site)
     if answer.verdict == "unlabelled":
@@ -48,10 +49,10 @@ def pin_points(
         labels = trial.labels(site)
         if min(labels[a], labels[b]) < 0 or (labels[a] == labels[b]) != (kind == "join"):
             continue
-        if kind == "join" or refinement:
+        if kind == "join":
             return pin
         rows = trial.all_decisions[0]
-        refused = rows.overlap[rows.outcome == Outcome.PINNED_APART].sum()
+        refused = 1 if refinement else rows.overlap[rows.outcome == Outcome.PINNED_APART].sum()
         costs[pin] = refused / min(np.count_nonzero(labels == labels[point]) for point in (a, b))
     if not costs:
         verb = "unites" if kind == "join" else "parts"

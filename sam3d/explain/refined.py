@@ -32,19 +32,20 @@ def closest_refusal(refinement: Refinement, a: int, b: int) -> int | None:
     return int(between[rows.affinity[between].argmax()]) if len(between) else None
 
 
-def describe(refinement: Refinement, row: int, threshold: float) -> str:
+def describe(refinement: Refinement, row: int) -> str:
     """One decision, as a sentence or two."""
     rows = refinement.decisions
     together, apart = int(rows.views_for[row]), int(rows.views_against[row])
     groups = f"groups of {rows.size_a[row]} and {rows.size_b[row]} vertices"
-    affinity = f"{rows.affinity[row]:.2f}"
+    affinity, bar = _told_apart(rows.affinity[row], rows.bar[row])
     outcome = {
-        Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {threshold:g}.",
+        Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {bar}.",
+        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: they touch and are of "
+        f"like size, so affinity {affinity} > {bar} was enough.",
         Reason.ABSORBED: f"Refinement joined {groups} at affinity {affinity}: the smaller was a "
         "scrap that the views do not outline as a thing of its own.",
         Reason.PINNED_JOIN: f"A pin joined {groups} in refinement, at affinity {affinity}.",
-        Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ "
-        f"{threshold:g}.",
+        Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ {bar}.",
         Reason.PINNED_APART: f"A pin keeps {groups} apart in refinement, at affinity {affinity}.",
     }[Reason(rows.reason[row])]
     if not together + apart:
@@ -58,11 +59,17 @@ def anchors_on(refinement: Refinement, a: int, b: int) -> Iterator[tuple[Anchor,
     return product(_anchors(refinement, a), _anchors(refinement, b))
 
 
+def _told_apart(a: float, b: float) -> tuple[str, str]:
+    """Two numbers with as many decimals as it takes to show that they differ."""
+    digits = next((n for n in range(2, 7) if round(a, n) != round(b, n)), 2)
+    return f"{a:.{digits}f}", f"{b:.{digits}f}"
+
+
 def _anchors(refinement: Refinement, vertex: int) -> list[Anchor]:
     """Where no frame sees the vertex itself in a mask, its instance's nearest vertex stands in."""
     evidence, label = refinement.basis.evidence, refinement.labels[vertex]
     views = evidence.views
-    on_patch = evidence.parts.tallies.by_mask()[[evidence.patches[vertex]]].indices
+    on_patch = evidence.flat.by_mask()[[evidence.patches[vertex]]].indices
     masks = on_patch if len(on_patch) else np.flatnonzero(refinement.owners == label)
     order = np.lexsort((-refinement.mask_sizes[masks], refinement.owners[masks] != label))
     anchors = []

@@ -122,7 +122,7 @@ def _why_refined(
     together = traces[0].label == traces[1].label
     row = (refined.first_union if together else refined.closest_refusal)(refinement, *points)
     if row is not None:
-        text = refined.describe(refinement, row, history.result.params.refine_threshold)
+        text = refined.describe(refinement, row)
         verdict: Verdict = "joined" if together else "missed"
         return Why(verdict, text, traces, refinement_row=row, votes=refinement.votes(row))
     if together:

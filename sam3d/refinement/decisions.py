@@ -11,13 +11,21 @@ from sam3d.arrays import Array, Flags
 
 class Reason(IntEnum):
     AGREED = 0
-    ABSORBED = 1
-    PINNED_JOIN = 2
-    UNDER_THRESHOLD = 3
-    PINNED_APART = 4
+    PEERS = 1
+    ABSORBED = 2
+    PINNED_JOIN = 3
+    UNDER_THRESHOLD = 4
+    PINNED_APART = 5
 
 
-_WORDS = ("joined", "absorbed", "joined by a pin", "under the threshold", "kept apart by a pin")
+_WORDS = (
+    "joined",
+    "joined as parts",
+    "absorbed",
+    "joined by a pin",
+    "under the threshold",
+    "kept apart by a pin",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +43,8 @@ class GroupDecisions:
     affinity: Array
     views_for: Array
     views_against: Array
+    bar: Array
+    """What the affinity had to exceed: the threshold, or less for touching groups of like size."""
     reason: Array
     round: Array
 

@@ -1,5 +1,6 @@
 """All that the frames say about the surface, gathered once on small patches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,14 @@ from sam3d.parallel import kernel, parallel_map
 from sam3d.progress import Progress, counted
 from sam3d.refinement.sightings import Sightings, Views
 from sam3d.refinement.tallies import Tallies
+from sam3d.refinement.wholes import NestedSource, frame_wholes
 from sam3d.scoring.fragmentation import neighbour_pairs
 from sam3d.surface.overseg import find_root
 
 _TASK = "Gathering the views' votes"
 _BATCH_FRAMES = 32
+_PATCH_VERTICES = 6  # the least; most patches end up three times as large
+_Sight = Callable[[int], Sightings]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,7 @@ class Parts:
     pairs: Array
     """Neighbouring parts, N×2 with the smaller id first."""
     borders: Array
-    """How many of the surface's edges run between each pair."""
+    """How many of the surface's edges run between each pair; 0 across a gap."""
 
     def grouped(self, groups: Labels, count: int) -> "Parts":
         sizes = np.bincount(groups, self.sizes, count).astype(np.int64)
@@ -43,38 +47,61 @@ class Evidence:
     segments: Labels
     """One a patch."""
     parts: Parts
+    """The patches. Their tallies are by whole, if `is_nested`."""
+    flat: Tallies
+    """The patches' tallies by 2D mask."""
+    is_nested: bool
 
     @property
     def nbytes(self) -> int:
-        return self.patches.nbytes + self.parts.tallies.nbytes
+        return self.patches.nbytes + self.flat.nbytes * (1 + self.is_nested)
 
 
-def gather(views: Views, segments: Labels, edges: Indices, progress: Progress) -> Evidence:
+def gather(
+    views: Views, segments: Labels, edges: Indices, use_wholes: bool, progress: Progress
+) -> Evidence:
     """Two passes over the frames: one places the patches' borders, one counts their masks."""
-    from scipy.sparse import csr_array
-
-    step = counted(progress, _TASK, 2 * len(views.frames))
-    edges = neighbour_pairs(edges)
-    inner = edges[segments[edges[:, 0]] == segments[edges[:, 1]]]
-    starts = np.searchsorted(inner[:, 0], np.arange(len(segments) + 1))
+    masks, step = views.masks, counted(progress, _TASK, 2 * len(views.frames))
 
     def sight(frame: int) -> Sightings:
         step()
         return views.sightings(frame)
 
-    seen, cut = np.zeros((2, len(inner)), np.int32)
-    scratch = np.full(len(segments), -1, np.int32)
-    for first in range(0, len(views.frames), _BATCH_FRAMES):
-        for found in parallel_map(sight, views.frames[first : first + _BATCH_FRAMES]):
-            _count_cuts(found.vertices, found.masks, inner, starts, scratch, seen, cut)
-    # Scrambled ties keep patches compact where no view cuts at all.
-    ties = np.arange(len(inner)) * 0.6180339887498949 % 1
-    order = np.argsort((cut + 0.25) / (seen + 1) + ties * 0.1, kind="stable")
-    roots = _grow_patches(len(segments), inner[order], views.ideas.patch)
-    leaders, patches = np.unique(roots, return_inverse=True)
+    edges = neighbour_pairs(edges)
+    inner = edges[segments[edges[:, 0]] == segments[edges[:, 1]]]
+    order = _least_cut_first(inner, len(segments), sight, views.frames)
+    leaders, patches = np.unique(_grow_patches(len(segments), inner[order]), return_inverse=True)
     patches = patches.astype(np.int32)
+    tallies = flat = _tally(patches, len(leaders), masks.starts, sight, views.frames)
+    if use_wholes and isinstance(source := masks.source, NestedSource):
+        ignored = views.layout.ignored_masks
 
-    firsts = views.masks.starts + np.arange(len(views.masks.starts))
+        def wholes(frame: int) -> Labels:
+            progress("Nesting the masks", frame, len(masks.frames))
+            return frame_wholes(source, masks, frame, ignored)
+
+        tallies = flat.pooled(np.concatenate(parallel_map(wholes, range(len(masks.frames)))))
+    parts = Parts(np.bincount(patches), tallies, *sum_pairs(patches[edges], np.ones(len(edges))))
+    return Evidence(views, patches, segments[leaders], parts, flat, tallies is not flat)
+
+
+def _least_cut_first(edges: Indices, count: int, sight: _Sight, frames: list[int]) -> Array:
+    """The edges' order, by the share of their views in which a mask's border crosses them."""
+    starts = np.searchsorted(edges[:, 0], np.arange(count + 1))
+    seen, cut = np.zeros((2, len(edges)), np.int32)
+    scratch = np.full(count, -1, np.int32)
+    for first in range(0, len(frames), _BATCH_FRAMES):
+        for found in parallel_map(sight, frames[first : first + _BATCH_FRAMES]):
+            _count_cuts(found.vertices, found.masks, edges, starts, scratch, seen, cut)
+    # Scrambled ties keep patches compact where no view cuts at all.
+    ties = np.arange(len(edges)) * 0.6180339887498949 % 1
+    return np.argsort((cut + 0.25) / (seen + 1) + ties * 0.1, kind="stable")
+
+
+def _tally(patches: Labels, count: int, starts: Array, sight: _Sight, frames: list[int]) -> Tallies:
+    from scipy.sparse import csr_array
+
+    firsts = starts + np.arange(len(starts))
 
     def tally(frame: int) -> tuple[Array, Array, Array]:
         found = sight(frame)
@@ -85,14 +112,13 @@ def gather(views: Views, segments: Labels, edges: Indices, progress: Progress) -
 
     nothing = np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32)
     counts, rows, columns = map(
-        np.concatenate, zip(nothing, *parallel_map(tally, views.frames), strict=True)
+        np.concatenate, zip(nothing, *parallel_map(tally, frames), strict=True)
     )
-    table = csr_array((counts, (rows, columns)), (len(leaders), firsts[-1]), np.float32)
+    table = csr_array((counts, (rows, columns)), (count, firsts[-1]), np.float32)
     table.eliminate_zeros()
-    frames = np.repeat(np.arange(len(firsts) - 1, dtype=np.int32), np.diff(firsts))
-    tallies = Tallies(table, firsts, frames, views.ideas)
-    parts = Parts(np.bincount(patches), tallies, *sum_pairs(patches[edges], np.ones(len(edges))))
-    return Evidence(views, patches, segments[leaders], parts)
+    return Tallies(
+        table, firsts, np.arange(len(firsts) - 1, dtype=np.int32).repeat(np.diff(firsts))
+    )
 
 
 def sum_pairs(pairs: Array, amounts: Array) -> tuple[Array, Array]:
@@ -125,11 +151,11 @@ def _count_cuts(
 
 
 @kernel
-def _grow_patches(count: int, edges: Indices, min_size: int) -> Indices:
+def _grow_patches(count: int, edges: Indices) -> Indices:
     parents, sizes = np.arange(count, dtype=np.int32), np.ones(count, np.int32)
     for edge in range(len(edges)):
         a, b = find_root(parents, edges[edge, 0]), find_root(parents, edges[edge, 1])
-        if a != b and min(sizes[a], sizes[b]) < min_size:
+        if a != b and min(sizes[a], sizes[b]) < _PATCH_VERTICES:
             parents[max(a, b)] = min(a, b)
             sizes[min(a, b)] += sizes[max(a, b)]
     for vertex in range(count):

@@ -1,5 +1,7 @@
 """Growing groups out of parts, in rounds, each judged against whole groups."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sam3d.arrays import Array, Flags
@@ -9,92 +11,124 @@ from sam3d.refinement.seats import Promises, Seats
 from sam3d.refinement.tallies import Poll
 
 _STAGES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
+_PEER_VERTICES = 50
+_PEER_RATIOS = (0.05, 0.3)
+_BORDER_SAY = 0.1
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What an affinity must exceed.
+
+    A mask over a table and a cup may just have missed the cup; one over a seat and a backrest
+    meant both. So for touching groups the bar falls, as their sizes near each other, from the
+    threshold to `relief` times that.
+    """
+
+    threshold: float
+    relief: float = 1
+
+    def between(self, sizes: Array, borders: Array) -> Array:
+        """For pairs of sizes, N×2."""
+        smaller, larger = sizes.min(axis=1), sizes.max(axis=1)
+        likeness = np.interp(np.log(smaller / larger), np.log(_PEER_RATIOS), (0, 1))
+        are_peers = (borders > 0) & (smaller >= _PEER_VERTICES)
+        return np.asarray(self.threshold * self.relief ** (likeness * are_peers))
 
 
 class Growth:
-    """`groups` gives each of the first parts its group, and `parts` describes those groups."""
+    """`groups` gives each of the first parts its group, and `parts` describes those groups.
 
-    def __init__(self, parts: Parts, seats: Seats) -> None:
-        self.parts = parts
+    Each way of joining runs one round, and says whether it joined anything.
+    """
+
+    def __init__(self, parts: Parts, seats: Seats, bar: Bar) -> None:
         self.groups = np.arange(len(parts.sizes), dtype=np.int32)
-        self._seats = seats
+        self._seats, self._bar = seats, bar
         self._promises = Promises(seats)
         self._rounds: list[GroupDecisions] = []
-        self._poll = parts.tallies.poll(parts.pairs)
+        self._stages = [stage for stage in _STAGES if stage > bar.threshold]
+        self._take(parts)
 
-    def join_agreeing(self, threshold: float) -> None:
+    def join_agreeing(self) -> bool:
         """The surest joins come first, so that doubtful ones are judged on larger groups."""
-        stages = _STAGES if self.parts.tallies.ideas.stages else ()
-        for level in [*(stage for stage in stages if stage > threshold), threshold]:
-            while self._join(self._poll.affinity > level, self._poll.affinity, Reason.AGREED):
-                pass
+        affinity = self._poll.affinity
+        while self._stages:
+            if self._join(affinity > self._stages[0], affinity, Reason.AGREED):
+                return True
+            del self._stages[0]
+        return self._join(affinity > self._bar.threshold, affinity, Reason.AGREED)
 
-    def absorb(self, min_size: int, own: float = 0) -> None:
-        """Each scrap goes to the neighbour that the views favour, or else borders it most."""
-        while True:
-            sizes, pairs = self.parts.sizes, self.parts.pairs
-            agreement = self.parts.tallies.agreement()
-            scrap = (sizes < min_size) & (agreement < 0.5) | (agreement < own)
-            smaller = self._ordered(pairs)[:, 1]
-            liking = (
-                self._poll.affinity
-                + 0.1
-                * self.parts.borders
-                / np.bincount(pairs.ravel(), self.parts.borders.repeat(2), len(sizes))[smaller]
-            )
-            if not self._join(scrap[smaller], liking, Reason.ABSORBED):
-                return
+    def join_peers(self) -> bool:
+        affinity, bars = self._poll.affinity, self._bars()
+        return self._join(affinity > bars, affinity / np.maximum(bars, 1e-9), Reason.PEERS)
 
-    def join_pinned(self) -> None:
+    def absorb(self, min_size: int, min_agreement: float) -> bool:
+        """A group under both limits goes to the one that the views favour or that it lies on."""
+        parts, guests = self.parts, self._pairs[:, 1]
+        is_scrap = (parts.sizes < min_size) & (parts.tallies.agreement() < min_agreement)
+        outlines = np.bincount(parts.pairs.ravel(), parts.borders.repeat(2), len(parts.sizes))
+        liking = self._poll.affinity + _BORDER_SAY * parts.borders / np.maximum(outlines[guests], 1)
+        return self._join(is_scrap[guests] & (parts.borders > 0), liking, Reason.ABSORBED)
+
+    def join_pinned(self) -> bool:
         for pair in self._seats.join:
-            pairs = self._ordered(self.groups[np.array([pair])])
+            pairs = self._larger_first(self.groups[np.array([pair])])
             if pairs[0, 0] != pairs[0, 1]:
-                self._record(pairs, self.parts.tallies.poll(pairs), Reason.PINNED_JOIN)
+                poll = self.parts.tallies.poll(pairs)
+                self._record(pairs, poll, self._bar.threshold, Reason.PINNED_JOIN)
                 self._unite(pairs)
+                return True
+        return False
 
     def finish(self) -> GroupDecisions:
         """All the joins, and then a refusal for each two groups that are still neighbours."""
-        pairs = self._ordered(self.parts.pairs)
-        pinned = [self._promises.forbid(a, b) for a, b in pairs.tolist()]
+        pinned = [self._promises.forbid(a, b) for a, b in self._pairs.tolist()]
         reasons = np.where(pinned, Reason.PINNED_APART, Reason.UNDER_THRESHOLD)
-        self._record(pairs, self._poll, reasons)
+        self._record(self._pairs, self._poll, self._bars(), reasons)
         return GroupDecisions.stacked(self._rounds)
 
     def _join(self, allowed: Flags, liking: Array, reason: Reason) -> bool:
         """One round, best pairs first. A group either takes others in or is taken, never both."""
         rows = np.flatnonzero(allowed)
         rows = rows[np.argsort(-liking[rows], kind="stable")]
-        pairs = self._ordered(self.parts.pairs[rows])
-        hosts, guests, waiting, chosen = set(), set(), set(), []
-        for place, (host, guest) in enumerate(pairs.tolist()):
-            if guest in waiting or self._promises.forbid(host, guest):
+        hosts, guests, served, chosen = set(), set(), set(), []
+        for row, (host, guest) in zip(rows.tolist(), self._pairs[rows].tolist(), strict=True):
+            if guest in served or self._promises.forbid(host, guest):
                 continue
-            waiting.add(guest)  # it settles for no second best
+            served.add(guest)  # if its best host is busy, it waits for the next round
             if host not in guests and guest not in hosts:
                 hosts.add(host)
                 guests.add(guest)
                 self._promises.unite(host, guest)
-                chosen.append(place)
+                chosen.append(row)
         if chosen:
-            poll = Poll(*(column[rows[chosen]] for column in self._poll))
-            self._record(pairs[chosen], poll, reason)
-            self._unite(pairs[chosen])
+            poll = Poll(*(column[chosen] for column in self._poll))
+            bars = self._bars()[chosen] if reason == Reason.PEERS else self._bar.threshold
+            self._record(self._pairs[chosen], poll, bars, reason)
+            self._unite(self._pairs[chosen])
         return bool(chosen)
 
-    def _ordered(self, pairs: Array) -> Array:
-        """The larger group first."""
+    def _bars(self) -> Array:
+        return self._bar.between(self.parts.sizes[self._pairs], self.parts.borders)
+
+    def _larger_first(self, pairs: Array) -> Array:
         sizes = self.parts.sizes[pairs]
         return np.where(sizes[:, :1] >= sizes[:, 1:], pairs, pairs[:, ::-1]).astype(np.int64)
 
-    def _record(self, pairs: Array, poll: Poll, reasons: Array | Reason) -> None:
+    def _record(self, pairs: Array, poll: Poll, bars: Array | float, reasons: Array | int) -> None:
         a, b = pairs.T
         sizes, count = self.parts.sizes, len(pairs)
-        stamps = np.full(count, reasons, np.int8), np.full(count, len(self._rounds))
+        stamps = (np.full(count, value) for value in (bars, reasons, len(self._rounds)))
         self._rounds.append(GroupDecisions(a, b, sizes[a], sizes[b], *poll, *stamps))
 
     def _unite(self, pairs: Array) -> None:
         renamed = np.arange(len(self.groups), dtype=np.int32)
         renamed[pairs[:, 1]] = pairs[:, 0]
         self.groups = renamed[self.groups]
-        self.parts = self.parts.grouped(renamed, len(renamed))
-        self._poll = self.parts.tallies.poll(self.parts.pairs)
+        self._take(self.parts.grouped(renamed, len(renamed)))
+
+    def _take(self, parts: Parts) -> None:
+        self.parts = parts
+        self._pairs = self._larger_first(parts.pairs)
+        self._poll = parts.tallies.poll(self._pairs)

@@ -1,27 +1,22 @@
-"""The parts of refinement that can be switched off, to measure what each is worth."""
+"""The parts of refinement that can be switched off, so that each one's worth can be measured."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Ideas:
-    cut_segments: bool = True
-    stages: bool = True
-    absorb: bool = True
-    cut_under: float = 0.3
-    piece: int = 30
-    patch: int = 8
-    tol: float = 0.03
-    tolz: float = 0.01
-    soft: bool = True
-    unl: float = 0.5
-    power: float = 1.0
-    prior: float = 0.0
-    small: int = 50
-    own: float = 0.0
-    far: float = 0.0
-    mode: int = 0
-    discard: float = 0.0
+    """With all of them off, touching segments are joined by the views' vote and no more."""
+
+    cuts: bool = True
+    """Cut a segment where the views do."""
+    wholes: bool = True
+    """Let SAM's outermost masks vote, where the source knows how its masks nest."""
+    gaps: bool = True
+    """Count as neighbours the units that lie near each other across a hole."""
+    peers: bool = True
+    """Ask less of two touching groups of like size."""
+    scraps: bool = True
+    """Give small groups that no view outlines to a neighbour."""
 
 
 ALL_IDEAS = Ideas()

@@ -38,11 +38,12 @@ class Refiner:
         key = (scene, tree.masks.thresholds, seeing, segmenting)
 
         def gathered() -> Evidence:
-            views = Views(scene.surface.points, tree.masks, layout, self._ideas)
-            return gather(views, scene.segments(*segmenting), scene.graph.edges, progress)
+            views = Views(scene.surface.points, tree.masks, layout)
+            segments = scene.segments(*segmenting)
+            return gather(views, segments, scene.graph.edges, self._ideas.wholes, progress)
 
         def cut() -> Units:
             evidence = self._evidence.get(key, gathered)
-            return cut_units(evidence, seat_pins(evidence, pins, tree.constraints))
+            return cut_units(evidence, seat_pins(evidence, pins, tree.constraints), self._ideas)
 
         return self._units.get((key, pins), cut)

@@ -9,7 +9,9 @@ from sam3d.arrays import Array, Indices, Labels, Points
 from sam3d.masks.numbering import MaskSet
 from sam3d.merging.plan import Layout
 from sam3d.parallel import kernel
-from sam3d.refinement.ideas import Ideas
+
+# Depth sensors and poses both err more with distance.
+_TOLERANCE_M, _TOLERANCE_PER_M = 0.03, 0.01
 
 
 class Sightings(NamedTuple):
@@ -31,7 +33,6 @@ class Views:
     points: Points
     masks: MaskSet
     layout: Layout
-    ideas: Ideas
 
     @property
     def frames(self) -> list[int]:
@@ -47,11 +48,7 @@ class Views:
             np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64),
             np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
             self.layout.max_depth_m or np.inf,
-            self.ideas.tol,
-            self.ideas.tolz,
         )
-        if not self.ideas.soft:
-            weights[:] = 1
         masks = self.masks.depth_images[index].take(pixels).astype(np.int32)
         found = Sightings(vertices, pixels, masks, weights)
         if ignored := [m - first + 1 for m in self.layout.ignored_masks if m >= first]:
@@ -76,8 +73,6 @@ def _project(
     camera: Array,
     depth_m: Array,
     max_depth_m: float,
-    tolerance_m: float,
-    tolerance_per_m: float,
 ) -> tuple[Indices, Indices, Array]:
     height, width = depth_m.shape
     vertices, pixels = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
@@ -94,7 +89,7 @@ def _project(
         if not (0 <= column < width and 0 <= row < height):
             continue
         measured = depth_m[int(row), int(column)]
-        error = abs(measured - ahead) / (tolerance_m + tolerance_per_m * ahead)
+        error = abs(measured - ahead) / (_TOLERANCE_M + _TOLERANCE_PER_M * ahead)
         if error < 1 and 0 < measured <= max_depth_m:
             vertices[used], pixels[used] = vertex, int(row) * width + int(column)
             weights[used] = 1 - error * error

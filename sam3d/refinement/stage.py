@@ -1,22 +1,26 @@
 """Refinement's last step: units grow into instances, which take over the tree's ids."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Flags, Labels
-from sam3d.merging.counting import label_pairs
+from sam3d.arrays import Array, Flags, Labels
+from sam3d.merging.counting import count_labels, label_pairs, look_up
 from sam3d.merging.tree import MergeTree
 from sam3d.refinement.decisions import GroupDecisions
-from sam3d.refinement.growing import Growth
+from sam3d.refinement.growing import Bar, Growth
+from sam3d.refinement.ideas import Ideas
 from sam3d.refinement.tallies import Vote
 from sam3d.refinement.units import Units
+
+_FLAT_RELIEF, _NESTED_RELIEF = 0.25, 0.5
+_SCRAP_VERTICES, _SCRAP_AGREEMENT = 150, 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Refinement:
     """An instance has the id of the tree's instance that it continues, or else of one of its 2D
-    masks. One that has no mask is geometry only, with the id `len(masks)` + one of its units'.
+    masks. One that holds no mask is geometry only, with the id `len(masks)` + one of its units'.
     """
 
     level: int
@@ -55,58 +59,65 @@ class Refinement:
 
     def votes(self, row: int) -> tuple[Vote, ...]:
         """The frames that had a say in a decision, weightiest first."""
-        return self.basis.parts.tallies.grouped(self._sides(row), 2).votes(0, 1)
+        sides = self._sides(row)
+        votes, flat = (
+            tallies.grouped(sides, 2).votes(0, 1)
+            for tallies in (self.basis.parts.tallies, self.basis.flat)
+        )
+        masks = {vote.frame: vote.masks for vote in flat}
+        return tuple(replace(vote, masks=masks.get(vote.frame, vote.masks)) for vote in votes)
 
     def _sides(self, row: int) -> Labels:
         groups, rows = self.groups_before(row), self.decisions
         return np.select([groups == rows.a[row], groups == rows.b[row]], [0, 1], -1)
 
 
-def refine(units: Units, tree: MergeTree, transferred: Labels, threshold: float) -> Refinement:
-    ideas = units.parts.tallies.ideas
-    growth = Growth(units.parts, units.seats)
-    growth.join_agreeing(threshold)
-    if ideas.absorb:
-        growth.absorb(ideas.small, ideas.own)
-    growth.join_pinned()
-    groups, tallies = growth.groups, growth.parts.tallies
+def refine(
+    units: Units, tree: MergeTree, transferred: Labels, threshold: float, ideas: Ideas
+) -> Refinement:
+    # Flat masks have lost most of SAM's wholes, so the few views that kept one must count for more.
+    relief = _NESTED_RELIEF if units.evidence.is_nested else _FLAT_RELIEF
+    bar = Bar(threshold, relief if ideas.peers else 1)
+    growth = Growth(units.parts, units.seats, bar)
+    while (
+        growth.join_agreeing()
+        or growth.join_peers()
+        or (ideas.scraps and growth.absorb(_SCRAP_VERTICES, _SCRAP_AGREEMENT))
+        or growth.join_pinned()
+    ):
+        pass
+    groups, parts = growth.groups, growth.parts
 
-    holders, held = _holders(tallies.by_mask().tocoo())
+    holders, held = units.flat.grouped(groups, len(groups)).holders()
     for mask, unit in units.seats.of_masks:
         holders[mask] = groups[unit]
-    ids = _name_groups(groups[units.labels], len(groups), transferred, holders, held)
+    ids = _name_groups(groups[units.labels], parts.sizes, transferred, holders, held)
     confidence = np.zeros(len(tree.masks) + len(groups))
-    alive = growth.parts.sizes > 0
-    confidence[ids[alive]] = tallies.agreement()[alive].clip(0, 1)
-    owners = np.append(ids, np.int32(UNLABELLED))[holders]
-    labels = ids[groups]
+    confidence[ids] = parts.tallies.agreement().clip(0, 1)
+    owners, labels = look_up(ids, holders, 0), ids[groups]
     decisions = growth.finish()
     return Refinement(
         len(tree.levels), units, decisions, labels, labels[units.labels], owners, held, confidence
     )
 
 
-def _holders(counts: Array) -> tuple[Labels, Array]:
-    """For each mask, the group that holds most of it, and how much that is."""
-    holders, held = np.full(counts.shape[1], -1, np.int32), np.zeros(counts.shape[1])
-    order = np.argsort(counts.data, kind="stable")
-    holders[counts.col[order]], held[counts.col[order]] = counts.row[order], counts.data[order]
-    return holders, held
-
-
 def _name_groups(
-    groups: Labels, count: int, transferred: Labels, holders: Labels, held: Array
+    groups: Labels, sizes: Array, transferred: Labels, holders: Labels, held: Array
 ) -> Labels:
-    """The greatest overlaps with the tree's instances claim their ids, one to one."""
-    ids = np.arange(count, dtype=np.int32) + np.int32(len(holders))
+    """A group continues a tree's instance if they share half of the smaller. One to one."""
+    ids = np.arange(len(sizes), dtype=np.int32) + np.int32(len(holders))
+    tree_sizes = count_labels(transferred, 0, len(holders))
     overlaps = label_pairs(groups, transferred)
+    overlaps = overlaps[
+        2 * overlaps[:, 2] >= np.minimum(sizes[overlaps[:, 0]], tree_sizes[overlaps[:, 1]])
+    ]
     named, taken = set(), set()
     for group, label, _ in overlaps[np.argsort(-overlaps[:, 2], kind="stable")].tolist():
         if group not in named and label not in taken:
             ids[group] = label
             named.add(group)
             taken.add(label)
-    spare = np.setdiff1d(np.flatnonzero(holders >= 0), list(taken))
+    spare = np.flatnonzero((holders >= 0) & (tree_sizes == 0))
     spare = spare[ids[holders[spare]] >= len(holders)]
     spare = spare[np.argsort(held[spare], kind="stable")]
     ids[holders[spare]] = spare

@@ -8,12 +8,19 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Indices, Labels
 from sam3d.parallel import kernel
-from sam3d.refinement.ideas import Ideas
+
+_UNLABELLED_SAY = 0.3
+"""A mask that stops short of unlabelled surface speaks against a join, but less than two do."""
+_LEAST_SAY = 0.05
 
 
 @dataclass(frozen=True)
 class Vote:
-    """One frame's word on two groups. `masks` holds most of each there; -1 if none does."""
+    """One frame's word on two groups. `frame` is a position in the scan's frames.
+
+    `masks` hold the most of each group there, -1 where that is unlabelled. They can differ in a
+    vote for a join, if both are parts of one of SAM's larger masks.
+    """
 
     frame: int
     together: bool
@@ -40,7 +47,6 @@ class Tallies:
     firsts: Array
     frames: Indices
     """Each column's frame."""
-    ideas: Ideas
 
     @property
     def nbytes(self) -> int:
@@ -54,17 +60,24 @@ class Tallies:
         ones = np.ones(len(rows), np.float32)
         sums = csr_array((ones, (groups[rows], rows)), (count, len(groups))) @ self.counts
         sums.sort_indices()
-        return Tallies(sums, self.firsts, self.frames, self.ideas)
+        return Tallies(sums, self.firsts, self.frames)
+
+    def pooled(self, wholes: Labels) -> "Tallies":
+        """Each mask's column added to that of the mask in `wholes`, which is of the same frame."""
+        columns = np.arange(len(self.frames), dtype=np.int32)
+        columns[self._mask_columns] = self._mask_columns[wholes]
+        sums = self.counts.copy()
+        sums = type(sums)((sums.data, columns[sums.indices], sums.indptr), sums.shape)
+        sums.sum_duplicates()
+        return Tallies(sums, self.firsts, self.frames)
 
     def poll(self, pairs: Array) -> Poll:
-        i = self.ideas
-        return Poll(*_poll(self._table, pairs, i.unl, i.power, i.prior, i.mode))
+        return Poll(*_poll(self._table, pairs))
 
     def votes(self, a: int, b: int) -> tuple[Vote, ...]:
         """The frames behind `poll`, weightiest first."""
         ballots = np.empty((len(self.firsts), 5))
-        i = self.ideas
-        used = _ballots(self._table, a, b, ballots, i.unl, i.power, i.mode)
+        used = _ballots(self._table, a, b, ballots)
         votes = [
             Vote(int(frame), alike >= 0.5, weight, (int(mask_a), int(mask_b)))
             for frame, alike, weight, mask_a, mask_b in ballots[:used].tolist()
@@ -73,11 +86,23 @@ class Tallies:
 
     def by_mask(self) -> Any:
         """`counts` with one column a 2D mask, by id."""
-        return self.counts[:, np.delete(np.arange(len(self.frames)), self.firsts[:-1])]
+        return self.counts[:, self._mask_columns]
+
+    def holders(self) -> tuple[Labels, Array]:
+        """For each mask, the group that holds most of it, and how much that is."""
+        counts = self.by_mask().tocoo()
+        holders, held = np.full(counts.shape[1], -1, np.int32), np.zeros(counts.shape[1])
+        order = np.argsort(counts.data, kind="stable")
+        holders[counts.col[order]], held[counts.col[order]] = counts.row[order], counts.data[order]
+        return holders, held
 
     def agreement(self) -> Array:
         """For each group, its best IoU with a mask, averaged over the frames that see it."""
         return _agreement(self._table, np.asarray(self.counts.sum(axis=0), np.float64))
+
+    @property
+    def _mask_columns(self) -> Array:
+        return np.delete(np.arange(len(self.frames)), self.firsts[:-1])
 
     @cached_property
     def _table(self) -> "_Table":
@@ -131,10 +156,12 @@ def _in_frame(
 
 
 @kernel
-def _ballots(
-    table: _Table, a: int, b: int, ballots: Array, unl: float, power: float, mode: int
-) -> int:
-    """Fills rows of (frame, likeness, weight, a's mask, b's mask), and counts them."""
+def _ballots(table: _Table, a: int, b: int, ballots: Array) -> int:
+    """Fills rows of (frame, likeness, weight, a's mask, b's mask), and counts them.
+
+    Likeness is the cosine of the groups' histograms over the frame's masks. A frame weighs more
+    the more it sees of both, and nothing where both are unlabelled.
+    """
     columns, counts = table.columns, table.counts
     i, i_stop = table.starts[a], table.starts[a + 1]
     j, j_stop = table.starts[b], table.starts[b + 1]
@@ -159,11 +186,10 @@ def _ballots(
         i, j = i_end, j_end
         share_a, share_b = held_a / seen_a, held_b / seen_b
         both = share_a * share_b
-        spoken = both + unl * (share_a + share_b - 2 * both)
-        if spoken > 0.05:
-            norm = np.sqrt(squares_a * squares_b) if mode == 0 else held_a * held_b
-            alike = dot / norm * both / spoken if dot else 0.0
-            visible = (seen_a / table.peaks[a] * seen_b / table.peaks[b]) ** power
+        spoken = both + _UNLABELLED_SAY * (share_a + share_b - 2 * both)
+        if spoken > _LEAST_SAY:
+            alike = dot / np.sqrt(squares_a * squares_b) * both / spoken if dot else 0.0
+            visible = np.sqrt(seen_a / table.peaks[a] * seen_b / table.peaks[b])
             ballots[used, 0], ballots[used, 1], ballots[used, 2] = frame, alike, visible * spoken
             ballots[used, 3], ballots[used, 4] = mask_a, mask_b
             used += 1
@@ -171,17 +197,13 @@ def _ballots(
 
 
 @kernel
-def _poll(
-    table: _Table, pairs: Array, unl: float, power: float, prior: float, mode: int
-) -> tuple[Array, Array, Array]:
+def _poll(table: _Table, pairs: Array) -> tuple[Array, Array, Array]:
     affinity = np.zeros(len(pairs))
     views_for, views_against = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
     ballots = np.empty((len(table.firsts), 5))
     for pair in range(len(pairs)):
-        total = 1e-12 + prior
-        for row in range(
-            _ballots(table, pairs[pair, 0], pairs[pair, 1], ballots, unl, power, mode)
-        ):
+        total = 1e-12
+        for row in range(_ballots(table, pairs[pair, 0], pairs[pair, 1], ballots)):
             affinity[pair] += ballots[row, 1] * ballots[row, 2]
             total += ballots[row, 2]
             views_for[pair] += ballots[row, 1] >= 0.5

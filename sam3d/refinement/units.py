@@ -1,14 +1,22 @@
 """Units: the over-segmentation's segments, cut wherever the views keep cutting them."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import Labels
-from sam3d.refinement.evidence import Evidence, Parts
-from sam3d.refinement.growing import Growth
+from sam3d.arrays import Array, Labels, Points
+from sam3d.refinement.evidence import Evidence, Parts, sum_pairs
+from sam3d.refinement.growing import Bar, Growth
+from sam3d.refinement.ideas import Ideas
 from sam3d.refinement.seats import Seats
+from sam3d.refinement.tallies import Tallies
+
+# A segment is smooth, which speaks for one thing, so it takes a clear vote to cut it. Slivers
+# that pose errors shave off go back; a small piece stays only if the views outline it.
+_CUT_UNDER = 0.3
+_SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.3
+_GAP_M = 0.35
+_SAMPLES_A_GAP = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,23 +27,48 @@ class Units:
     labels: Labels
     """One a vertex."""
     parts: Parts
+    flat: Tallies
     seats: Seats
 
 
-def cut_units(evidence: Evidence, seats: Seats) -> Units:
-    parts, segments, ideas = evidence.parts, evidence.segments, evidence.views.ideas
-    inner = segments[parts.pairs[:, 0]] == segments[parts.pairs[:, 1]]
-    within = dataclasses.replace(parts, pairs=parts.pairs[inner], borders=parts.borders[inner])
-    growth = Growth(within, seats)
-    growth.join_agreeing(ideas.cut_under if ideas.cut_segments else -1)
-    growth.absorb(ideas.piece, getattr(ideas, "own1", 0))
-    sizes = growth.parts.sizes
+def cut_units(evidence: Evidence, seats: Seats, ideas: Ideas) -> Units:
+    patches, segments = evidence.parts, evidence.segments
+    inner = segments[patches.pairs[:, 0]] == segments[patches.pairs[:, 1]]
+    within = replace(patches, pairs=patches.pairs[inner], borders=patches.borders[inner])
+    growth = Growth(within, seats, Bar(_CUT_UNDER if ideas.cuts else -1))
+    while growth.join_agreeing():
+        pass
+    while growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
+        pass
+    units = _number(growth.parts.sizes, segments)[growth.groups]
+    labels, count = units[evidence.patches], int(units.max(initial=-1)) + 1
+    parts = patches.grouped(units, count)
+    if ideas.gaps and count:
+        near = _near_pairs(evidence.views.points, labels)
+        pairs, borders = sum_pairs(
+            np.r_[parts.pairs, near], np.r_[parts.borders, np.zeros(len(near))]
+        )
+        parts = replace(parts, pairs=pairs, borders=borders)
+    flat = evidence.flat.grouped(units, count) if evidence.is_nested else parts.tallies
+    return Units(evidence, labels, parts, flat, seats.grouped(units))
+
+
+def _number(sizes: Array, segments: Labels) -> Labels:
     by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     present, largest = np.unique(segments[by_size], return_index=True)
     ids = np.zeros(len(sizes), np.int32)
     ids[by_size[largest]] = present
     ids[np.delete(by_size, largest)] = np.arange(len(present), len(by_size))
-    units = ids[growth.groups]
-    return Units(
-        evidence, units[evidence.patches], parts.grouped(units, len(by_size)), seats.grouped(units)
+    return ids
+
+
+def _near_pairs(points: Points, units: Labels) -> Array:
+    """Units within about `_GAP_M` of each other. Scans lose thin, dark and hidden surfaces."""
+    from scipy.spatial import KDTree
+
+    cells = np.c_[np.floor(points * (_SAMPLES_A_GAP / _GAP_M)), units]
+    order = np.lexsort(cells.T)
+    samples = order[np.r_[True, np.diff(cells[order], axis=0).any(axis=1)]]
+    return np.asarray(
+        units[samples][KDTree(points[samples]).query_pairs(_GAP_M, output_type="ndarray")]
     )
