@@ -82,7 +82,7 @@ def resample(labels: Labels, points: Points, onto: Points, radius_m: float) -> L
     from scipy.spatial import KDTree
 
     nearest = KDTree(points, balanced_tree=False).query(onto, distance_upper_bound=radius_m)[1]
-    return np.append(labels, np.int32(UNLABELLED)).take(nearest)
+    return np.asarray(np.append(labels, UNLABELLED)[nearest], np.int32)
 
 
 @dataclass(frozen=True)

@@ -187,6 +187,8 @@ class ComparePanel(PatientPanel[Compared | None]):
         if snapshot.workspace.scan.truth:
             offered.append("truth")
         offered += self._files.values()
+        if comparison:
+            offered = list(dict.fromkeys([*offered, comparison.a, comparison.b]))
         if offered != self._offered:
             self._offered = offered
             for box in (self.side_a, self.side_b):
@@ -306,7 +308,7 @@ def _flip_columns(found: list[Flip]) -> list[Column]:
             )
             texts.append(ratio + " ✓" * (side == flip.joined_in))
         tip = f"The ratio in {side}. ✓: the masks joined there. –: they did not overlap."
-        return Column(side, np.array(texts), str, tip)
+        return Column(f"  {side}", np.array(texts), "  {}".format, tip)
 
     return [
         Column("Level", np.array([flip.join.site.level for flip in found]), "d", "Of the merge."),

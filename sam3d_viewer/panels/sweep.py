@@ -55,9 +55,8 @@ class SweepPanel(ResultPanel[None]):
 
         self.deltas = self._list_editor("0.1:0.9:0.1", "δ values")
         self.voxel_sizes = self._list_editor("0.03, 0.05, 0.08", "Voxel sizes in metres")
-        self.more = QToolButton(
-            text="More ▾", popupMode=QToolButton.ToolButtonPopupMode.InstantPopup
-        )
+        self.more = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.more.setText("More ▾")
         self.more.setToolTip(tooltip("Also sweep the rule, or the ensemble."))
         menu = QMenu(self)
         self.every_rule = menu.addAction("Every rule")
@@ -77,7 +76,8 @@ class SweepPanel(ResultPanel[None]):
         self.warning = label(role="warning", wrap=False)
         for line in (self.note, self.warning):
             line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.bar = QProgressBar(textVisible=False, maximumWidth=120)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMaximumWidth(120)
 
         self.chart, self.hint = SweepChart(self.thumbnails), label(_INVITATION, "hint")
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -100,6 +100,7 @@ class SweepPanel(ResultPanel[None]):
             box.activated.connect(self._show)
         self.sweeper.changed.connect(self.refresh)
         document.edited.connect(self._follow_band)
+        document.opened.connect(self._show)  # lets go of the old scan, even out of sight
 
     @property
     def is_current(self) -> bool:
@@ -120,7 +121,8 @@ class SweepPanel(ResultPanel[None]):
         self._show()
 
     def _list_editor(self, text: str, name: str) -> QLineEdit:
-        editor = QLineEdit(text, placeholderText="current", minimumWidth=50)
+        editor = QLineEdit(text, placeholderText="current")
+        editor.setMinimumWidth(50)
         editor.setAccessibleName(name)
         editor.setToolTip(tooltip(f"{name}. {_LISTS}"))
         editor.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

@@ -40,7 +40,8 @@ class SweepChart(QWidget):
         self._halves = row((self.heat_map, 5), (self._both_curves, 4))
         self.setLayout(self._halves)
 
-        self.card = QFrame(self, Qt.WindowType.ToolTip, objectName="card")
+        self.card = QFrame(self, Qt.WindowType.ToolTip)
+        self.card.setObjectName("card")
         self.card.setStyleSheet(f"#card {{ border: 1px solid {AXIS_COLOR.name()} }}")
         self.card_title, self.card_picture = label(role="heading", wrap=False), label(role="hint")
         self.card_picture.setFixedSize(*SIZE)

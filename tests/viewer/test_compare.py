@@ -62,6 +62,12 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
         lit = (pane.layers[0].colors == before.colors).all(axis=1)
         assert np.array_equal(lit, labels == labels[vertex])
 
+    document.set_params(min_size=1_000_000)
+    document.show(color_mode="errors")
+    settle(window)
+    assert panel.shares.figures["Only in A"].text() == "100%"
+    assert not np.array_equal(*(pane.layers[0].colors for pane in canvas.panes))
+
     choose(window, panel.arrangement, "Difference")
     assert [pane.title for pane in canvas.panes] == ["From A to B"]
     assert "Split off" in dict(window.view.legend.entries)
@@ -71,9 +77,11 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
 
 def test_a_flip_opens_in_the_debugger_and_a_can_be_swapped_and_restored(window, panel):
     document = window.document
+    document.set_params(delta=0.8)
+    settle(window)
     found = flips(document.workspace.pipeline.run(), document.snapshot.result)
     assert panel.heading.text() == f"{len(found)} flipped"
-    click(window, panel.lasting, QPoint(8, 8))
+    click(window, panel.lasting, QPoint(8, panel.lasting.height() // 2))
     assert len(panel.table.rows) == sum(flip.lasts for flip in found) < len(found)
     place = next(row for row, f in enumerate(found) if f.joined_in == "A" and f.refusal)
     click_row(window, panel.table, place)
@@ -83,11 +91,11 @@ def test_a_flip_opens_in_the_debugger_and_a_can_be_swapped_and_restored(window, 
 
     click(window, panel.swap)
     assert document.params == Params()
-    assert window.view.canvas.panes[0].title == "A: Kept result · δ 1.1"
+    assert window.view.canvas.panes[0].title == "A: Kept result · δ 0.8"
     document.add_pin(Pin.on("ignore-mask", document.snapshot.result.masks, 0))
     settle(window)
     click(window, panel.restore)
-    assert (document.params, document.pins) == (Params(delta=1.1), ())
+    assert (document.params, document.pins) == (Params(delta=0.8), ())
     assert panel.heading.text() == "0 flipped"
     assert panel.shares.figures["Same"].text() == "100%"
     document.undo()

@@ -67,6 +67,7 @@ def test_every_cell_equals_a_fresh_run_and_can_be_applied_and_saved(
 
 def test_thumbnails_follow_the_camera_and_changes_make_the_sweep_stale(window, panel):
     document, heat_map, canvas = window.document, panel.chart.heat_map, window.view.canvas
+    window.resizeDocks([panel.parent()], [260], Qt.Orientation.Vertical)
     type_axes(panel, "0.5, 50", "")
     QTest.keyClick(panel.deltas, Qt.Key.Key_Return)
     settle(window)
