@@ -1,5 +1,6 @@
 """`sam3d-viewer figure`. The engine is imported when it runs, so that help is quick."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -101,6 +102,8 @@ def figure(
     for key, text in captions.items():
         chosen = chosen.captioned(key, text)
     check_format(out.suffix, chosen)
+    if cut is not None and not math.isfinite(cut):
+        raise Sam3dError(f"--cut cannot be {cut}. Write a height in metres.")
     pins = [*map(parse_pin, pin or ())]
 
     client = RendererClient()  # It starts while the scan is merged.

@@ -92,9 +92,9 @@ def _key(name: str) -> str:
 def _panes(
     snapshot: Snapshot, names: Sequence[str], is_own: bool, progress: Progress
 ) -> list[Pane | None]:
-    """Other labellings borrow their colours from the last of the method's stages on show."""
+    """Other labellings borrow their colours from the first of the method's stages on show."""
     stages = {n: varied(snapshot, progress, **_STAGES[n]) for n in names if n in _STAGES}
-    model = [snapshot, *stages.values()][-1]
+    model = [*stages.values(), snapshot][0]
     edges, swatches = snapshot.result.scene.graph.edges, snapshot.outcome.palette.swatches
 
     def pane(name: str) -> Pane | None:

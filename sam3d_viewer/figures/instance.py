@@ -7,16 +7,16 @@ import numpy as np
 from sam3d.arrays import UNLABELLED, Array, Flags
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
-from sam3d_viewer.figures.comparing import scene_pane, scene_shot
+from sam3d_viewer.figures.comparing import scene_pane
 from sam3d_viewer.figures.merging import looking_as
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.recipe import Recipe, Row
-from sam3d_viewer.figures.shots import Crop, Framer, Shot
+from sam3d_viewer.figures.recipe import Recipe
+from sam3d_viewer.figures.shots import Crop, Framer, Shot, facing_corner
 from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted
-from sam3d_viewer.state.coloring import Painted, scene_colors, shown_flags
+from sam3d_viewer.state.coloring import Painted, scene_colors
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera
-from sam3d_viewer.viewport.content import Pane
+from sam3d_viewer.viewport.content import Layer, Pane
 from sam3d_viewer.viewport.framing import sample
 
 _PHOTOS = 6
@@ -26,12 +26,14 @@ _WORTH_SHOWING = 0.4
 """A frame's share of the largest area that the instance has in any."""
 _CLOSE_ASPECT = 1.2
 _CLOSE_FILL = 0.8
+_RISE_DEG = 8
+_FLOOR_M = 0.02
 _STRAY = 1.4
 """Parts this much farther out than nine in ten do not widen the close-up."""
-_FOREGROUND = 0.3
+_FOREGROUND = 0.1
 """How much stays in front of an instance, as a share of its own depth."""
 _CANDIDATES = 60
-_OBJECT_SPREAD_M = 0.6
+_OBJECT_REACH_M = 1.0
 
 
 def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
@@ -49,13 +51,16 @@ def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progr
     colors = np.repeat(rgb.mean(axis=1, keepdims=True) * 0.45 + 135, 3, axis=1).astype(np.uint8)
     colors[inside] = snapshot.table[label]
     context = scene_pane(snapshot, Painted(colors, inside.astype(np.int32)))
-    direction = looking_as(masks.frames[int(areas.argmax())]) if len(areas) else None
-    near, close = _close_up(snapshot, inside, direction, framer)
+    up = snapshot.display.style.up
+    corner = facing_corner(context.layers[0].geometry, up, inside)
+    wide = framer.shot(recipe.rows[0], snapshot.display, result.points, [context], corner)
+    direction = looking_as(masks.frames[int(areas.argmax())]) if len(areas) else corner
+    near, close = _close_up(snapshot, context.layers[0], inside, direction, wide)
     layer = replace(context.layers[0], visible=near)
     closely = Pane((replace(layer, colors=rgb, labels=None),)), Pane((layer,))
     sources = f"from {counted(len(members), 'mask')} in {counted(len(set(frames)), 'frame')}"
     above = [
-        Cell((context, scene_shot(snapshot, recipe, framer)), Caption("scene", "Scene"), row=0),
+        Cell((context, wide), Caption("scene", "Scene"), row=0),
         Cell((closely[0], close), Caption("rgb", "Close-up")),
         Cell((closely[1], close), Caption("instance", "Instance"), sources),
     ]
@@ -69,37 +74,42 @@ def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progr
 
 
 def _close_up(
-    snapshot: Snapshot, inside: Flags, direction: Camera | None, framer: Framer
+    snapshot: Snapshot, whole: Layer, inside: Flags, direction: Camera, wide: Shot
 ) -> tuple[Flags, Shot]:
     """The instance from the side that a frame saw best, and the vertices that do not block it."""
-    points, display = snapshot.result.points, snapshot.display
+    points, up = snapshot.result.points, wide.style.up
     own = sample(points[inside])
     reach = np.linalg.norm(own - np.median(own, axis=0), axis=1)
     own = own[reach <= _STRAY * np.quantile(reach, 0.9)]
-    shot = framer.shot(Row(), display, own, [], direction)
-    camera = shot.camera.frame(own, _CLOSE_ASPECT, _CLOSE_FILL)
+    camera = replace(direction, orthographic=wide.camera.orthographic).orbit(0, _RISE_DEG, up)
+    camera = camera.frame(own, _CLOSE_ASPECT, _CLOSE_FILL)
     forward = camera.rotation[2]
     depths = own @ forward
     near = points @ forward > depths.min() - _FOREGROUND * np.ptp(depths)
-    if (shown := shown_flags(snapshot, snapshot.result.labels)) is not None:
-        near &= shown
-    return near | inside, Shot(camera, Crop(0, 0, _CLOSE_ASPECT, 1), shot.style)
+    near |= points @ up < (own @ up).min() + _FLOOR_M
+    if whole.visible is not None:
+        near &= whole.visible
+    return near | inside, Shot(camera, Crop(0, 0, _CLOSE_ASPECT, 1), wide.style)
 
 
 def _an_object(snapshot: Snapshot) -> int:
-    """An instance that many frames saw, and that is solid: neither a wall nor half the room."""
+    """A large, whole instance with several sides: no wall, no bush and not half the room."""
     result = snapshot.result
-    owners = snapshot.owners[: len(result.masks)]
-    votes = np.bincount(owners[owners >= 0])
+    labels, graph = result.labels, result.scene.graph
+    sizes = np.bincount(labels[labels >= 0])
+    ends = labels[graph.edges]
+    within = np.bincount(ends[(ends[:, 0] == ends[:, 1]) & (ends[:, 0] >= 0), 0], None, len(sizes))
 
     def merit(label: int) -> float:
-        points = result.points[result.labels == label]
-        if len(points) < 4:
+        if not sizes[label]:
             return -1
-        spreads = np.sqrt(np.abs(np.linalg.eigvalsh(np.cov(points.T))))
-        return float(len(points) * spreads[0] / (1 + (spreads[2] / _OBJECT_SPREAD_M) ** 8))
+        normals, points = graph.normals[labels == label], result.points[labels == label]
+        sidedness = np.linalg.eigvalsh(normals.T @ normals)[0]
+        reach_m = np.quantile(np.linalg.norm(points - points.mean(axis=0), axis=1), 0.9)
+        wholeness = within[label] / sizes[label]
+        return float(sidedness * wholeness**8 / (1 + (reach_m / _OBJECT_REACH_M) ** 8))
 
-    return int(max(np.argsort(-votes, kind="stable")[:_CANDIDATES], key=merit, default=UNLABELLED))
+    return int(max(np.argsort(-sizes, kind="stable")[:_CANDIDATES], key=merit, default=UNLABELLED))
 
 
 def _telling_frames(areas: Array, count: int) -> list[int]:
@@ -125,4 +135,4 @@ def _photo(snapshot: Snapshot, frame: int, members: Array, label: int) -> Photo:
     top, left = np.clip((low + high - size) // 2, 0, shape - size)
     part = slice(top, top + size[0]), slice(left, left + size[1])
     table = np.tile(snapshot.table[label], (len(masks), 1))
-    return Photo(masks.frames[frame].read_color()[part], image[part], table, 0.4, 0.7)
+    return Photo(masks.frames[frame].read_color()[part], image[part], table, 0.5, 0.6)

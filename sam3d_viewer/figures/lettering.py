@@ -34,7 +34,7 @@ class Lettering:
 
     def lines(self, text: str, size: float, room: float) -> list[str]:
         """`text` broken between words, or else within one, so that no line exceeds `room`."""
-        font, measure = FontProperties(self.families, size=size), TextToPath()
+        font, measure = FontProperties(family=self.families, size=size), TextToPath()
         absent = dict.fromkeys(map(ord, self.lacking), "M")
 
         def fits(line: str) -> bool:
@@ -58,7 +58,7 @@ def are_truetype(families: Iterable[str]) -> bool:
 
 
 def _file(family: str) -> str:
-    return font_manager.findfont(FontProperties([family]))
+    return font_manager.findfont(FontProperties(family=[family]))
 
 
 @cache

@@ -17,7 +17,7 @@ class Photo:
     masks: Labels
     table: Colors
     """A colour for each mask."""
-    opacity: float = 0.6
+    opacity: float = 0.7
     fade: float = 0
     """How far what lies outside the masks fades to a pale grey."""
 
@@ -34,7 +34,7 @@ class Photo:
         inside, colors = masks >= 0, self.table[masks].astype(np.float32)
         grey = photo.mean(axis=2, keepdims=True)
         outside = photo + self.fade * (0.55 * grey + 110 - photo)
-        tinted = photo + self.opacity * (colors - photo)
+        tinted = grey + self.opacity * (colors - grey)
         mixed = np.where(inside[..., None], tinted, outside)
         reach = 2 * max(round(_OUTLINE_HEIGHTS * size[1] * (1 + self.fade)), 1) + 1
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))

@@ -21,8 +21,8 @@ _FRAME_PT = 0.8
 _EXACT_DPI = 64
 """A power of two, so that pixels to inches and back loses nothing."""
 _LOOKALIKES = {
-    "font.serif": ["Times New Roman", "Times"],
-    "font.sans-serif": ["Verdana"],
+    "font.serif": ["Times New Roman", "Times", "STIXGeneral"],
+    "font.sans-serif": ["Verdana", "DejaVu Sans"],
 }
 """For an SVG that is opened where matplotlib's fonts are not installed."""
 

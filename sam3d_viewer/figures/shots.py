@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from sam3d.arrays import Array, Points
+from sam3d.arrays import Array, Flags, Points
 from sam3d.errors import Sam3dError
 from sam3d_viewer.figures.recipe import VIEWS, Recipe, Row
 from sam3d_viewer.state.selection import Display
 from sam3d_viewer.viewport.camera import Camera, Vector
 from sam3d_viewer.viewport.client import RendererClient
-from sam3d_viewer.viewport.content import Pane
+from sam3d_viewer.viewport.content import Geometry, Pane
+from sam3d_viewer.viewport.framing import sample
 from sam3d_viewer.viewport.style import Style
 
 _ASPECT = 4 / 3
@@ -95,6 +96,7 @@ class Framer:
             camera = replace(row.viewpoint.camera, orthographic=recipe.orthographic)
             crop = Crop(0, 0, row.viewpoint.aspect, 1)
         else:
+            camera = camera or facing_corner(panes[0].layers[0].geometry, style.up)
             camera = self._placed(row.view, points, style.up, camera)
             slack = _SLACK if recipe.trim else 1
             crop = Crop(0, 0, _ASPECT * slack, slack)
@@ -120,15 +122,24 @@ class Framer:
         tight = Crop(middle.x, middle.y, *((high - low) * crop[2:]).tolist())
         return replace(shot, crop=tight.widened(float(np.clip(tight.aspect, *_ASPECT_LIMITS))))
 
-    def _placed(self, view: str, points: Points, up: Vector, camera: Camera | None) -> Camera:
+    def _placed(self, view: str, points: Points, up: Vector, camera: Camera) -> Camera:
         if view not in VIEWS:
             raise Sam3dError(f"There is no view called {view!r}. Choose from {', '.join(VIEWS)}.")
         plain = Camera(orthographic=self._recipe.orthographic)
         if view == "top":
             return plain.top_view(points, up, _ASPECT)
-        camera = camera or plain.fit(points, up, _ASPECT)
         camera = replace(camera, orthographic=plain.orthographic)
         return camera.orbit(_YAWS_DEG.get(view, 0), 0, up).frame(points, _ASPECT)
+
+
+def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) -> Camera:
+    """Of the four three-quarter views, the one that most of the surface, or of a part, faces."""
+    fitted = Camera().fit(geometry.points, up, _ASPECT)
+    if geometry.normals is None:
+        return fitted
+    normals = sample(geometry.normals if among is None else geometry.normals[among])
+    corners = [fitted.orbit(yaw, 0, up) for yaw in (0, 90, 180, 270)]
+    return max(corners, key=lambda camera: np.maximum(-normals @ camera.rotation[2], 0).sum())
 
 
 def _render(

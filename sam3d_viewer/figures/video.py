@@ -25,6 +25,8 @@ _FADE_SHARE = 0.3
 _PROBED_YAWS_DEG = range(0, 360, 20)
 _TURNING_ROOM = 1.5
 _GROWTH_ASPECT = 16 / 9
+_GROWTH_PT_A_MM = 0.085
+"""One panel fills the picture, so its caption is larger than in a figure."""
 
 
 def write_video(
@@ -55,7 +57,8 @@ def _growth(
     artist: Artist, snapshot: Snapshot, recipe: Recipe, count: int, progress: Progress
 ) -> Iterator[Array]:
     """Each level holds still, and then fades into the next."""
-    recipe, stills = recipe.changed(template="levels"), []
+    font_size = max(recipe.font_size, recipe.print_width * _GROWTH_PT_A_MM)
+    recipe, stills = recipe.model_copy(update={"template": "levels", "font_size": font_size}), []
     cells = list(artist.table(snapshot, recipe, progress).cells)
     for cell in cells:
         progress("Drawing the levels", len(stills), len(cells))

@@ -9,6 +9,7 @@ from sam3d.arrays import Array, Points
 from sam3d_viewer.viewport.content import Layer, Pane
 
 _SAMPLE = 6000
+_BINS = 120
 
 
 def unit(vector: ArrayLike) -> Array:
@@ -37,7 +38,7 @@ def bulk(points: ArrayLike) -> Points:
 
 
 def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array, Array, Array]:
-    """Right-handed axes of the smallest upright box: across the picture, into it, and up."""
+    """Right-handed axes along the walls: across the picture, into it, and up."""
     vertical = unit(world_up)
     first = np.eye(3)[np.argmin(np.abs(vertical).round(1))]
     first = unit(first - first @ vertical * vertical)
@@ -45,8 +46,12 @@ def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array
         angles = np.radians(np.arange(-45, 135))[:, None]
         directions = np.cos(angles) * first + np.sin(angles) * np.cross(vertical, first)
         offsets = sample(points, 1500) - points[0]
-        extents = np.ptp(np.einsum("dk,nk->dn", directions, offsets), axis=1).reshape(2, 90)
-        best = np.argmin(extents.prod(axis=0))
+        along = np.einsum("dk,nk->dn", directions, offsets)
+        extents = np.ptp(along, axis=1).reshape(2, 90)
+        # Walls and edges bunch the points most when seen end on; a corridor would skew a box.
+        bins = ((along - along.min()) * (_BINS / max(np.ptp(along), 1e-9))).astype(int)
+        bunching = np.array([np.square(np.bincount(row)).sum() for row in bins], float)
+        best = np.argmax(bunching.reshape(2, 90).prod(axis=0))
         turned = (extents[1, best] > 1.1 * extents[0, best]) == (aspect >= 1)
         first = directions[best + 90 * turned]
     return first, np.cross(vertical, first), vertical

@@ -126,7 +126,7 @@ def _subject(recipe: Recipe) -> str:
     if recipe.template == "instance":
         if recipe.instance:
             return f"The instance of mask {recipe.instance.mask or '(none)'}."
-        return "An object that many frames saw."
+        return "A large, whole object."
     if recipe.node:
         node = "level {}, node {}".format(*recipe.node)
         return f"The merge at {node}." if recipe.template == "merge" else f"Growing from {node}."

@@ -1,0 +1,21 @@
+import pytest
+
+from sam3d.progress import silent
+from sam3d.project import Project
+from sam3d.scans import ScanOptions
+from sam3d_viewer.figures.artist import Artist
+from sam3d_viewer.figures.scenes import load
+from sam3d_viewer.state.saved import Saved
+from sam3d_viewer.viewport.client import RendererClient
+
+
+@pytest.fixture(scope="module")
+def artist():
+    client = RendererClient()
+    yield Artist(client)
+    client.close()
+
+
+@pytest.fixture(scope="session")
+def snapshot(room):
+    return load(Saved(Project(room, ScanOptions(masks=room / "true_masks"))), silent)

@@ -1,0 +1,94 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from tests.viewer.driving import LEFT, PLAIN, settle, wait_until
+
+
+@pytest.fixture
+def dialog(window):
+    window.commands.named["Make a figure"].trigger()
+    made = window.files.figure_dialog
+    wait_until(lambda: made.preview.proof and made.is_settled)
+    return made
+
+
+def drawn(dialog):
+    QApplication.processEvents()
+    wait_until(lambda: dialog.is_settled)
+    return dialog.preview.proof
+
+
+def as_array(image):
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    return np.array(image.constBits()).reshape(image.height(), image.width(), 4)
+
+
+def test_what_the_preview_shows_is_saved_and_copied(window, dialog, tmp_path, monkeypatch):
+    assert not window.isWindowModified()
+    assert dialog.minimumSizeHint().boundedTo(window.size()) == dialog.minimumSizeHint()
+    assert dialog.recipe.rows[0].viewpoint.camera == window.view.canvas.camera
+    dialog.pages.subjects.panels.item(2).setCheckState(Qt.CheckState.Unchecked)
+    editor = dialog.pages.captions.editors["sam3d"]
+    editor.selectAll()
+    QTest.keyClicks(editor, "$Ours$ <b>")
+    box = drawn(dialog).panels[1][0]
+    place = dialog.preview.area().topLeft() + QPointF(box.center())
+    QTest.mouseClick(dialog.preview, LEFT, PLAIN, place.toPoint())
+    assert dialog.recipe.panels == ("rgb", "sam3d", "ensemble", "truth")
+    assert dialog.recipe.captions == (("sam3d", "$Ours$ <b>"),)
+    assert dialog.recipe.rows[0].inset == pytest.approx((0.5, 0.5), abs=0.03)
+    assert window.isWindowModified()
+    dialog.edit({"width": drawn(dialog).image.width()})
+    preview = as_array(drawn(dialog).image)
+
+    answer = str(tmp_path / "figure"), "PNG (*.png)"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: answer)
+    dialog.save.click()
+    drawn(dialog)
+    assert np.array_equal(Image.open(tmp_path / "figure.png").convert("RGBA"), preview)
+    dialog.copy.click()
+    drawn(dialog)
+    clipboard = QApplication.clipboard()
+    assert np.array_equal(as_array(clipboard.image()), preview)
+    png = io.BytesIO(clipboard.mimeData().data("image/png").data())
+    assert np.array_equal(Image.open(png).convert("RGBA"), preview)
+    clipboard.clear()
+
+
+def test_the_dialog_follows_the_window_and_explains_and_cancels(window, dialog, tmp_path):
+    before = as_array(dialog.preview.proof.image)
+    window.document.set_params(delta=1.4)
+    settle(window)
+    assert not np.array_equal(as_array(drawn(dialog).image), before)
+
+    dialog.edit({"template": "merge", "node": (0, 0)})
+    assert drawn(dialog) is None and "not a merge" in dialog.message.text()
+    assert not dialog.save.isEnabled() and window.banner.isHidden()
+    window.document.select(level=1, frame=4)
+    dialog.pages.subjects.take.click()
+    assert drawn(dialog).captions["left"] == "Frame 4"
+
+    dialog.new.click()
+    dialog.edit({"template": "comparison"})
+    dialog.pages.rows.adding.actions()[0].trigger()
+    figures = window.files.projects.notebook.figures
+    assert [(f.template, len(f.rows)) for f in figures.values()] == [
+        ("merge", 1),
+        ("comparison", 2),
+    ]
+    dialog.delete.click()
+    assert (dialog.name, dialog.recipe.template) == ("Figure 1", "merge")
+
+    (folder := tmp_path / "videos").mkdir()
+    dialog.save_to(folder / "long.mp4")
+    wait_until(lambda: any(folder.iterdir()))
+    dialog.cancel.click()
+    wait_until(lambda: not any(folder.iterdir()))
+    assert drawn(dialog) and dialog.save.isEnabled()
