@@ -1,6 +1,6 @@
 """Colours for labels: stable across levels and parameters, and distinct between neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from sam3d.arrays import Array, Colors, Indices, Labels
 from sam3d.masks.numbering import MaskSet
 from sam3d.merging.counting import count_labels, label_pairs
 from sam3d.merging.decisions import Decisions
+from sam3d.merging.tree import MergeTree
 from sam3d.parallel import kernel, parallel_map
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
@@ -20,6 +21,7 @@ GREY = (168, 168, 168)
 
 _REFERENCE_DELTAS = {0.5: 3.0, 0.3: 1.0, 0.7: 1.0}  # with their weights
 _PIXEL_STEP = 4
+_SIZEABLE = 30  # voxels
 
 
 def _from_hex(text: str) -> Colors:
@@ -46,6 +48,8 @@ class Palette:
     swatches: Colors
     colors: Colors
     areas: Array
+    touching: Array
+    """Rows of (mask, mask, border length) for masks that touch in their frame."""
 
     @classmethod
     def for_scan(cls, pipeline: Pipeline, params: Params, swatches: str = "default") -> "Palette":
@@ -58,8 +62,7 @@ class Palette:
         contacts, weights = [], np.zeros(len(masks))
         for delta, weight in _REFERENCE_DELTAS.items():
             tree = pipeline.merge(reference.changed(delta=delta))
-            rows = Decisions.stacked(node.decisions for node in tree.merges)
-            pairs = np.concatenate([touching, rows.table[:, 1:4]])
+            pairs = _meetings(tree, touching)
             for level in tree.levels if delta == reference.delta else tree.levels[-1:]:
                 owners = np.concatenate([node.owners for node in level])
                 leaders = _leaders(owners, areas)[owners]
@@ -68,7 +71,24 @@ class Palette:
             sizes = count_labels(tree.root.labels, 0, len(masks))
             weights += weight * np.bincount(_leaders(owners, areas), sizes, len(masks))
         chosen = _choose(SWATCHES[swatches], np.concatenate(contacts), weights)
-        return cls(SWATCHES[swatches], SWATCHES[swatches][chosen], areas)
+        return cls(SWATCHES[swatches], SWATCHES[swatches][chosen], areas, touching)
+
+    def adapted(self, tree: MergeTree) -> "Palette":
+        """Where two sizeable neighbours at this tree's root look alike, the smaller changes."""
+        owners, pairs = tree.root.owners, _meetings(tree, self.touching)
+        leaders = _leaders(owners, self.areas)
+        sizes = np.bincount(leaders, count_labels(tree.root.labels, 0, len(owners)), len(owners))
+        contacts = np.column_stack([leaders[owners][pairs[:, :2]], pairs[:, 2]])
+        a, b = contacts[contacts[:, 0] != contacts[:, 1], :2].T
+        smaller = np.where(sizes[a] < sizes[b], a, b)
+        fixed = _nearest_swatches(self.colors, self.swatches)
+        clashing = (_likeness(self.swatches)[fixed[a], fixed[b]] > 0.6) & (
+            sizes[smaller] >= _SIZEABLE
+        )
+        if not clashing.any():
+            return self
+        fixed[smaller[clashing]] = -1
+        return replace(self, colors=self.swatches[_choose(self.swatches, contacts, sizes, fixed)])
 
     def table(self, owners: Labels, first: int = 0) -> Colors:
         """A colour for each id, given the ids that masks from `first` on carry; see `paint`."""
@@ -166,6 +186,23 @@ def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:
     return np.concatenate(areas), np.concatenate(touching)
 
 
+def _meetings(tree: MergeTree, touching: Array) -> Array:
+    """`touching`, and such rows for the masks that overlapped in any merge."""
+    rows = Decisions.stacked(node.decisions for node in tree.merges)
+    return np.concatenate([touching, np.column_stack([rows.source, rows.target, rows.overlap])])
+
+
+def _lab(swatches: Colors) -> Array:
+    return np.asarray(cv2.cvtColor(swatches[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0])
+
+
+def _likeness(swatches: Colors) -> Array:
+    """For each two swatches, 1 if they look the same, falling to 0."""
+    lab = _lab(swatches)
+    gaps = np.linalg.norm((lab[:, None] - lab) * (0.7, 1, 1), axis=2)  # shading varies lightness
+    return np.exp(-((gaps / 24) ** 2), dtype=np.float64)
+
+
 def _leaders(owners: Labels, areas: Array) -> Array:
     """For each id, the largest mask that carries it; an id that none carries leads itself."""
     leaders, order = np.arange(len(owners)), np.argsort(areas, kind="stable")
@@ -175,8 +212,7 @@ def _leaders(owners: Labels, areas: Array) -> Array:
 
 def _choose(swatches: Colors, contacts: Array, sizes: Array, fixed: Array | None = None) -> Array:
     """A swatch for each id, largest first. `contacts` has rows of (id, id, weight)."""
-    lab = cv2.cvtColor(swatches[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
-    gaps = np.linalg.norm((lab[:, None] - lab) * (0.7, 1, 1), axis=2)  # shading varies lightness
+    lab = _lab(swatches)
     ends = contacts[:, :2].astype(np.int64)
     apart = ends[:, 0] != ends[:, 1]
     ends = np.concatenate([ends[apart], ends[apart, ::-1]])
@@ -188,7 +224,7 @@ def _choose(swatches: Colors, contacts: Array, sizes: Array, fixed: Array | None
     # Floors and walls get the quiet swatches, which leaves the strong ones for the things on them.
     loudness = (100 - lab[:, 0] + np.hypot(lab[:, 1], lab[:, 2])).astype(np.float64)
     glare = sizes / max(sizes.sum(), 1), loudness
-    _greedy(chosen, by_size, starts, ends[order, 1], weights, np.exp(-((gaps / 24) ** 2)), glare)
+    _greedy(chosen, by_size, starts, ends[order, 1], weights, _likeness(swatches), glare)
     return chosen
 
 

@@ -27,12 +27,12 @@ def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | N
     """With `screenshot`, or with no display, save a picture of the window and return."""
     if not has_display():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")  # it has no windows
         screenshot = screenshot or _HEADLESS_PICTURE
-    # Busy Python threads hand the GIL to the GUI thread at once.
-    sys.setswitchinterval(0.0005)
     application = QApplication(["sam3d-viewer"])
     window = MainWindow(Document(), renderer)
     if screenshot:
+        window.setWindowState(Qt.WindowState.WindowNoState)
         window.resize(1600, 950)
         window.docks.reset()
         _save_picture(window, request, screenshot)
@@ -40,10 +40,16 @@ def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | N
     window.files.open(request)
     window.show()
     signal.signal(signal.SIGINT, lambda *_: window.close())
-    # A full collection would walk every imported module, and stall the window while it did.
-    window.document.opened.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
-    gc.freeze()
+    keep_responsive(window.document)
     application.exec()
+
+
+def keep_responsive(document: Document) -> None:
+    """Tune the interpreter so that background threads do not stall the window."""
+    sys.setswitchinterval(0.0005)
+    # A full collection would walk every imported module, holding the GIL all the while.
+    gc.freeze()
+    document.opened.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
 
 
 def _save_picture(window: MainWindow, request: Opening, path: Path) -> None:

@@ -33,7 +33,7 @@ class ExportJob:
         cls, pipeline: Pipeline, result: Result, site: Site | None = None, min_confidence: float = 0
     ) -> "ExportJob":
         """A job in the viewer's default colours."""
-        palette = Palette.for_scan(pipeline, result.params)
+        palette = Palette.for_scan(pipeline, result.params).adapted(result.tree)
         colors = paint(palette.scene_table(result), _confident(result, min_confidence))
         return cls(pipeline.scan, result, colors, site, palette, min_confidence)
 

@@ -123,8 +123,8 @@ class InstancesPanel(ResultPanel[_Content]):
             widget.setEnabled(instance is not None)
         self.tabs.setVisible(instance is not None)
         if instance:
-            self.tabs.setTabText(0, f"{len(instance.masks):,} 2D masks")
-            self.tabs.setTabText(1, f"{len(instance.joins):,} joins")
+            self.tabs.setTabText(0, f"2D masks ({len(instance.masks):,})")
+            self.tabs.setTabText(1, f"Joins ({len(instance.joins):,})")
             self.joins.fill(content.joins)
             self._crop(snapshot, instance)
 
@@ -212,4 +212,4 @@ def _describe(snapshot: Snapshot, instance: Instance | None) -> str:
         return "Click an instance, here or in the view."
     unit = "voxels" if snapshot.site else "vertices"
     extent = " × ".join(f"{side:.2f}" for side in instance.extent_m)
-    return f"{snapshot.result.masks.name(instance.label)}: {instance.size:,} {unit}, {extent} m"
+    return f"{snapshot.result.masks.name(instance.label)}: {instance.size:,} {unit}\n{extent} m"

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
+from sam3d.explain import pin_suspect
 from sam3d.explain.suspects import Suspect
-from sam3d.pins import Pin
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.joins import short_place
@@ -62,8 +62,5 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
 
     def _pin(self) -> None:
         if (snapshot := self.live) and self.list.currentRow() >= 0:
-            suspect, masks = self.suspects[self.list.currentRow()], snapshot.result.masks
-            is_miss = suspect.kind == "miss"
-            self.document.make_pin(
-                lambda: Pin.on("join" if is_miss else "apart", masks, *suspect.masks)
-            )
+            suspect, pipeline = self.suspects[self.list.currentRow()], snapshot.workspace.pipeline
+            self.document.make_pin(lambda: pin_suspect(pipeline, snapshot.explainer, suspect))

@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from sam3d.arrays import UNLABELLED, Points
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.composition import Composition, compose, compose_preview
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import Picked
@@ -38,6 +39,11 @@ class ViewPanel(QWidget):
         document.changed.connect(self._on_changed)
         document.view_requested.connect(self._on_view_requested)
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the document's state is on the screen, if only as a draft."""
+        return not self._composing.is_busy and self.canvas.is_current
+
     def fit(self) -> None:
         """All of the scan, whichever part of it is on show."""
         snapshot = self._document.snapshot
@@ -46,7 +52,9 @@ class ViewPanel(QWidget):
     def fly_to_selection(self) -> None:
         """The selected decision's masks, or the selected instance, or else the current node."""
         if snapshot := self._document.snapshot:
-            self._picking.submit(lambda _: _selected_points(snapshot), self._on_view_requested)
+            self._picking.submit(
+                lambda _: _core(_selected_points(snapshot)), self._on_view_requested
+            )
 
     def _on_opened(self) -> None:
         self._needs_fit = True
@@ -82,6 +90,9 @@ class ViewPanel(QWidget):
         if not snapshot or not document.snapshot or snapshot.workspace is not document.workspace:
             return
         hit = self._composition.point(pane, layer, index) if index >= 0 else None
+        if hit is None and len(document.selection.picks) == 2:
+            navigation.clear_selection(document)
+            return
         if hit is None:
             document.select(instance=None)
             return
@@ -96,6 +107,14 @@ class ViewPanel(QWidget):
                 lambda _: snapshot.handle_at(*hit),
                 lambda handle: document.select_instance(handle, picks=(pick,)),
             )
+
+
+def _core(points: Points) -> Points:
+    """Without the stray points that a mask picks up through glass or past an edge."""
+    if not len(points):
+        return points
+    distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    return points[distances <= 1.2 * np.quantile(distances, 0.9)]
 
 
 def _selected_points(snapshot: Snapshot) -> Points:

@@ -45,12 +45,13 @@ class WhyPanel(ResultPanel[_Answer]):
         self.chain.chosen.connect(self._on_link_chosen)
         self.votes = VotesTable(document)
         self.details = QPlainTextEdit(readOnly=True, minimumHeight=50)
+        self.details.setPlaceholderText("How each point came by its label appears here.")
         self.apart = button(
             "Keep apart", lambda: self._pin("apart"), "Pin the masks that part them best"
         )
         self.join = button("Join", lambda: self._pin("join"), "Pin masks that unite them")
         self.clear = button("Clear", lambda: navigation.clear_selection(document))
-        parts = self.verdict, (self.chain, 3), (self.votes, 3), (self.details, 2)
+        parts = self.verdict, (self.chain, 5), (self.votes, 5), (self.details, 2)
         self.set_content(column(*parts, row(self.apart, self.join, None, self.clear)))
 
     def set_in_sight(self, in_sight: bool) -> None:
@@ -76,7 +77,8 @@ class WhyPanel(ResultPanel[_Answer]):
         self.details.setPlainText(content.details)
         self.chain.setVisible(bool(why and why.chain))
         self.votes.setVisible(bool(why and why.votes))
-        self.apart.setEnabled(bool(why and why.verdict in ("joined", "one-mask")))
+        can_part = ("joined", "one-mask") if snapshot.result.refinement else ("joined",)
+        self.apart.setEnabled(bool(why and why.verdict in can_part))
         self.join.setEnabled(bool(why and why.verdict in ("missed", "never-overlapped")))
         is_new, self._answered = (
             snapshot.selection.picks != self._answered,
@@ -92,6 +94,8 @@ class WhyPanel(ResultPanel[_Answer]):
             self.chain.mark(decisions.index(why.decision) if why.chain else None)
         elif is_new and why.refinement_row is not None:
             self.document.select(level=None, refinement_row=why.refinement_row)
+        elif is_new:  # no decision is to blame, so show the masks that the labels came from
+            self.document.select(outlined=tuple(dict.fromkeys(t.origin for t in why.traces)))
 
     def _on_link_chosen(self, row: int) -> None:
         if (snapshot := self.live) and (why := self.answer.why):
@@ -116,7 +120,7 @@ def _chain_columns(explainer: Explainer, why: Why) -> list[Column]:
     """From A at the top to B at the bottom."""
     joins, pairs = [link.join for link in why.chain], [(link.near, link.far) for link in why.chain]
     roles = [2 if link is why.weakest else link.join.decision == why.decision for link in why.chain]
-    marks = Column("", np.array(roles, int), ("", "united them", "◀ weakest link").__getitem__)
+    marks = Column("", np.array(roles, int), ("", "united", "weakest").__getitem__)
     return [*join_columns(explainer, joins, pairs), marks]
 
 

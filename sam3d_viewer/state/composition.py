@@ -90,10 +90,13 @@ def _merge(snapshot: Snapshot, report: MergeReport) -> Composition:
     origins = {
         layer.geometry: (s, np.zeros(1, int)) for layer, s in zip(layers, sites, strict=True)
     }
-    if step in ("apart", "pass-1", "pass-2"):
+    if step in merge_views.APART_STEPS:
         titles = merge_views.side_titles(snapshot, report)
         panes = [Pane((layer,), title) for layer, title in zip(layers, titles, strict=True)]
         return Composition(tuple(panes), legend, origins)
+    if len(origins) == 2 and snapshot.decision:  # the dim points must not cover the lit ones
+        lit = [replace(one, visible=one.labels >= 0) for one in layers if one.labels is not None]
+        layers = lit + [replace(one, labels=None, faint=True) for one in layers]
     if len(origins) == 2:
         return Composition((Pane(tuple(layers)),), legend, origins)
     if not snapshot.decision:  # the ensemble: instances' colours within the segments' borders

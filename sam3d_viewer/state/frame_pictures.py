@@ -10,6 +10,7 @@ from sam3d.scans import Frame
 from sam3d_viewer.viewport.camera import Vector, as_vector
 from sam3d_viewer.viewport.content import Rgb
 
+_SLIVER_SHARE = 0.004
 _TINT = 0.55
 _CROP_MARGIN = 0.2
 
@@ -31,11 +32,14 @@ def tinted(image: Colors, labels: Labels, table: Colors) -> Colors:
 
 
 def outlined(image: Colors, inside: Array, color: Rgb, fill: float = 0.4) -> Colors:
-    """`image` with one mask filled and ringed; the ring is wide enough to find a sliver by."""
+    """`image` with one mask filled and ringed. A filled sliver is circled, so that it shows."""
     picture = image.copy()
     picture[inside] = picture[inside] * (1 - fill) + np.multiply(color, fill)
     rings = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     width = max(round(image.shape[1] / 180), 1)
+    if fill and 0 < inside.mean() < _SLIVER_SHARE:
+        centre = np.argwhere(inside).mean(axis=0).astype(int)[::-1].tolist()
+        cv2.circle(picture, centre, image.shape[1] // 10, color, 2 * width, cv2.LINE_AA)
     cv2.drawContours(picture, rings, -1, (255, 255, 255), 2 * width + 1, cv2.LINE_AA)
     cv2.drawContours(picture, rings, -1, color, width, cv2.LINE_AA)
     return picture

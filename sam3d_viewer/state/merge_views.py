@@ -6,7 +6,6 @@ import numpy as np
 
 from sam3d.arrays import NO_MATCH, Array, Colors, Flags
 from sam3d.explain.report import Decision, MergeReport, Site
-from sam3d.merging.bidirectional import Sides
 from sam3d.palette import GREY, paint
 from sam3d_viewer.state.coloring import dimmed
 from sam3d_viewer.state.selection import Step
@@ -20,6 +19,9 @@ SOURCE_UNSEEN: Rgb = (250, 205, 150)
 TARGET_UNSEEN: Rgb = (165, 200, 245)
 LEFT, RIGHT = TARGET, SOURCE
 """As in pass 1."""
+
+APART_STEPS = ("apart", "pass-1", "pass-2")
+"""These show the two sides in two panes."""
 
 Legend = tuple[tuple[str, Rgb], ...]
 
@@ -74,17 +76,15 @@ def decision_layers(
     snapshot: Snapshot, report: MergeReport, decision: Decision
 ) -> tuple[list[Layer], Legend]:
     """The left and the right side, dim but for the decision's two masks."""
-    source, target = report.involved(decision)
-    roles = []
-    for involved, base in ((target, 0), (source, 2)):
-        role = np.where(involved.mask, base + involved.unseen, -1)
-        roles.append(np.where(involved.matched, 4, role).astype(np.int32))
-    if decision.direction == 2:
-        roles.reverse()
+    sides, roles = report.sides_before(decision), []
+    parts = report.involved(decision)[:: 1 if decision.direction == 2 else -1]
+    for side, involved in zip(sides, parts, strict=True):
+        # A mask that an earlier pass carried to the other side is lit there too.
+        role = np.select([side == decision.source, side == decision.target], [2, 0], -1)
+        roles.append(np.where(involved.matched, 4, role + involved.unseen).astype(np.int32))
     geometries, name = _geometries(snapshot, report), snapshot.result.masks.name
     if geometries[0] is geometries[1]:
         roles = [np.maximum(*roles)] * 2
-    sides: Sides = report.sides_before(decision)
     table = _table(
         snapshot,
         report,

@@ -50,6 +50,10 @@ def look_through_frame(document: Document, index: int | None = None) -> None:
 
 
 def clear_selection(document: Document) -> None:
+    """After a question, this also returns to where it was asked."""
+    picks = document.selection.picks
+    if len(picks) == 2:
+        document.select_site(picks[0].site)
     document.select(instance=None, picks=(), step="pooled")
 
 

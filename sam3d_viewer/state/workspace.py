@@ -115,7 +115,7 @@ class Workspace:
         return self._palettes.get(
             (result.masks.thresholds, swatches),
             lambda: Palette.for_scan(self.pipeline, result.params, swatches),
-        )
+        ).adapted(result.tree)
 
     def _preview(self, params: Params, missing: list[Frame], progress: Progress) -> Preview:
         source = _MasksSoFar(self.pipeline.source, frozenset(missing))

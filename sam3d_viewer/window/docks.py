@@ -1,7 +1,6 @@
 """Where the panels stand."""
 
 from collections.abc import Callable, Mapping
-from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
@@ -16,6 +15,7 @@ _STACKS = (
     (_Area.RightDockWidgetArea, ("Frame",)),
     (_Area.BottomDockWidgetArea, ("Merge tree", "Sweep")),
 )
+_SWEEP_SHARE = 0.33
 _SCROLLED = ("Scan", "Parameters")
 
 
@@ -27,6 +27,10 @@ class Docks:
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setAnimated(False)
+        self._height_before_sweep = 0
+        self._docks["Sweep"].visibilityChanged.connect(
+            self._make_room, Qt.ConnectionType.QueuedConnection
+        )
 
     @property
     def titles(self) -> list[str]:
@@ -45,12 +49,12 @@ class Docks:
             dock.setFloating(False)
             window.removeDockWidget(dock)
         for area, titles in _STACKS:
-            stack = [docks[title] for title in titles if title in docks]
+            stack = [docks[title] for title in titles]
             for dock in stack:
                 window.addDockWidget(area, dock)
+                if dock is not stack[0]:
+                    window.tabifyDockWidget(stack[0], dock)
                 dock.show()
-            for below, above in pairwise(stack):
-                window.tabifyDockWidget(below, above)
             stack[0].raise_()
         width, height, em = window.width(), window.height(), window.fontMetrics().height()
         widths = {"Parameters": max(17 * em, 0.16 * width), "Decisions": max(28 * em, 0.27 * width)}
@@ -66,6 +70,18 @@ class Docks:
             (heights, Qt.Orientation.Vertical),
         ):
             window.resizeDocks([docks[title] for title in sizes], [*map(int, sizes.values())], axis)
+
+    def _make_room(self, is_sweeping: bool) -> None:
+        """The sweep's charts need more height than the tree whose place they share."""
+        dock = self._docks["Sweep" if is_sweeping else "Merge tree"]
+        wanted = self._height_before_sweep
+        if is_sweeping:
+            self._height_before_sweep = wanted or dock.height()
+            wanted = max(dock.height(), int(_SWEEP_SHARE * self._window.height()))
+        else:
+            self._height_before_sweep = 0
+        if wanted:
+            self._window.resizeDocks([dock], [wanted], Qt.Orientation.Vertical)
 
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self._window, objectName=title)

@@ -1,4 +1,4 @@
-"""The Edit, View, Tree and Help menus."""
+"""The menus, but for File."""
 
 from typing import TYPE_CHECKING
 
@@ -47,6 +47,10 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
     def nudge(step: float) -> None:
         document.set_params(delta=min(max(round(document.params.delta + step, 6), 0), 100))
 
+    def press(panel: str, button: str) -> None:
+        window.docks.bring_up(panel)
+        getattr(window.panels[panel], button).click()
+
     def copy_command() -> None:
         assert document.workspace
         scan = document.workspace.scan
@@ -69,6 +73,14 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
         "Ctrl+Return",
         enabled=lambda: isinstance(document.shown, Preview) and not document.is_masking,
     )
+    add(
+        menu,
+        "&Keep as A, to compare",
+        lambda: press("Compare", "keep"),
+        "K",
+        enabled=lambda: document.snapshot,
+    )
+    add(menu, "&Sweep", lambda: press("Sweep", "run"), "Ctrl+R", enabled=lambda: document.snapshot)
     add(menu, "Cancel the work in hand", document.lanes.cancel, "Ctrl+.")
     add(
         menu,

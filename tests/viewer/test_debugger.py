@@ -215,19 +215,24 @@ def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window
     fused = result.labels == result.tree.root.owners[find("168#10")]
     why = show_panel(window, "Why")
     press(window, "B")
-    wall = click_on(window, result.points[fused & (height > height[fused].min() + 1)])
+    wall = click_on(window, result.points[fused & (height > np.median(height[fused]) + 0.8)])
     carpet = click_on(window, result.points[fused & (result.scene.graph.normals[:, 1] > 0.9)])
     click_row(window, why.chain, why.answer.why.chain.index(why.answer.why.weakest))
     assert window.document.snapshot.site == (1, 21)
     assert window.panels["Frame"].pictures[0].caption.startswith("168#10")
     click(window, why.apart)
-    labels = window.document.snapshot.result.labels
+    parted = window.document.snapshot.result
+    labels, colors = parted.labels, window.view.canvas.panes[0].layers[0].colors
     assert labels[wall] != labels[carpet]
+    assert (colors[wall] != colors[carpet]).any()
 
     suspects = show_panel(window, "Suspects")
     click(window, suspects.kinds.buttons["miss"])
     click_row(window, suspects.list, 0)
     assert "327 of the 329" in suspects.list.item(0).text()
     click(window, suspects.mend)
-    owners = window.document.snapshot.result.tree.root.owners
-    assert owners[find("340#0")] == owners[find("336#1")]
+    pieces = np.isin(labels, parted.tree.root.owners[[find("340#0"), find("336#1")]])
+    assert len(set(labels[pieces])) == 2
+    labels = window.document.snapshot.result.labels
+    assert np.mean(labels[pieces] == labels[carpet]) > 0.98
+    assert labels[wall] != labels[carpet]

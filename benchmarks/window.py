@@ -1,0 +1,209 @@
+"""From an action in the window to new pixels: python benchmarks/window.py SCAN MASKS [options]
+
+Run it under a display, or with QT_QPA_PLATFORM=offscreen.
+"""
+
+import argparse
+import gc
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+STARTING = """
+from sam3d_viewer.viewport import launch
+start = launch.start_renderer
+def watched():
+    renderer = start()
+    from sam3d_viewer.viewport.screen import Screen
+    import os
+    Screen._on_shot = lambda *_: (print(flush=True), os._exit(0))
+    return renderer
+launch.start_renderer = watched
+from sam3d_viewer.cli import main
+main()
+"""
+
+
+class Driver:
+    """Runs the event loop, and notes the longest gap between its turns."""
+
+    def __init__(self, window):
+        self.window, self.stall = window, 0.0
+
+    def until(self, condition):
+        from PySide6.QtWidgets import QApplication
+
+        while True:
+            self.timed(QApplication.processEvents)
+            if condition():
+                return
+            time.sleep(0.001)
+
+    def timed(self, action):
+        start = time.perf_counter()
+        action()
+        self.stall = max(self.stall, time.perf_counter() - start)
+
+    def settle(self):
+        for _ in range(2):
+            self.until(lambda: self.window.is_settled)
+
+    def latency(self, action):
+        """Seconds until a picture of the new state is on the screen."""
+        window, start = self.window, time.perf_counter()
+        self.timed(action)
+        self.until(lambda: not window.document.is_stale and window.view.is_current)
+        self.timed(window.view.canvas.repaint)
+        elapsed = time.perf_counter() - start
+        self.settle()
+        return elapsed
+
+
+def actions(window):
+    """Name, target in ms, and the actions to time."""
+    from sam3d_viewer.state import navigation
+
+    document, form = window.document, window.panels["Parameters"].main
+    levels = len(document.snapshot.result.tree.levels)
+
+    def each(function, values):
+        return [lambda value=value: function(value) for value in values]
+
+    def select(row):
+        window.panels["Decisions"].table.chosen.emit(row)
+
+    def choose(mask):
+        from sam3d_viewer.state.selection import Handle
+
+        document.select_instance(Handle(mask=document.snapshot.result.masks.name(mask)))
+
+    yield "δ slider", 150, each(form.sliders["delta"].setValue, range(41, 50))
+    yield "ensemble switch", 100, each(form.editors["ensemble"].setChecked, [True, False] * 3)
+    yield "instance selection", 100, each(choose, range(0, 70, 10))
+    navigation.clear_selection(document)
+    yield (
+        "colour mode",
+        None,
+        each(lambda m: document.show(color_mode=m), ["rgb", "segment", "instance"]),
+    )
+    yield "level", 100, each(window.levels.level.setValue, range(levels - 1, -1, -1))
+    window.levels.level.setValue(min(2, levels - 1))
+    yield "node", 100, each(window.levels.node.setValue, range(1, 8))
+    yield "decision selection", 100, each(select, range(7))
+    document.select(decision=None)
+    yield (
+        "step of a merge",
+        None,
+        each(
+            lambda step: document.select(step=step),
+            ["apart", "matched", "pass-1", "pass-2", "pooled"],
+        ),
+    )
+    document.select(level=None)
+    size = document.params.voxel_size
+    yield (
+        "voxel size",
+        None,
+        each(lambda f: document.set_params(voxel_size=size * f), (1.1, 1.2, 1.3)),
+    )
+    yield "refinement switch", None, each(form.editors["refine"].setChecked, [True, False, True])
+    yield (
+        "refinement threshold",
+        200,
+        each(form.sliders["refine_threshold"].setValue, range(41, 48)),
+    )
+    document.set_params(refine=False, voxel_size=size)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scan", type=Path)
+    parser.add_argument("masks", type=Path)
+    parser.add_argument("--voxel-size", type=float, default=0.05)
+    parser.add_argument("--sweep", type=float, default=0, help="seconds of sweeping both sliders")
+    arguments = parser.parse_args()
+    settings = tempfile.TemporaryDirectory()
+    os.environ["SAM3D_CONFIG"] = settings.name
+
+    from common import PeakMemory, median_seconds, report, resident_gb
+    from PySide6.QtWidgets import QApplication
+
+    import sam3d
+    from sam3d_viewer.application import keep_responsive
+    from sam3d_viewer.state.document import Document, Opening
+    from sam3d_viewer.state.edits import Inputs
+    from sam3d_viewer.window.main_window import MainWindow
+
+    def start(_):
+        subprocess.run([sys.executable, "-c", STARTING], check=True, stdout=subprocess.DEVNULL)
+
+    start(None)
+    report(
+        "second start to the demo's first picture", median_seconds(start, range(3)), "s", at_most=3
+    )
+
+    application = QApplication([])
+    window = MainWindow(Document())
+    keep_responsive(window.document)
+    window.resize(1920, 1080)
+    window.docks.reset()
+    window.show()
+    driver, params = Driver(window), sam3d.Params(voxel_size=arguments.voxel_size)
+    driver.settle()
+    options, stalls = sam3d.ScanOptions(masks=arguments.masks, frames="::"), {}
+    with PeakMemory() as peak:
+        driver.stall, begun = 0, time.perf_counter()
+        window.document.open(Opening(arguments.scan, options, Inputs(params)))
+        driver.until(lambda: window.view.canvas.panes and window.view.is_current)
+        canvas = window.view.canvas
+        report(
+            "opening",
+            time.perf_counter() - begun,
+            "s",
+            note=f"view {canvas.width()}×{canvas.height()}",
+        )
+        driver.settle()
+        stalls["opening"] = driver.stall
+        for name, target, steps in actions(window):
+            driver.settle()
+            driver.stall = 0
+            times = [driver.latency(step) * 1000 for step in steps]
+            stalls[name] = driver.stall
+            note = f"worst {max(times):.0f}, stall {driver.stall * 1000:.0f}"
+            report(name, statistics.median(times), "ms", at_most=target, note=note)
+        for title in window.panels:
+            driver.stall = 0
+            driver.timed(window.docks.raiser(title))
+            driver.settle()
+            stalls[f"the {title} panel"] = driver.stall
+        for title in ("Decisions", "Parameters", "Merge tree"):
+            window.docks.bring_up(title)
+    worst = max(stalls, key=stalls.get)
+    report("longest stall of the GUI thread", stalls[worst] * 1000, "ms", at_most=50, note=worst)
+    report("peak memory of all processes", peak.gb, "GB", at_most=2)
+
+    counter = itertools.count()
+    for quarter in range(1, 5) if arguments.sweep else ():
+        end = time.perf_counter() + arguments.sweep / 4
+        while time.perf_counter() < end:
+            n = next(counter)
+            size = params.voxel_size * (1 + n // 10 % 40 / 40)
+            window.document.set_params(delta=0.2 + n % 97 / 100, voxel_size=size)
+            driver.until(lambda: not window.document.is_stale and window.view.is_current)
+        driver.settle()
+        gc.collect()
+        report(
+            f"memory after {quarter}/4 of the sweeping", resident_gb(), "GB", note=f"{n} changes"
+        )
+    window.files.may_close = lambda: True
+    window.close()
+    application.quit()
+
+
+if __name__ == "__main__":
+    main()
