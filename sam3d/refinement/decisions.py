@@ -43,6 +43,8 @@ class GroupDecisions:
     affinity: Array
     views_for: Array
     views_against: Array
+    smooth: Flags
+    """Both lie in one plane, so frames that left both unlabelled voted for the join."""
     bar: Array
     """What the affinity had to exceed: the threshold, or less for touching groups of like size."""
     reason: Array

@@ -12,7 +12,7 @@ from sam3d.refinement.sightings import Sightings, Views
 from sam3d.refinement.tallies import Tallies
 from sam3d.refinement.wholes import NestedSource, frame_wholes
 from sam3d.scoring.fragmentation import neighbour_pairs
-from sam3d.surface.overseg import find_root
+from sam3d.surface.overseg import SurfaceGraph, find_root
 
 _TASK = "Gathering the views' votes"
 _BATCH_FRAMES = 32
@@ -25,6 +25,8 @@ class Parts:
     """A partition of the vertices, with what the views say of each part."""
 
     sizes: Array
+    normals: Array
+    """The sum of each part's vertex normals: as long as its size if it is flat."""
     tallies: Tallies
     pairs: Array
     """Neighbouring parts, N×2 with the smaller id first."""
@@ -34,7 +36,12 @@ class Parts:
     def grouped(self, groups: Labels, count: int) -> "Parts":
         sizes = np.bincount(groups, self.sizes, count).astype(np.int64)
         pairs = sum_pairs(groups[self.pairs], self.borders)
-        return Parts(sizes, self.tallies.grouped(groups, count), *pairs)
+        return Parts(
+            sizes,
+            _sum_rows(self.normals, groups, count),
+            self.tallies.grouped(groups, count),
+            *pairs,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +58,8 @@ class Evidence:
     flat: Tallies
     """The patches' tallies by 2D mask."""
     is_nested: bool
+    spacing_m: float
+    """The typical length of an edge."""
 
     @property
     def nbytes(self) -> int:
@@ -58,7 +67,7 @@ class Evidence:
 
 
 def gather(
-    views: Views, segments: Labels, edges: Indices, use_wholes: bool, progress: Progress
+    views: Views, segments: Labels, graph: SurfaceGraph, use_wholes: bool, progress: Progress
 ) -> Evidence:
     """Two passes over the frames: one places the patches' borders, one counts their masks."""
     masks, step = views.masks, counted(progress, _TASK, 2 * len(views.frames))
@@ -67,7 +76,7 @@ def gather(
         step()
         return views.sightings(frame)
 
-    edges = neighbour_pairs(edges)
+    edges = neighbour_pairs(graph.edges)
     inner = edges[segments[edges[:, 0]] == segments[edges[:, 1]]]
     order = _least_cut_first(inner, len(segments), sight, views.frames)
     leaders, patches = np.unique(_grow_patches(len(segments), inner[order]), return_inverse=True)
@@ -81,8 +90,13 @@ def gather(
             return frame_wholes(source, masks, frame, ignored)
 
         tallies = flat.pooled(np.concatenate(parallel_map(wholes, range(len(masks.frames)))))
-    parts = Parts(np.bincount(patches), tallies, *sum_pairs(patches[edges], np.ones(len(edges))))
-    return Evidence(views, patches, segments[leaders], parts, flat, tallies is not flat)
+    normals = _sum_rows(graph.normals, patches, len(leaders))
+    pairs = sum_pairs(patches[edges], np.ones(len(edges)))
+    parts = Parts(np.bincount(patches), normals, tallies, *pairs)
+    ends = views.points[edges[:: len(edges) // 10_000 + 1]]
+    lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
+    spacing_m = float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+    return Evidence(views, patches, segments[leaders], parts, flat, tallies is not flat, spacing_m)
 
 
 def _least_cut_first(edges: Indices, count: int, sight: _Sight, frames: list[int]) -> Array:
@@ -119,6 +133,10 @@ def _tally(patches: Labels, count: int, starts: Array, sight: _Sight, frames: li
     return Tallies(
         table, firsts, np.arange(len(firsts) - 1, dtype=np.int32).repeat(np.diff(firsts))
     )
+
+
+def _sum_rows(rows: Array, groups: Labels, count: int) -> Array:
+    return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
 
 
 def sum_pairs(pairs: Array, amounts: Array) -> tuple[Array, Array]:

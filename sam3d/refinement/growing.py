@@ -1,39 +1,16 @@
 """Growing groups out of parts, in rounds, each judged against whole groups."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sam3d.arrays import Array, Flags
 from sam3d.refinement.decisions import GroupDecisions, Reason
 from sam3d.refinement.evidence import Parts
+from sam3d.refinement.priors import Priors
 from sam3d.refinement.seats import Promises, Seats
 from sam3d.refinement.tallies import Poll
 
 _STAGES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
-_PEER_VERTICES = 50
-_PEER_RATIOS = (0.05, 0.3)
 _BORDER_SAY = 0.1
-
-
-@dataclass(frozen=True)
-class Bar:
-    """What an affinity must exceed.
-
-    A mask over a table and a cup may just have missed the cup; one over a seat and a backrest
-    meant both. So for touching groups the bar falls, as their sizes near each other, from the
-    threshold to `relief` times that.
-    """
-
-    threshold: float
-    relief: float = 1
-
-    def between(self, sizes: Array, borders: Array) -> Array:
-        """For pairs of sizes, N×2."""
-        smaller, larger = sizes.min(axis=1), sizes.max(axis=1)
-        likeness = np.interp(np.log(smaller / larger), np.log(_PEER_RATIOS), (0, 1))
-        are_peers = (borders > 0) & (smaller >= _PEER_VERTICES)
-        return np.asarray(self.threshold * self.relief ** (likeness * are_peers))
 
 
 class Growth:
@@ -42,12 +19,12 @@ class Growth:
     Each way of joining runs one round, and says whether it joined anything.
     """
 
-    def __init__(self, parts: Parts, seats: Seats, bar: Bar) -> None:
+    def __init__(self, parts: Parts, seats: Seats, priors: Priors) -> None:
         self.groups = np.arange(len(parts.sizes), dtype=np.int32)
-        self._seats, self._bar = seats, bar
+        self._seats, self._priors = seats, priors
         self._promises = Promises(seats)
         self._rounds: list[GroupDecisions] = []
-        self._stages = [stage for stage in _STAGES if stage > bar.threshold]
+        self._stages = [stage for stage in _STAGES if stage > priors.threshold]
         self._take(parts)
 
     def join_agreeing(self) -> bool:
@@ -57,7 +34,7 @@ class Growth:
             if self._join(affinity > self._stages[0], affinity, Reason.AGREED):
                 return True
             del self._stages[0]
-        return self._join(affinity > self._bar.threshold, affinity, Reason.AGREED)
+        return self._join(affinity > self._priors.threshold, affinity, Reason.AGREED)
 
     def join_peers(self) -> bool:
         affinity, bars = self._poll.affinity, self._bars()
@@ -75,8 +52,8 @@ class Growth:
         for pair in self._seats.join:
             pairs = self._larger_first(self.groups[np.array([pair])])
             if pairs[0, 0] != pairs[0, 1]:
-                poll = self.parts.tallies.poll(pairs)
-                self._record(pairs, poll, self._bar.threshold, Reason.PINNED_JOIN)
+                poll = self.parts.tallies.poll(pairs, np.zeros(1, np.bool_))
+                self._record(pairs, poll, self._priors.threshold, Reason.PINNED_JOIN)
                 self._unite(pairs)
                 return True
         return False
@@ -104,13 +81,13 @@ class Growth:
                 chosen.append(row)
         if chosen:
             poll = Poll(*(column[chosen] for column in self._poll))
-            bars = self._bars()[chosen] if reason == Reason.PEERS else self._bar.threshold
+            bars = self._bars()[chosen] if reason == Reason.PEERS else self._priors.threshold
             self._record(self._pairs[chosen], poll, bars, reason)
             self._unite(self._pairs[chosen])
         return bool(chosen)
 
     def _bars(self) -> Array:
-        return self._bar.between(self.parts.sizes[self._pairs], self.parts.borders)
+        return self._priors.bars(self.parts, self._pairs)
 
     def _larger_first(self, pairs: Array) -> Array:
         sizes = self.parts.sizes[pairs]
@@ -131,4 +108,4 @@ class Growth:
     def _take(self, parts: Parts) -> None:
         self.parts = parts
         self._pairs = self._larger_first(parts.pairs)
-        self._poll = parts.tallies.poll(self._pairs)
+        self._poll = parts.tallies.poll(self._pairs, self._priors.smooth(parts, self._pairs))

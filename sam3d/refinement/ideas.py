@@ -15,6 +15,8 @@ class Ideas:
     """Count as neighbours the units that lie near each other across a hole."""
     peers: bool = True
     """Ask less of two touching groups of like size."""
+    blanks: bool = True
+    """On a wall or floor, count a frame that masks neither of two groups as a vote for them."""
     scraps: bool = True
     """Give small groups that no view outlines to a neighbour."""
 

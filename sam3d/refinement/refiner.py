@@ -40,7 +40,7 @@ class Refiner:
         def gathered() -> Evidence:
             views = Views(scene.surface.points, tree.masks, layout)
             segments = scene.segments(*segmenting)
-            return gather(views, segments, scene.graph.edges, self._ideas.wholes, progress)
+            return gather(views, segments, scene.graph, self._ideas.wholes, progress)
 
         def cut() -> Units:
             evidence = self._evidence.get(key, gathered)

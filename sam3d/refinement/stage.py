@@ -8,13 +8,15 @@ from sam3d.arrays import Array, Flags, Labels
 from sam3d.merging.counting import count_labels, label_pairs, look_up
 from sam3d.merging.tree import MergeTree
 from sam3d.refinement.decisions import GroupDecisions
-from sam3d.refinement.growing import Bar, Growth
+from sam3d.refinement.growing import Growth
 from sam3d.refinement.ideas import Ideas
+from sam3d.refinement.priors import Priors
 from sam3d.refinement.tallies import Vote
 from sam3d.refinement.units import Units
 
 _FLAT_RELIEF, _NESTED_RELIEF = 0.25, 0.5
-_SCRAP_VERTICES, _SCRAP_AGREEMENT = 150, 0.2
+_BACKDROP_M2 = 2.5  # larger than a door
+_SCRAP_VERTICES, _SCRAP_AGREEMENT = 100, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,7 @@ class Refinement:
         """The frames that had a say in a decision, weightiest first."""
         sides = self._sides(row)
         votes, flat = (
-            tallies.grouped(sides, 2).votes(0, 1)
+            tallies.grouped(sides, 2).votes(0, 1, bool(self.decisions.smooth[row]))
             for tallies in (self.basis.parts.tallies, self.basis.flat)
         )
         masks = {vote.frame: vote.masks for vote in flat}
@@ -77,8 +79,9 @@ def refine(
 ) -> Refinement:
     # Flat masks have lost most of SAM's wholes, so the few views that kept one must count for more.
     relief = _NESTED_RELIEF if units.evidence.is_nested else _FLAT_RELIEF
-    bar = Bar(threshold, relief if ideas.peers else 1)
-    growth = Growth(units.parts, units.seats, bar)
+    backdrop_vertices = _BACKDROP_M2 / units.evidence.spacing_m**2
+    priors = Priors(threshold, relief if ideas.peers else 1, backdrop_vertices, ideas.blanks)
+    growth = Growth(units.parts, units.seats, priors)
     while (
         growth.join_agreeing()
         or growth.join_peers()

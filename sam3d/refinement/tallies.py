@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Indices, Labels
+from sam3d.arrays import UNLABELLED, Array, Flags, Indices, Labels
 from sam3d.parallel import kernel
 
-_UNLABELLED_SAY = 0.3
+_UNLABELLED_SAY = 0.5
 """A mask that stops short of unlabelled surface speaks against a join, but less than two do."""
+_BLANK_SAY = 0.7
 _LEAST_SAY = 0.05
 
 
@@ -34,6 +35,7 @@ class Poll(NamedTuple):
     affinity: Array
     views_for: Array
     views_against: Array
+    smooth: Flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +73,14 @@ class Tallies:
         sums.sum_duplicates()
         return Tallies(sums, self.firsts, self.frames)
 
-    def poll(self, pairs: Array) -> Poll:
-        return Poll(*_poll(self._table, pairs))
+    def poll(self, pairs: Array, smooth: Flags) -> Poll:
+        """On a `smooth` surface, a frame that leaves both groups unlabelled saw no border."""
+        return Poll(*_poll(self._table, pairs, smooth * _BLANK_SAY), smooth)
 
-    def votes(self, a: int, b: int) -> tuple[Vote, ...]:
+    def votes(self, a: int, b: int, smooth: bool) -> tuple[Vote, ...]:
         """The frames behind `poll`, weightiest first."""
         ballots = np.empty((len(self.firsts), 5))
-        used = _ballots(self._table, a, b, ballots)
+        used = _ballots(self._table, a, b, smooth * _BLANK_SAY, ballots)
         votes = [
             Vote(int(frame), alike >= 0.5, weight, (int(mask_a), int(mask_b)))
             for frame, alike, weight, mask_a, mask_b in ballots[:used].tolist()
@@ -156,11 +159,11 @@ def _in_frame(
 
 
 @kernel
-def _ballots(table: _Table, a: int, b: int, ballots: Array) -> int:
+def _ballots(table: _Table, a: int, b: int, blank_say: float, ballots: Array) -> int:
     """Fills rows of (frame, likeness, weight, a's mask, b's mask), and counts them.
 
     Likeness is the cosine of the groups' histograms over the frame's masks. A frame weighs more
-    the more it sees of both, and nothing where both are unlabelled.
+    the more it sees of both. Where both are unlabelled it votes for them, with `blank_say`.
     """
     columns, counts = table.columns, table.counts
     i, i_stop = table.starts[a], table.starts[a + 1]
@@ -186,9 +189,11 @@ def _ballots(table: _Table, a: int, b: int, ballots: Array) -> int:
         i, j = i_end, j_end
         share_a, share_b = held_a / seen_a, held_b / seen_b
         both = share_a * share_b
-        spoken = both + _UNLABELLED_SAY * (share_a + share_b - 2 * both)
+        neither = blank_say * (1 - share_a) * (1 - share_b)
+        spoken = both + neither + _UNLABELLED_SAY * (share_a + share_b - 2 * both)
         if spoken > _LEAST_SAY:
-            alike = dot / np.sqrt(squares_a * squares_b) * both / spoken if dot else 0.0
+            cosine = dot / np.sqrt(squares_a * squares_b) if dot else 0.0
+            alike = (cosine * both + neither) / spoken
             visible = np.sqrt(seen_a / table.peaks[a] * seen_b / table.peaks[b])
             ballots[used, 0], ballots[used, 1], ballots[used, 2] = frame, alike, visible * spoken
             ballots[used, 3], ballots[used, 4] = mask_a, mask_b
@@ -197,13 +202,15 @@ def _ballots(table: _Table, a: int, b: int, ballots: Array) -> int:
 
 
 @kernel
-def _poll(table: _Table, pairs: Array) -> tuple[Array, Array, Array]:
+def _poll(table: _Table, pairs: Array, blank_says: Array) -> tuple[Array, Array, Array]:
     affinity = np.zeros(len(pairs))
     views_for, views_against = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
     ballots = np.empty((len(table.firsts), 5))
     for pair in range(len(pairs)):
         total = 1e-12
-        for row in range(_ballots(table, pairs[pair, 0], pairs[pair, 1], ballots)):
+        for row in range(
+            _ballots(table, pairs[pair, 0], pairs[pair, 1], blank_says[pair], ballots)
+        ):
             affinity[pair] += ballots[row, 1] * ballots[row, 2]
             total += ballots[row, 2]
             views_for[pair] += ballots[row, 1] >= 0.5

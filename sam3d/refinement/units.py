@@ -6,15 +6,16 @@ import numpy as np
 
 from sam3d.arrays import Array, Labels, Points
 from sam3d.refinement.evidence import Evidence, Parts, sum_pairs
-from sam3d.refinement.growing import Bar, Growth
+from sam3d.refinement.growing import Growth
 from sam3d.refinement.ideas import Ideas
+from sam3d.refinement.priors import Priors
 from sam3d.refinement.seats import Seats
 from sam3d.refinement.tallies import Tallies
 
 # A segment is smooth, which speaks for one thing, so it takes a clear vote to cut it. Slivers
 # that pose errors shave off go back; a small piece stays only if the views outline it.
 _CUT_UNDER = 0.3
-_SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.3
+_SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.2
 _GAP_M = 0.35
 _SAMPLES_A_GAP = 3
 
@@ -35,7 +36,7 @@ def cut_units(evidence: Evidence, seats: Seats, ideas: Ideas) -> Units:
     patches, segments = evidence.parts, evidence.segments
     inner = segments[patches.pairs[:, 0]] == segments[patches.pairs[:, 1]]
     within = replace(patches, pairs=patches.pairs[inner], borders=patches.borders[inner])
-    growth = Growth(within, seats, Bar(_CUT_UNDER if ideas.cuts else -1))
+    growth = Growth(within, seats, Priors(_CUT_UNDER if ideas.cuts else -1))
     while growth.join_agreeing():
         pass
     while growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
