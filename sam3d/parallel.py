@@ -21,7 +21,7 @@ _pool = ThreadPoolExecutor(THREADS, thread_name_prefix=_NAME)
 
 
 def kernel(function: F) -> F:
-    """Compile `function` on first use, keep the machine code on disk, and run it without the GIL."""
+    """Compile `function` on first use, keep the code on disk, and run it without the GIL."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

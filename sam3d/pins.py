@@ -60,7 +60,7 @@ class Pin(Settings):
 
 @dataclass(frozen=True)
 class PlacedPin:
-    """A pin and the ids under it (a frame's position for `ignore-frame`), or why it cannot apply."""
+    """A pin, the ids under it (for `ignore-frame`, a position), and why it cannot apply, if so."""
 
     pin: Pin
     ids: tuple[int, ...]

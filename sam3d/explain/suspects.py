@@ -100,7 +100,8 @@ def _misses(history: History) -> list[Suspect]:
         share = supplies(history, decision)[0]
         text = (
             f"{history.masks.name(decision.source)} misses {history.masks.name(decision.target)} "
-            f"at {decision.ratio:.2f}, yet {decision.overlap} of the {seen} voxels that both saw agree"
+            f"at {decision.ratio:.2f}, yet {decision.overlap} of the {seen} voxels that both "
+            "saw agree"
         )
         suspects.append(Suspect("miss", decision, (share.source, share.target), text))
     return suspects

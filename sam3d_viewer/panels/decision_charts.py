@@ -21,7 +21,7 @@ _OTHER_COLOR = (140, 148, 160, 120)
 
 
 def ratio_counts(rows: Decisions) -> Array:
-    """2 × bins: all pairs of different masks, and those that joined. The last bin holds the rest."""
+    """2 × bins: pairs of different masks, and those that joined. The last bin holds the rest."""
     bins = np.minimum(rows.ratio / _WIDTH, _BINS - 1).astype(int)
     chosen = rows.outcome != Outcome.SAME_MASK, rows.merged
     return np.array([np.bincount(bins[flags], minlength=_BINS) for flags in chosen])
@@ -102,7 +102,9 @@ class PartnersChart(QWidget):
     def show_partners(self, partners: Sequence[Partner], delta: float) -> None:
         self.partners = partners
         ratios = [partner.ratio for partner in partners] or [0]
-        brushes = [(*MATCHED, 130) if p.merged else _OTHER_COLOR for p in partners] or [None]
+        brushes = [(*MATCHED, 130) if p.merged else _OTHER_COLOR for p in partners] or [
+            _OTHER_COLOR
+        ]
         self._bars.setOpts(
             x0=np.zeros(len(ratios)), y=np.arange(len(ratios)), width=ratios, brushes=brushes
         )

@@ -91,7 +91,8 @@ class DecisionsPanel(ResultPanel[_Content]):
         if not report:
             return _Content(explainer.place_name(snapshot.site or root), counts, text="")
         rows = report.decisions
-        title = f"{explainer.place_name(report.site)}: {rows.merged.sum():,} joins of {len(rows):,} pairs"
+        where = explainer.place_name(report.site)
+        title = f"{where}: {rows.merged.sum():,} joins of {len(rows):,} pairs"
         shown = np.isin(rows.outcome, [o for o in Outcome if words in (_ALL, o.words)])
         if search:
             ids = np.unique([rows.source, rows.target]).tolist()

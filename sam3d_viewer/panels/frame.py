@@ -4,9 +4,9 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QComboBox, QSlider
+from PySide6.QtWidgets import QComboBox
 
 from sam3d.arrays import UNLABELLED, Colors, Labels
 from sam3d.explain.why import supplies
@@ -22,7 +22,7 @@ from sam3d_viewer.state.merge_views import SOURCE, TARGET
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
-from sam3d_viewer.widgets.basics import button, column, row, tool_button
+from sam3d_viewer.widgets.basics import button, column, row, slider, tool_button
 from sam3d_viewer.widgets.picture import Picture, to_image
 
 _MODES = ("Masks", "Colour", "Depth")
@@ -42,7 +42,7 @@ class FramePanel(ResultPanel[list[_Shown]]):
         self._shown: list[_Shown] = []
         self._mode = _MODES[0]
         self._previewed: tuple[Preview, int, str] | None = None
-        self.slider = QSlider(Qt.Orientation.Horizontal, pageStep=1, toolTip="Frame")
+        self.slider = slider(0, 0, "Frame")
         self.slider.valueChanged.connect(lambda frame: document.select(frame=frame, decision=None))
         self.mode = QComboBox()
         self.mode.addItems(_MODES)

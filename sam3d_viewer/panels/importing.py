@@ -36,7 +36,8 @@ class ImportDialog(QDialog):
     """When it is accepted, `options` open the scan."""
 
     def __init__(self, parent: QWidget, path: Path, options: ScanOptions, style: Style) -> None:
-        super().__init__(parent, windowTitle=f"Scan options: {path.name}")
+        super().__init__(parent)
+        self.setWindowTitle(f"Scan options: {path.name}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         guessed = {} if is_scan(path) else find_parts(path)
         self.options = options.changed(

@@ -4,14 +4,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize
 from PySide6.QtGui import QColor, QImage, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
     QColorDialog,
     QListWidget,
     QListWidgetItem,
-    QSlider,
     QTabWidget,
 )
 
@@ -25,7 +24,7 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.frame_pictures import crop
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import boxed, column, label, row, tool_button, tooltip
+from sam3d_viewer.widgets.basics import boxed, column, label, row, slider, tool_button, tooltip
 from sam3d_viewer.widgets.picture import to_image
 from sam3d_viewer.widgets.table import Column, Table
 
@@ -58,7 +57,7 @@ class InstancesPanel(ResultPanel[_Content]):
             tooltip(f"List geometry-only instances under {_SMALL_VERTICES} vertices")
         )
         self.small.toggled.connect(self._on_small_toggled)
-        self.confidence = QSlider(Qt.Orientation.Horizontal, maximum=100)
+        self.confidence = slider(0, 100, "Hide instances of lower confidence", 10)
         self.confidence.valueChanged.connect(lambda n: document.show(min_confidence=n / 100))
         self._least = label(wrap=False)
         self._filter = boxed(row(self._least, (self.confidence, 1)))
@@ -74,7 +73,8 @@ class InstancesPanel(ResultPanel[_Content]):
         self.restore = tool_button(
             "eye-outline", "Show all instances (Shift+H)", lambda: navigation.show_all(document)
         )
-        self.crops = QListWidget(viewMode=QListWidget.ViewMode.IconMode)
+        self.crops = QListWidget()
+        self.crops.setViewMode(QListWidget.ViewMode.IconMode)
         self.crops.setIconSize(QSize(_CROP_PIXELS, _CROP_PIXELS))
         self.crops.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.crops.setMovement(QListWidget.Movement.Static)

@@ -1,14 +1,14 @@
 """Stepping through the tree: the level, the node within it, and the step within a merge."""
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 from superqt import QElidingLabel
 
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import STEPS
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import column, icon, label, row, tool_button, tooltip
+from sam3d_viewer.widgets.basics import column, icon, label, row, slider, tool_button, tooltip
 from sam3d_viewer.widgets.choices import Choices
 
 _PLAY_MS = 800
@@ -29,9 +29,9 @@ class LevelBar(QWidget):
         self._player = QTimer(self, interval=_PLAY_MS)
         self._player.timeout.connect(self._advance)
         self.play = tool_button("play", "Play the levels (Space)", self.toggle_play)
-        self.level = _slider("Level (Up and Down)")
+        self.level = slider(0, 0, "Level (Up and Down)")
         self.level.valueChanged.connect(lambda level: navigation.go_to_level(document, level))
-        self.node = _slider("Node (Left and Right)")
+        self.node = slider(0, 0, "Node (Left and Right)")
         self.node.valueChanged.connect(lambda node: navigation.go_to_node(document, node))
         self.whole = QCheckBox("Whole level")
         self.whole.setToolTip(tooltip("Show every node of the level, or one against the scene (W)"))
@@ -80,13 +80,6 @@ class LevelBar(QWidget):
         step = snapshot.selection.step if snapshot.merge_site else "pooled"
         self.steps.buttons[step].setChecked(True)
         self.steps.setEnabled(snapshot.merge_site is not None)
-
-
-def _slider(tip: str) -> QSlider:
-    slider = QSlider(Qt.Orientation.Horizontal, pageStep=1, maximum=0)
-    slider.setToolTip(tip)
-    slider.setAccessibleName(tip)
-    return slider
 
 
 def _describe(snapshot: Snapshot) -> str:

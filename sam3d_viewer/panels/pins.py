@@ -1,7 +1,6 @@
 """The pins, and whether each one applies."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QListWidgetItem
 
 from sam3d.masks.numbering import MaskSet
 from sam3d.pins import PlacedPin
@@ -9,7 +8,7 @@ from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import button, column, icon, label, row
+from sam3d_viewer.widgets.basics import button, column, icon, label, row, text_list
 
 _HINT = (
     "A pin joins two 2D masks or keeps them apart, or ignores a mask or a frame. Make one from "
@@ -27,8 +26,7 @@ class PinsPanel(ResultPanel[list[str]]):
     def __init__(self, document: Document) -> None:
         super().__init__(document, _HINT)
         self.hint = label(_HINT, "hint")
-        self.list = QListWidget(wordWrap=True, alternatingRowColors=True)
-        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list = text_list()
         self.list.currentRowChanged.connect(self._on_chosen)
         self.remove = button("Remove", self._remove)
         self.set_content(column(self.hint, (self.list, 1), row(None, self.remove)))

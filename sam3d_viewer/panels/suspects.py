@@ -1,7 +1,6 @@
 """The few decisions that are worth a look."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QListWidgetItem
 
 from sam3d.explain import pin_suspect
 from sam3d.explain.suspects import Suspect
@@ -10,7 +9,7 @@ from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.joins import short_place
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import button, column, label, row
+from sam3d_viewer.widgets.basics import button, column, label, row, text_list
 from sam3d_viewer.widgets.choices import Choices
 
 _KINDS = {"contradiction": "Contradictions", "bridge": "Bridges", "miss": "Misses"}
@@ -23,9 +22,7 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
         self._kind = ""
         self.kinds = Choices({"": "All", **_KINDS})
         self.kinds.chosen.connect(self._on_kind_chosen)
-        self.list = QListWidget(wordWrap=True, alternatingRowColors=True)
-        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.list = text_list()
         self.list.currentRowChanged.connect(self._on_chosen)
         self.hint = label(role="hint")
         self.mend = button("Pin", self._pin)

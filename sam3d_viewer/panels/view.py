@@ -31,6 +31,7 @@ class ViewPanel(QWidget):
         self._needs_fit = False
         self.canvas = Canvas(renderer=renderer)
         self.canvas.set_hint(_HINT)
+        self.canvas.set_style(document.display.style)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.canvas.picked.connect(self._on_picked)
         self.legend = Legend(self.canvas)
@@ -62,6 +63,7 @@ class ViewPanel(QWidget):
 
     def _on_changed(self) -> None:
         snapshot, shown = self._document.snapshot, self._document.shown
+        self.canvas.set_hint("Opening…" if self._document.is_opening or shown else _HINT)
         if not self._needs_fit:
             self.canvas.set_style(self._document.display.style)
         if snapshot:
@@ -114,7 +116,7 @@ def _core(points: Points) -> Points:
     if not len(points):
         return points
     distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
-    return points[distances <= 1.2 * np.quantile(distances, 0.9)]
+    return points.compress(distances <= 1.2 * np.quantile(distances, 0.9), axis=0)
 
 
 def _selected_points(snapshot: Snapshot) -> Points:
@@ -126,7 +128,7 @@ def _selected_points(snapshot: Snapshot) -> Points:
         return np.concatenate([cloud[side.mask] for cloud, side in zip(clouds, sides, strict=True)])
     row, refinement = snapshot.selection.refinement_row, snapshot.result.refinement
     if refinement and row is not None and not site:
-        return snapshot.result.points[np.logical_or(*refinement.sides(row))]
+        return snapshot.result.points.compress(np.logical_or(*refinement.sides(row)), axis=0)
     if snapshot.label != UNLABELLED:
-        return snapshot.points(site)[snapshot.explainer.labels(site) == snapshot.label]
+        return snapshot.points(site).compress(snapshot.explainer.labels(site) == snapshot.label, 0)
     return snapshot.points(site)

@@ -44,7 +44,8 @@ class WhyPanel(ResultPanel[_Answer]):
         self.chain = Table()
         self.chain.chosen.connect(self._on_link_chosen)
         self.votes = VotesTable(document)
-        self.details = QPlainTextEdit(readOnly=True, minimumHeight=50)
+        self.details = QPlainTextEdit(readOnly=True)
+        self.details.setMinimumHeight(50)
         self.details.setPlaceholderText("How each point came by its label appears here.")
         self.apart = button(
             "Keep apart", lambda: self._pin("apart"), "Pin the masks that part them best"

@@ -14,7 +14,7 @@ from sam3d.parallel import parallel_map
 from sam3d.surface.scene import Scene
 from sam3d_viewer.viewport.content import Geometry
 
-_KEPT_POINTS = 2_500_000
+KEPT_POINTS = 2_500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Clouds:
 
         if plan not in self._nodes:
             self._nodes.clear()
-        empty: Memo[NodeCloud] = Memo(_KEPT_POINTS, lambda cloud: cloud.starts[-1])
+        empty: Memo[NodeCloud] = Memo(KEPT_POINTS, lambda cloud: cloud.starts[-1])
         return self._nodes.setdefault(plan, empty).get(places, make)
 
     def of_scene(self, scene: Scene) -> Geometry:

@@ -82,6 +82,10 @@ class Document(QObject):
         return self._shown_inputs != self.edits.current
 
     @property
+    def is_opening(self) -> bool:
+        return self._opening.is_busy
+
+    @property
     def is_masking(self) -> bool:
         return self._masking.is_busy
 
@@ -112,7 +116,13 @@ class Document(QObject):
             if then:
                 then()
 
-        self._opening.submit(work, done, stopped)
+        def failed(reason: Exception) -> None:
+            self.changed.emit()
+            if stopped:
+                stopped(reason)
+
+        self._opening.submit(work, done, failed)
+        self.changed.emit()
 
     def reopen(self, **options: Any) -> None:
         """The same scan, with some options replaced."""

@@ -11,7 +11,9 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListWidget,
     QPushButton,
+    QSlider,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -54,6 +56,26 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     made.setProperty("role", role)
     if wrap:
         made.setMinimumWidth(40)  # a long path must not widen its panel
+    return made
+
+
+def slider(low: int, high: int, name: str, page_step: int = 1) -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setRange(low, high)
+    made.setPageStep(page_step)
+    made.setToolTip(tooltip(name))
+    made.setAccessibleName(name)
+    return made
+
+
+def text_list() -> QListWidget:
+    """A list whose items wrap."""
+    made = QListWidget()
+    made.setWordWrap(True)
+    made.setAlternatingRowColors(True)
+    made.setTextElideMode(Qt.TextElideMode.ElideNone)
+    made.setResizeMode(QListWidget.ResizeMode.Adjust)
+    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     return made
 
 

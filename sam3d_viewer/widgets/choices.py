@@ -14,14 +14,14 @@ class Choices(QWidget):
 
     def __init__(self, titles: Mapping[str, str]) -> None:
         super().__init__()
-        self.buttons = {
-            name: QToolButton(text=title, checkable=True, autoRaise=True, autoExclusive=True)
-            for name, title in titles.items()
-        }
+        self.buttons = {name: QToolButton(autoRaise=True) for name in titles}
         layout = row(*self.buttons.values(), None)
         layout.setSpacing(1)
         self.setLayout(layout)
         for name, made in self.buttons.items():
+            made.setText(titles[name])
+            made.setCheckable(True)
+            made.setAutoExclusive(True)
             made.clicked.connect(partial(self._on_clicked, name))
         next(iter(self.buttons.values())).setChecked(True)
 

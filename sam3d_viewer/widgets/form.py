@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from sam3d.settings import Declared, Settings
-from sam3d_viewer.widgets.basics import boxed, label, row, tool_button, tooltip
+from sam3d_viewer.widgets.basics import boxed, label, row, slider, tool_button, tooltip
 
 UNSET = "auto"
 
@@ -88,9 +88,9 @@ class SettingsForm(QWidget):
                     editor.setCurrentText(value or UNSET)
                 elif isinstance(editor, QLineEdit):
                     editor.setText("" if value is None else str(value))
-            if slider := self.sliders.get(name):
-                with QSignalBlocker(slider):
-                    slider.setValue(round(value / setting.shown.step))
+            if held := self.sliders.get(name):
+                with QSignalBlocker(held):
+                    held.setValue(round(value / setting.shown.step))
 
     def _add(self, setting: Declared) -> None:
         name, line = setting.name, self._grid.rowCount()
@@ -137,14 +137,12 @@ class SettingsForm(QWidget):
         return text
 
     def _slider(self, setting: Declared, low: float, high: float) -> QSlider:
-        step, slider = setting.shown.step, QSlider(Qt.Orientation.Horizontal)
-        slider.setRange(round(low / step), round(high / step))
-        slider.setPageStep(5)
-        slider.setToolTip(tooltip(setting.help))
-        slider.setAccessibleName(setting.shown.label)
-        slider.valueChanged.connect(lambda n: self.edited.emit(setting.name, round(n * step, 6)))
-        self.sliders[setting.name] = slider
-        return slider
+        step = setting.shown.step
+        made = slider(round(low / step), round(high / step), setting.shown.label, 5)
+        made.setToolTip(tooltip(setting.help))
+        made.valueChanged.connect(lambda n: self.edited.emit(setting.name, round(n * step, 6)))
+        self.sliders[setting.name] = made
+        return made
 
     def _browse(self, setting: Declared) -> None:
         title = setting.shown.label

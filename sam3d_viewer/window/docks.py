@@ -84,7 +84,8 @@ class Docks:
             self._window.resizeDocks([dock], [wanted], Qt.Orientation.Vertical)
 
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
-        dock = QDockWidget(title, self._window, objectName=title)
+        dock = QDockWidget(title, self._window)
+        dock.setObjectName(title)
         if isinstance(panel, ResultPanel):
             dock.visibilityChanged.connect(panel.set_in_sight)
         if title in _SCROLLED:

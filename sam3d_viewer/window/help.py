@@ -22,11 +22,14 @@ _POINTER = {
 def show_shortcuts(parent: QWidget, actions: Actions) -> None:
     native = QKeySequence.SequenceFormat.NativeText
     keys = {name: action.shortcut().toString(native) for name, action in actions.named.items()}
-    table = QTreeWidget(rootIsDecorated=False, alternatingRowColors=True)
+    table = QTreeWidget()
+    table.setRootIsDecorated(False)
+    table.setAlternatingRowColors(True)
     table.setHeaderLabels(["Action", "Shortcut"])
     table.addTopLevelItems([QTreeWidgetItem(list(r)) for r in (_POINTER | keys).items() if r[1]])
     table.resizeColumnToContents(0)
-    dialog = QDialog(parent, windowTitle="Shortcuts")
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("Shortcuts")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setLayout(column(table, margin=SPACING))
     dialog.resize(480, 600)

@@ -31,7 +31,9 @@ _LAPTOP = QSize(1366, 768)
 
 class MainWindow(QMainWindow):
     def __init__(self, document: Document, renderer: RendererProcess | None = None) -> None:
-        super().__init__(windowTitle="SAM3D Viewer", acceptDrops=True)
+        super().__init__()
+        self.setWindowTitle("SAM3D Viewer")
+        self.setAcceptDrops(True)
         self.document = document
         stored = preferences()
         self.theme, self.backend = str(stored.value("theme", "system")), "auto"

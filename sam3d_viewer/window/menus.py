@@ -203,7 +203,7 @@ def fill_tree_menu(window: "MainWindow", menu: QMenu) -> None:
         action = window.commands.add(menu, title, run, keys, enabled=lambda: document.snapshot)
         if len(keys) > 1:  # tables, sliders and buttons have their own use for these keys
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            window.centralWidget().addAction(action)
+            window.view.addAction(action)
             window.panels["Merge tree"].addAction(action)
     menu.addSeparator()
     switch("whole_level", "Show the &whole level", "W")

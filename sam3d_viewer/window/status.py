@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.warming import compile_watch
 from sam3d_viewer.state.workspace import Outcome
-from sam3d_viewer.widgets.basics import button, label
+from sam3d_viewer.widgets.basics import SPACING, button, label
 
 _POLL_MS = 100
 _COMPILING = "Compiling kernels, on the first start only"
@@ -22,10 +22,12 @@ class StatusBar(QStatusBar):
         self._polls = 0
         self.figures = label(wrap=False)
         self.task = label(role="hint", wrap=False)
-        self.bar = QProgressBar(textVisible=False, maximumWidth=160)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMaximumWidth(160)
         self.cancel = button("Cancel", document.lanes.cancel)
         self.setMinimumHeight(self.cancel.sizeHint().height() + 6)
         self.setSizeGripEnabled(False)
+        self.figures.setIndent(SPACING)
         self.addWidget(self.figures)
         for widget in (self.task, self.bar, self.cancel):
             self.addPermanentWidget(widget)

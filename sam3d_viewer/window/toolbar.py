@@ -3,13 +3,13 @@
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QStandardItemModel
-from PySide6.QtWidgets import QComboBox, QSlider, QToolBar
+from PySide6.QtWidgets import QComboBox, QToolBar
 
 from sam3d_viewer.state.coloring import is_available
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import COLOR_MODES
 from sam3d_viewer.state.workspace import Outcome
-from sam3d_viewer.widgets.basics import label, tooltip
+from sam3d_viewer.widgets.basics import label, slider
 from sam3d_viewer.window.actions import Actions
 
 _CUT_STEPS = 200
@@ -25,19 +25,20 @@ _LAST_GROUP = ("Copy as command", "Make a figure")
 
 class ToolBar(QToolBar):
     def __init__(self, document: Document, actions: Actions) -> None:
-        super().__init__("Toolbar", objectName="toolbar", movable=False, iconSize=QSize(20, 20))
+        super().__init__("Toolbar", movable=False, iconSize=QSize(20, 20))
+        self.setObjectName("toolbar")
         self._document = document
         self._heights_m = 0.0, 1.0
         self.toggleViewAction().setVisible(False)
         for group in _GROUPS:
             self.addActions([actions.named[name] for name in group if name in actions.named])
             self.addSeparator()
-        self.color = QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.color = QComboBox()
         self.color.addItems(list(COLOR_MODES.values()))
         self.color.activated.connect(lambda i: document.show(color_mode=list(COLOR_MODES)[i]))
-        self.point_size = _slider(2, 30, "The size of points")
+        self.point_size = slider(2, 30, "The size of points", 2)
         self.point_size.valueChanged.connect(lambda size: document.restyle(point_size=size / 10))
-        self.cut = _slider(0, _CUT_STEPS, "Hide everything above a height")
+        self.cut = slider(0, _CUT_STEPS, "Hide everything above a height", 20)
         self.cut.valueChanged.connect(self._on_cut)
         for title, widget in (
             ("Colour", self.color),
@@ -46,6 +47,8 @@ class ToolBar(QToolBar):
         ):
             self.addWidget(label(f"  {title} ", "hint", wrap=False))
             self.addWidget(widget)
+            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # the keys stay with the view
+            widget.setFixedWidth(8 * self.fontMetrics().height())
         self.addSeparator()
         self.addActions([actions.named[name] for name in _LAST_GROUP if name in actions.named])
         document.changed.connect(self._on_changed)
@@ -72,12 +75,3 @@ class ToolBar(QToolBar):
         with QSignalBlocker(self.point_size), QSignalBlocker(self.cut):
             self.point_size.setValue(round(style.point_size * 10))
             self.cut.setValue(round(np.interp(top, self._heights_m, (0, _CUT_STEPS))))
-
-
-def _slider(low: int, high: int, tip: str) -> QSlider:
-    slider = QSlider(Qt.Orientation.Horizontal, minimum=low, maximum=high)
-    slider.setFixedWidth(110)
-    slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    slider.setToolTip(tooltip(tip))
-    slider.setAccessibleName(tip)
-    return slider

@@ -52,7 +52,8 @@ def test_labels_do_not_depend_on_the_thread_count(data, tmp_path):
         "import sys, hashlib, sam3d\n"
         "scan = sam3d.open_scan(sys.argv[1], frames=':21')\n"
         "result = sam3d.Pipeline(scan, masks=sys.argv[2]).run(sam3d.Params(ensemble=True))\n"
-        "print(len(result.labels), hashlib.md5(result.labels.tobytes() + result.points.tobytes()).hexdigest())"
+        "content = result.labels.tobytes() + result.points.tobytes()\n"
+        "print(len(result.labels), hashlib.md5(content).hexdigest())"
     )
 
     def run(threads):
