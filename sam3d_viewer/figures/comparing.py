@@ -40,7 +40,7 @@ def comparison(
         shot = scene_shot(scene, recipe, framer, index)
         is_captioned = index == len(recipe.rows) - 1 or columns < len(names)
         cells = [
-            Cell(pane and (pane, shot), caption if is_captioned else None, row=index)
+            Cell((pane, shot) if pane else None, caption if is_captioned else None, row=index)
             for pane, caption in zip(painted[scene], captions, strict=True)
         ]
         scan = row.scene or scene.workspace.scan.path
@@ -53,7 +53,8 @@ def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress)
     for delta in recipe.deltas:  # A bad value is refused before any work.
         for size in recipe.voxel_sizes:
             snapshot.result.params.changed(delta=delta, voxel_size=size)
-    shot, bands = scene_shot(snapshot, recipe, framer), []
+    shot = scene_shot(snapshot, recipe, framer)
+    bands: list[Band] = []
     for size in recipe.voxel_sizes:
         cells = []
         for delta in recipe.deltas:

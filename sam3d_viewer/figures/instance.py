@@ -64,7 +64,8 @@ def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progr
         Cell((closely[0], close), Caption("rgb", "Close-up")),
         Cell((closely[1], close), Caption("instance", "Instance"), sources),
     ]
-    count, below = recipe.columns or _PHOTOS, []
+    count = recipe.columns or _PHOTOS
+    below: list[Cell] = []
     for frame in _telling_frames(areas, count):
         progress("Reading frames", len(below), count)
         name = masks.frames[frame].name

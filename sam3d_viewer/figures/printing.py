@@ -58,7 +58,7 @@ def write_sheet(path: Path, sheet: Sheet, in_pixels: bool) -> None:
     if kind == "png":
         image.save(path, dpi=dpi)
     else:
-        image.save(path, dpi=dpi, quality=92, subsampling=0)
+        image.save(path, dpi=dpi, quality=90, subsampling=0, optimize=True)
 
 
 def _page(sheet: Sheet, kind: str) -> bytes:

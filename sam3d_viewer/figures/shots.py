@@ -118,7 +118,8 @@ class Framer:
         low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:4]).max(axis=0)
         margin = 1 + _MARGIN * (high - low).max()
         low, high = np.maximum(low - margin, 0) / size, np.minimum(high + margin, size) / size
-        middle = crop.detail(*((low + high) / 2).tolist(), 1)
+        x, y = ((low + high) / 2).tolist()
+        middle = crop.detail(x, y, 1)
         tight = Crop(middle.x, middle.y, *((high - low) * crop[2:]).tolist())
         return replace(shot, crop=tight.widened(float(np.clip(tight.aspect, *_ASPECT_LIMITS))))
 

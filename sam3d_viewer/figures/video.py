@@ -58,7 +58,8 @@ def _growth(
 ) -> Iterator[Array]:
     """Each level holds still, and then fades into the next."""
     font_size = max(recipe.font_size, recipe.print_width * _GROWTH_PT_A_MM)
-    recipe, stills = recipe.model_copy(update={"template": "levels", "font_size": font_size}), []
+    recipe = recipe.model_copy(update={"template": "levels", "font_size": font_size})
+    stills: list[Array] = []
     cells = list(artist.table(snapshot, recipe, progress).cells)
     for cell in cells:
         progress("Drawing the levels", len(stills), len(cells))

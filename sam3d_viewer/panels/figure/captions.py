@@ -35,7 +35,8 @@ class Captions(QWidget):
                 editor.setText(text)
 
     def _line(self, key: str) -> QWidget:
-        editor = self.editors[key] = QLineEdit(maxLength=LONGEST_CAPTION, accessibleName=key)
+        editor = self.editors[key] = QLineEdit(maxLength=LONGEST_CAPTION)
+        editor.setAccessibleName(key)
         editor.setPlaceholderText(self._own[key] or key.replace("-", " ").capitalize())
         editor.setToolTip(tooltip(f"On the command line: --caption {key}=TEXT"))
         editor.textEdited.connect(lambda text: self.edited.emit(key, text))

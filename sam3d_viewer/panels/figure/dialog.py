@@ -36,7 +36,8 @@ class FigureDialog(QDialog):
     """A figure joins the project when it is first edited or saved."""
 
     def __init__(self, parent: QWidget, document: Document, projects: Projects) -> None:
-        super().__init__(parent, windowTitle="Make a figure")
+        super().__init__(parent)
+        self.setWindowTitle("Make a figure")
         self._document, self._projects, self._notebook = document, projects, projects.notebook
         self._lane, self._easel = document.lanes.new(quiet=True), Easel()
         self.name, self.recipe = "", Recipe()
@@ -44,7 +45,8 @@ class FigureDialog(QDialog):
         self._is_saving, self._started = False, 0.0
         self._last_file: Path | None = None
 
-        self.names = QComboBox(accessibleName="Figure")
+        self.names = QComboBox()
+        self.names.setAccessibleName("Figure")
         self.names.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
@@ -57,7 +59,8 @@ class FigureDialog(QDialog):
         self._controls = boxed(column(naming, (self.pages, 1)))
         self._controls.setFixedWidth(max(21 * self.fontMetrics().height(), 330))
         self.preview, self.message, self._task = Preview(), label(), label("", "hint", False)
-        self._bar = QProgressBar(textVisible=False, maximumWidth=160)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setMaximumWidth(160)
         self.cancel = button("Cancel", self._lane.cancel)
         self.copy = button("Copy", self._copy, "Put the figure on the clipboard, at full size.")
         self.save = button("Save…", self._choose_file, "As PNG, PDF, SVG, JPEG or an MP4 video.")

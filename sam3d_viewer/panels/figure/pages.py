@@ -32,10 +32,12 @@ class Pages(QTabWidget):
     def __init__(self, subjects: Subjects, rows: Rows) -> None:
         super().__init__()
         self.subjects, self.rows, self.captions = subjects, rows, Captions()
-        self.template = QComboBox(accessibleName="Template")
+        self.template = QComboBox()
+        self.template.setAccessibleName("Template")
         self.template.addItems(list(TEMPLATES.values()))
         self.template.activated.connect(lambda i: self.edited.emit({"template": [*TEMPLATES][i]}))
-        self.preset = QComboBox(accessibleName="Print width", placeholderText="Another width")
+        self.preset = QComboBox(placeholderText="Another width")
+        self.preset.setAccessibleName("Print width")
         for name, width_mm in PRINT_WIDTHS_MM.items():
             self.preset.addItem(f"{_PRESETS[name]} ({width_mm:g} mm)", width_mm)
         self.preset.activated.connect(lambda: self._set("print_width", self.preset.currentData()))

@@ -41,7 +41,8 @@ class Rows(QWidget):
         add = QPushButton("Add a row")
         add.setMenu(self.adding)
         self.remove = tool_button("delete-outline", "Remove the row", self._remove)
-        self.view = QComboBox(accessibleName="View")
+        self.view = QComboBox()
+        self.view.setAccessibleName("View")
         self.view.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )

@@ -30,7 +30,8 @@ class Subjects(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._recipe = document, Recipe()
-        self.panels = QListWidget(dragDropMode=QListWidget.DragDropMode.InternalMove)
+        self.panels = QListWidget()
+        self.panels.setDragDropMode(QListWidget.DragDropMode.InternalMove)
         self.panels.setToolTip(tooltip("Tick the panels to show, and drag them into order."))
         self.panels.itemChanged.connect(self._on_panels)
         self.panels.model().rowsMoved.connect(self._on_panels)
