@@ -1,6 +1,6 @@
 """How good the instances are: the paper's method, its variants and refinement, as Markdown tables.
 
-    python benchmarks/quality.py ROOMS DATA [--only rooms ideas sam office tum]
+    python benchmarks/quality.py ROOMS DATA [--only rooms ideas sam office tum live]
 
 ROOMS receives six generated rooms; those already there are reused. SAM runs on whatever is not in
 its cache, which takes about an hour on a CPU. DATA holds `office`, `office_masks`,
@@ -8,9 +8,11 @@ its cache, which takes about an hour on a CPU. DATA holds `office`, `office_mask
 """
 
 import argparse
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
+from statistics import median
 
 from sam3d import Params, Pipeline, open_scan
 from sam3d.demo import is_synthetic, write_demo
@@ -147,6 +149,19 @@ def compare_tum(folder: Path, data: Path) -> None:
     compare_views("TUM cabinet, with ViT-B on the fused mesh.", Pipeline(scan))
 
 
+def time_threshold(folder: Path, data: Path) -> None:
+    fused, rows = Pipeline(open_scan(data / "office"), data / "office_masks"), []
+    for name, pipeline in (("office_mesh", office(data, "office_masks")), ("fused", fused)):
+        pipeline.run(REFINED)
+        times_ms = []
+        for tenths in range(1, 10):
+            start = time.perf_counter()
+            pipeline.run(REFINED.changed(refine_threshold=tenths / 10))
+            times_ms.append(1000 * (time.perf_counter() - start))
+        rows.append((name, median(times_ms), max(times_ms)))
+    table("A new threshold on office. The target is 200 ms.", ("mesh", "median", "worst"), rows)
+
+
 def main() -> None:
     parts = {
         "rooms": compare_methods,
@@ -154,6 +169,7 @@ def main() -> None:
         "sam": compare_sam,
         "office": compare_office,
         "tum": compare_tum,
+        "live": time_threshold,
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter

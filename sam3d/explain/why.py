@@ -95,8 +95,8 @@ def supplies(history: History, decision: Decision) -> tuple[Supply, ...]:
     else:
         source, target, matches = right, left, merge.right_matches
     overlap = report.involved(decision)[0].matched
-    pairs = zip(source[overlap].tolist(), target[matches[overlap]].tolist(), strict=True)
-    return tuple(Supply(*pair, points) for pair, points in Counter(pairs).most_common())
+    met = zip(source[overlap].tolist(), target[matches[overlap]].tolist(), strict=True)
+    return tuple(Supply(a, b, points) for (a, b), points in Counter(met).most_common())
 
 
 def _chain(history: History, a: int, b: int) -> tuple[Link, ...]:
@@ -123,6 +123,9 @@ def _why_refined(
     row = (refined.first_union if together else refined.closest_refusal)(refinement, *points)
     if row is not None:
         text = refined.describe(refinement, row)
+        a, b = refinement.sides(row)
+        if not all(a[point] or b[point] for point in points):
+            text += " The other point's group joined the larger one in the same round."
         verdict: Verdict = "joined" if together else "missed"
         return Why(verdict, text, traces, refinement_row=row, votes=refinement.votes(row))
     if together:

@@ -33,6 +33,10 @@ class Parts:
     borders: Array
     """How many of the surface's edges run between each pair; 0 across a gap."""
 
+    def larger_first(self, pairs: Array) -> Array:
+        sizes = self.sizes[pairs]
+        return np.where(sizes[:, :1] >= sizes[:, 1:], pairs, pairs[:, ::-1]).astype(np.int64)
+
     def grouped(self, groups: Labels, count: int) -> "Parts":
         sizes = np.bincount(groups, self.sizes, count).astype(np.int64)
         pairs = sum_pairs(groups[self.pairs], self.borders)
@@ -79,8 +83,8 @@ def gather(
     edges = neighbour_pairs(graph.edges)
     inner = edges[segments[edges[:, 0]] == segments[edges[:, 1]]]
     order = _least_cut_first(inner, len(segments), sight, views.frames)
-    leaders, patches = np.unique(_grow_patches(len(segments), inner[order]), return_inverse=True)
-    patches = patches.astype(np.int32)
+    leaders, slots = np.unique(_grow_patches(len(segments), inner[order]), return_inverse=True)
+    patches = slots.astype(np.int32)
     tallies = flat = _tally(patches, len(leaders), masks.starts, sight, views.frames)
     if use_wholes and isinstance(source := masks.source, NestedSource):
         ignored = views.layout.ignored_masks

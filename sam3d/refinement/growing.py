@@ -40,6 +40,11 @@ class Growth:
         affinity, bars = self._poll.affinity, self._bars()
         return self._join(affinity > bars, affinity / np.maximum(bars, 1e-9), Reason.PEERS)
 
+    def join_unopposed(self) -> bool:
+        """Neighbours on which no frame has a say, longest border first."""
+        unheard = self._poll.views_for + self._poll.views_against == 0
+        return self._join(unheard, self.parts.borders, Reason.ABSORBED)
+
     def absorb(self, min_size: int, min_agreement: float) -> bool:
         """A group under both limits goes to the one that the views favour or that it lies on."""
         parts, guests = self.parts, self._pairs[:, 1]
@@ -50,7 +55,7 @@ class Growth:
 
     def join_pinned(self) -> bool:
         for pair in self._seats.join:
-            pairs = self._larger_first(self.groups[np.array([pair])])
+            pairs = self.parts.larger_first(self.groups[np.array([pair])])
             if pairs[0, 0] != pairs[0, 1]:
                 poll = self.parts.tallies.poll(pairs, np.zeros(1, np.bool_))
                 self._record(pairs, poll, self._priors.threshold, Reason.PINNED_JOIN)
@@ -89,10 +94,6 @@ class Growth:
     def _bars(self) -> Array:
         return self._priors.bars(self.parts, self._pairs)
 
-    def _larger_first(self, pairs: Array) -> Array:
-        sizes = self.parts.sizes[pairs]
-        return np.where(sizes[:, :1] >= sizes[:, 1:], pairs, pairs[:, ::-1]).astype(np.int64)
-
     def _record(self, pairs: Array, poll: Poll, bars: Array | float, reasons: Array | int) -> None:
         a, b = pairs.T
         sizes, count = self.parts.sizes, len(pairs)
@@ -107,5 +108,5 @@ class Growth:
 
     def _take(self, parts: Parts) -> None:
         self.parts = parts
-        self._pairs = self._larger_first(parts.pairs)
+        self._pairs = parts.larger_first(parts.pairs)
         self._poll = parts.tallies.poll(self._pairs, self._priors.smooth(parts, self._pairs))

@@ -40,14 +40,14 @@ class Priors:
     def smooth(self, parts: Parts, pairs: Array) -> Flags:
         """Whether the smaller continues a backdrop's plane. SAM often leaves those unlabelled."""
         # Mean normals are short unless flat, so one product tests for both flat and parallel.
-        a, b = (parts.normals[side] / parts.sizes[side, None] for side in pairs.T)
-        coplanar = _touch(parts, pairs) & ((a * b).sum(axis=1) > _PARALLEL)
-        return np.asarray(coplanar & self._on_backdrop(parts, pairs) & self.blanks)
+        smooth = _touch(parts, pairs) & self._on_backdrop(parts, pairs) & self.blanks
+        a, b = (parts.normals[side] / parts.sizes[side, None] for side in pairs[smooth].T)
+        smooth[smooth] = (a * b).sum(axis=1) > _PARALLEL
+        return smooth
 
     def _on_backdrop(self, parts: Parts, pairs: Array) -> Flags:
-        sizes, normals = parts.sizes[pairs[:, 0]], parts.normals[pairs[:, 0]]
-        is_flat = np.linalg.norm(normals, axis=1) > _FLAT * sizes
-        return np.asarray(is_flat & (sizes > self.backdrop_vertices))
+        is_flat = np.linalg.norm(parts.normals, axis=1) > _FLAT * parts.sizes
+        return np.asarray(is_flat & (parts.sizes > self.backdrop_vertices))[pairs[:, 0]]
 
 
 def _touch(parts: Parts, pairs: Array) -> Flags:

@@ -18,6 +18,7 @@ _CUT_UNDER = 0.3
 _SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.2
 _GAP_M = 0.35
 _SAMPLES_A_GAP = 3
+_GAPS_A_UNIT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +40,13 @@ def cut_units(evidence: Evidence, seats: Seats, ideas: Ideas) -> Units:
     growth = Growth(within, seats, Priors(_CUT_UNDER if ideas.cuts else -1))
     while growth.join_agreeing():
         pass
-    while growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
+    while growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT) or growth.join_unopposed():
         pass
     units = _number(growth.parts.sizes, segments)[growth.groups]
     labels, count = units[evidence.patches], int(units.max(initial=-1)) + 1
     parts = patches.grouped(units, count)
     if ideas.gaps and count:
-        near = _near_pairs(evidence.views.points, labels)
+        near = _likeliest(parts, _near_pairs(evidence.views.points, labels))
         pairs, borders = sum_pairs(
             np.r_[parts.pairs, near], np.r_[parts.borders, np.zeros(len(near))]
         )
@@ -61,6 +62,15 @@ def _number(sizes: Array, segments: Labels) -> Labels:
     ids[by_size[largest]] = present
     ids[np.delete(by_size, largest)] = np.arange(len(present), len(by_size))
     return ids
+
+
+def _likeliest(parts: Parts, pairs: Array) -> Array:
+    """For each unit, the few larger partners that the views favour: dust has hundreds nearby."""
+    pairs = parts.larger_first(sum_pairs(pairs, np.zeros(len(pairs)))[0])
+    affinity = parts.tallies.poll(pairs, np.zeros(len(pairs), np.bool_)).affinity
+    pairs = pairs[np.lexsort((-parts.sizes[pairs[:, 0]], -affinity.round(1), pairs[:, 1]))]
+    ranks = np.arange(len(pairs)) - np.searchsorted(pairs[:, 1], pairs[:, 1])
+    return np.asarray(pairs[ranks < _GAPS_A_UNIT])
 
 
 def _near_pairs(points: Points, units: Labels) -> Array:
