@@ -80,7 +80,7 @@ class Palette:
         sizes = np.bincount(leaders, count_labels(tree.root.labels, 0, len(owners)), len(owners))
         contacts = np.column_stack([leaders[owners][pairs[:, :2]], pairs[:, 2]])
         a, b = contacts[contacts[:, 0] != contacts[:, 1], :2].T
-        smaller = np.where(sizes[a] < sizes[b], a, b)
+        smaller: Array = np.where(sizes[a] < sizes[b], a, b)
         fixed = _nearest_swatches(self.colors, self.swatches)
         clashing = (_likeness(self.swatches)[fixed[a], fixed[b]] > 0.6) & (
             sizes[smaller] >= _SIZEABLE
@@ -200,7 +200,7 @@ def _likeness(swatches: Colors) -> Array:
     """For each two swatches, 1 if they look the same, falling to 0."""
     lab = _lab(swatches)
     gaps = np.linalg.norm((lab[:, None] - lab) * (0.7, 1, 1), axis=2)  # shading varies lightness
-    return np.exp(-((gaps / 24) ** 2), dtype=np.float64)
+    return np.asarray(np.exp(-((gaps / 24) ** 2)), np.float64)
 
 
 def _leaders(owners: Labels, areas: Array) -> Array:

@@ -51,7 +51,7 @@ class Project:
         scan = scan.absolute()
 
         def follow(path: Path) -> Path:
-            moved = _joined(scan, _relative(path, self.scan))
+            moved = joined_path(scan, _relative(path, self.scan))
             left_behind = path.exists() and not path.is_relative_to(self.scan)
             return moved if moved.exists() and not left_behind else path
 
@@ -112,8 +112,8 @@ def read_project(path: Path) -> Project:
     try:
         file = _File.model_validate(content)
         return Project(
-            _joined(folder, file.scan),
-            _mapped(ScanOptions(**file.options), lambda relative: _joined(folder, relative)),
+            joined_path(folder, file.scan),
+            _mapped(ScanOptions(**file.options), lambda relative: joined_path(folder, relative)),
             Params(**file.params),
             tuple(Pin(**pin) for pin in file.pins),
             file.masks_fingerprint,
@@ -132,11 +132,11 @@ def write_project(path: Path, project: Project) -> None:
     """
     folder = path.absolute().parent
     options = with_model(project.options).changed(device=None)
-    paths = {name: _portable(target, folder) for name, target in option_paths(options).items()}
+    paths = {name: portable_path(target, folder) for name, target in option_paths(options).items()}
     content = {
         "format": FORMAT,
         "version": VERSION,
-        "scan": _portable(project.scan, folder),
+        "scan": portable_path(project.scan, folder),
         "options": options.model_dump(exclude_none=True) | paths,
         "params": project.params.model_dump(),
         "pins": [pin.model_dump() for pin in project.pins],
@@ -177,7 +177,7 @@ def _mapped(options: ScanOptions, change: Callable[[Path], Path]) -> ScanOptions
     return options.changed(**{n: str(change(path)) for n, path in option_paths(options).items()})
 
 
-def _joined(folder: Path, relative: Path | str) -> Path:
+def joined_path(folder: Path, relative: Path | str) -> Path:
     return Path(os.path.normpath(folder / relative))
 
 
@@ -188,10 +188,10 @@ def _relative(path: Path, folder: Path) -> Path:
         return path
 
 
-def _portable(path: Path, folder: Path) -> str:
+def portable_path(path: Path, folder: Path) -> str:
     """Links on the way are kept, unless `..` would then lead elsewhere."""
     path = path.expanduser().absolute()
     relative = _relative(path, folder)
-    if _joined(folder.resolve(), relative).resolve() != path.resolve():
+    if joined_path(folder.resolve(), relative).resolve() != path.resolve():
         relative = _relative(path.parent.resolve() / path.name, folder.resolve())
     return relative.as_posix()

@@ -45,12 +45,12 @@ def new_app(description: str) -> typer.Typer:
 
 def with_scan_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Turns a command's argument `scan_options: Given` into an option for each scan option."""
-    return _expanding("scan_options", ScanOptions, without)
+    return with_settings("scan_options", ScanOptions, without)
 
 
 def with_parameters(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Turns a command's argument `parameters: Given` into an option for each parameter."""
-    return _expanding("parameters", Params, without)
+    return with_settings("parameters", Params, without)
 
 
 def flag(name: str) -> str:
@@ -80,7 +80,7 @@ def _fail(message: str) -> NoReturn:
     sys.exit(MISTAKE)
 
 
-def _expanding(
+def with_settings(
     argument: str, group: type[Settings], without: Collection[str]
 ) -> Callable[[Command], Command]:
     settings = [setting for setting in declared(group) if setting.name not in without]

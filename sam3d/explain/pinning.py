@@ -77,7 +77,7 @@ def _crossing(explainer: Explainer, a: int, b: int, site: Site | None) -> Flags:
     rows, labels = explainer.all_decisions[0], explainer.labels(site)[[a, b]]
     owners = np.append(explainer.owners(site), np.int32(-1))
     ends = owners.take([rows.source, rows.target], mode="clip")
-    return np.isin(ends, labels).all(axis=0) & (ends[0] != ends[1])
+    return np.asarray(np.isin(ends, labels).all(axis=0) & (ends[0] != ends[1]))
 
 
 def pin_suspect(pipeline: Pipeline, explainer: Explainer, suspect: Suspect) -> Pin:

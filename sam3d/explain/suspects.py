@@ -87,7 +87,7 @@ def _misses(history: History) -> list[Suspect]:
         rows = node.decisions
         ends = np.column_stack([root.owners[rows.source], root.owners[rows.target]])
         missed = (rows.outcome == Outcome.UNDER_DELTA) & (ends[:, 0] != ends[:, 1])
-        for row in np.flatnonzero(missed & (rows.overlap >= LARGE_VOXELS * AGREEMENT)):
+        for row in np.flatnonzero(missed & (rows.overlap >= LARGE_VOXELS * AGREEMENT)).tolist():
             report = history.report(Site(node.level, node.index))
             decision, seen = report.decision(row), int(report.seen[row])
             key = frozenset(ends[row].tolist())

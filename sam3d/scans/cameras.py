@@ -60,7 +60,9 @@ class Camera:
             return self
         likeliest = min(own, key=self._off_centre)
         offsets = self._offsets(likeliest)
-        if max(map(abs, offsets)) <= (0.5 if self.typed else _CENTRED):
+        # In a tiny image a pixel is a large share, and no resizing puts the point on an edge.
+        near = max(map(abs, np.multiply(offsets, likeliest))) <= 1 or 0 in (self.cx, self.cy)
+        if near or max(map(abs, offsets)) <= (0.5 if self.typed else _CENTRED):
             return replace(self, size=likeliest)
         resized = [(round(w * k), round(h * k)) for w, h in own for k in _RESIZINGS]
         for candidates in (other, [*resized, *_SENSOR_SIZES]):
@@ -105,7 +107,7 @@ def camera_from_numbers(
     if len(numbers) != 4:
         raise Sam3dError(f"{source} has {len(numbers)} numbers. It should be {_FORM}.")
     fx, fy, cx, cy = numbers
-    if not (all(2 < focal < 1e6 for focal in (fx, fy)) and all(0 < c < 1e6 for c in (cx, cy))):
+    if not (all(2 < focal < 1e6 for focal in (fx, fy)) and all(0 <= c < 1e6 for c in (cx, cy))):
         raise Sam3dError(
             f"{source} gives fx, fy, cx, cy as {fx:g}, {fy:g}, {cx:g}, {cy:g}. They should be "
             "positive and in pixels. Mend it, or give --intrinsics FX,FY,CX,CY."

@@ -63,6 +63,6 @@ class Scene:
         if not path:
             return None
         return self._truths.get(
-            classes and frozenset(classes),
+            None if classes is None else frozenset(classes),
             lambda: read_truth(path, count, self._scan.segments, classes),
         )

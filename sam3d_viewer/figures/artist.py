@@ -11,11 +11,11 @@ from sam3d_viewer.figures.comparing import comparison, grid
 from sam3d_viewer.figures.instance import instance
 from sam3d_viewer.figures.merging import levels, merge
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.recipe import PANELS, Recipe
 from sam3d_viewer.figures.scenes import for_print, load_other
 from sam3d_viewer.figures.sheet import Box, Sheet, lay_out
 from sam3d_viewer.figures.shots import Framer, Shot, take
 from sam3d_viewer.figures.table import Table
+from sam3d_viewer.state.recipe import PANELS, Recipe
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.client import RendererClient
 from sam3d_viewer.viewport.content import Pane

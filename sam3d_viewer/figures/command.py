@@ -12,13 +12,13 @@ from sam3d.cli.command import parse_pin
 from sam3d.cli.options import (
     Given,
     PinTexts,
-    _expanding,
     new_app,
     with_parameters,
     with_scan_options,
+    with_settings,
 )
 from sam3d.errors import Sam3dError
-from sam3d_viewer.figures.recipe import PANELS, PRINT_WIDTHS_MM, VIEWS, Recipe, Row, check_format
+from sam3d_viewer.state.recipe import PANELS, PRINT_WIDTHS_MM, VIEWS, Recipe, Row, check_format
 from sam3d_viewer.state.saved import Saved, SavedView, changed_masks_notice
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.viewport.client import RendererClient
@@ -37,7 +37,7 @@ def _option(metavar: str, text: str) -> Any:
 @app.command()
 @with_parameters()
 @with_scan_options()
-@_expanding("design", Recipe, ())
+@with_settings("design", Recipe, ())
 def figure(
     out: Annotated[Path, _option("FILE", "A .png, .pdf, .svg, .jpg or .mp4 file to write.")],
     scan_options: Given,

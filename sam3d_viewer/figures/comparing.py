@@ -10,11 +10,11 @@ from sam3d.errors import Sam3dError
 from sam3d.palette import distinct_table, paint
 from sam3d.progress import Progress
 from sam3d.scans.annotations import read_labels
-from sam3d_viewer.figures.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.figures.scenes import varied
 from sam3d_viewer.figures.shots import Framer, Shot
 from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted, wrapped
 from sam3d_viewer.state.coloring import Painted, scene_colors, shown_flags
+from sam3d_viewer.state.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Layer, Pane
 

@@ -10,10 +10,10 @@ from sam3d.progress import Progress
 from sam3d_viewer.figures.comparing import scene_pane
 from sam3d_viewer.figures.merging import looking_as
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.recipe import Recipe
 from sam3d_viewer.figures.shots import Crop, Framer, Shot, facing_corner
 from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted
 from sam3d_viewer.state.coloring import Painted, scene_colors
+from sam3d_viewer.state.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Layer, Pane

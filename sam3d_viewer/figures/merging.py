@@ -12,11 +12,11 @@ from sam3d.progress import Progress
 from sam3d.scans import Frame
 from sam3d_viewer.figures.comparing import count_labels, scene_pane, scene_shot
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.recipe import Recipe
 from sam3d_viewer.figures.shots import Framer
 from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted, wrapped
 from sam3d_viewer.state.coloring import nodes_layer, scene_colors
 from sam3d_viewer.state.merge_views import step_layers
+from sam3d_viewer.state.recipe import Recipe
 from sam3d_viewer.state.selection import Selection, Step
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera

@@ -11,10 +11,10 @@ from sam3d.progress import Progress, silent
 from sam3d.storage import atomic_path
 from sam3d_viewer.figures.artist import Artist
 from sam3d_viewer.figures.printing import write_sheet
-from sam3d_viewer.figures.recipe import Recipe, check_format
 from sam3d_viewer.figures.sheet import Box, Sheet
 from sam3d_viewer.figures.video import write_video
 from sam3d_viewer.state.offload import offload
+from sam3d_viewer.state.recipe import Recipe, check_format
 from sam3d_viewer.state.snapshot import Snapshot
 
 

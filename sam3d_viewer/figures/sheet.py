@@ -10,8 +10,8 @@ from sam3d.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d_viewer.figures.lettering import Lettering, printable
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.recipe import MM_AN_INCH, Recipe
 from sam3d_viewer.figures.table import Band, Caption, Cell, Table
+from sam3d_viewer.state.recipe import MM_AN_INCH, Recipe
 from sam3d_viewer.viewport.content import Rgb
 
 _PAPERS: dict[str, Rgb | None] = {"white": (255, 255, 255), "dark": (22, 24, 29)}

@@ -11,12 +11,11 @@ from PIL import Image
 
 from sam3d.arrays import Array, Flags, Points
 from sam3d.errors import Sam3dError
-from sam3d_viewer.figures.recipe import VIEWS, Recipe, Row
+from sam3d_viewer.state.recipe import VIEWS, Recipe, Row
 from sam3d_viewer.state.selection import Display
 from sam3d_viewer.viewport.camera import Camera, Vector
 from sam3d_viewer.viewport.client import RendererClient
 from sam3d_viewer.viewport.content import Geometry, Pane
-from sam3d_viewer.viewport.framing import sample
 from sam3d_viewer.viewport.style import Style
 
 _ASPECT = 4 / 3
@@ -135,12 +134,10 @@ class Framer:
 
 def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) -> Camera:
     """Of the four three-quarter views, the one that most of the surface, or of a part, faces."""
-    fitted = Camera().fit(geometry.points, up, _ASPECT)
-    if geometry.normals is None:
-        return fitted
-    normals = sample(geometry.normals if among is None else geometry.normals[among])
-    corners = [fitted.orbit(yaw, 0, up) for yaw in (0, 90, 180, 270)]
-    return max(corners, key=lambda camera: np.maximum(-normals @ camera.rotation[2], 0).sum())
+    normals = geometry.normals
+    if normals is not None and among is not None:
+        normals = normals[among]
+    return Camera().fit(geometry.points, up, _ASPECT, normals)
 
 
 def _render(

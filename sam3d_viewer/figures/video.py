@@ -12,9 +12,9 @@ from sam3d.arrays import Array
 from sam3d.progress import Progress
 from sam3d_viewer.figures.artist import Artist
 from sam3d_viewer.figures.printing import pixels
-from sam3d_viewer.figures.recipe import Recipe
 from sam3d_viewer.figures.shots import Crop, Framer, Shot
 from sam3d_viewer.figures.table import Band, Cell, Table
+from sam3d_viewer.state.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import as_vector
 from sam3d_viewer.viewport.content import Pane

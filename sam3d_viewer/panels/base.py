@@ -72,6 +72,8 @@ class ResultPanel(QWidget, Generic[T]):
             self._pages.setCurrentIndex(0)
         elif self._in_sight and self.isVisible() and not self._timer.isActive():
             self._timer.start()
+        elif not self._in_sight and not self.live:  # an old result may be gigabytes
+            self._key = self._presented = None
 
     def set_in_sight(self, in_sight: bool) -> None:
         """A dock behind another's tab still counts as visible, so the window says."""

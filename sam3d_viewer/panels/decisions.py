@@ -1,5 +1,6 @@
 """The current merge's decisions."""
 
+import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -107,7 +108,9 @@ class DecisionsPanel(ResultPanel[_Content]):
         self._content, is_refinement = content, content.votes is not None
         self.title.setText(content.title[0].upper() + content.title[1:])
         self.table.hint = "No decision fits the filter." if content.columns else _NO_MERGE
-        if (filled := (snapshot.outcome, snapshot.site, self._filters)) != self._filled:
+        if (
+            filled := (weakref.ref(snapshot.outcome), snapshot.site, self._filters)
+        ) != self._filled:
             self._filled = filled
             self.table.fill(content.columns, content.shown)
         self.table.mark(content.row)

@@ -98,7 +98,7 @@ class ImportDialog(QDialog):
         self.confirm.setEnabled(True)
         self.canvas.set_style(replace(self._style, up=trial.up))
         self.canvas.set_panes([Pane((trial.layer,))])
-        self.canvas.fit()
+        self.canvas.fit(normals=trial.layer.geometry.normals)
 
     def _on_stopped(self, reason: Exception) -> None:
         self._lane.drop()

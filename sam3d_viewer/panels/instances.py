@@ -1,5 +1,6 @@
 """Every instance, and the ancestry of the selected one."""
 
+import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -110,7 +111,9 @@ class InstancesPanel(ResultPanel[_Content]):
         self._least.setText(f"Confidence ≥ {display.min_confidence:.2f}")
         with QSignalBlocker(self.confidence):
             self.confidence.setValue(round(self.document.display.min_confidence * 100))
-        if (filled := (snapshot.outcome, snapshot.site, display, self._show_small)) != self._filled:
+        if (
+            filled := (weakref.ref(snapshot.outcome), snapshot.site, display, self._show_small)
+        ) != self._filled:
             self._filled = filled
             self.table.fill(content.columns, content.shown)
         instance = content.instance

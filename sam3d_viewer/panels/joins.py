@@ -18,14 +18,14 @@ def join_columns(
     explainer: Explainer, joins: Sequence[Join], pairs: Sequence[tuple[int, int]]
 ) -> list[Column]:
     """`pairs` are the two masks to name for each join."""
-    sites = {join.time: join.decision.site for join in joins}
+    places = {join.time: short_place(explainer, join.decision.site) for join in joins}
     ends = np.array(pairs, int).reshape(-1, 2)
     groups = np.array([min(join.source_voxels, join.target_voxels) for join in joins])
     return [
         Column(
             "Where",
             np.array([join.time for join in joins]),
-            lambda time: short_place(explainer, sites[time]),
+            places.__getitem__,
             "Level and node",
         ),
         Column("Mask", ends[:, 0], explainer.masks.name),

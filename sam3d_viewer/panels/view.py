@@ -47,8 +47,13 @@ class ViewPanel(QWidget):
 
     def fit(self) -> None:
         """All of the scan, whichever part of it is on show."""
-        snapshot = self._document.snapshot
-        self.canvas.fit(snapshot.result.points if snapshot and snapshot.site else None)
+        if snapshot := self._composed:
+            geometry = snapshot.workspace.clouds.of_scene(snapshot.result.scene)
+        elif self._composition.panes:
+            geometry = self._composition.panes[0].layers[0].geometry
+        else:
+            return
+        self.canvas.fit(geometry.points, geometry.normals)
 
     def fly_to_selection(self) -> None:
         """The selected decision's masks, or the selected instance, or else the current node."""

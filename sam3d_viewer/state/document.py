@@ -238,9 +238,13 @@ class Document(QObject):
         for lane in (self._masking, self._computing, self._pinning, self._warming):
             lane.drop()
         style = replace(self.display.style, up=workspace.up, cut=None)
-        kept = self.display.changed(
-            style=style, hidden=(), recolored=(), isolate=False, classes=None
-        )
+        if self.workspace and self.workspace.scan.path == workspace.scan.path:
+            style = self.display.style if self.workspace.up == workspace.up else style
+            kept = self.display.changed(style=style)
+        else:
+            kept = self.display.changed(
+                style=style, hidden=(), recolored=(), isolate=False, classes=None
+            )
         display = request.display or kept
         self.display = display.changed(style=replace(display.style, background=style.background))
         self.workspace, self.check, self.rival = workspace, None, None

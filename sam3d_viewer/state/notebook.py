@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from sam3d_viewer.figures.recipe import Recipe, Viewpoint
+from sam3d_viewer.state.recipe import Recipe, Viewpoint
 
 
 class Notebook(QObject):

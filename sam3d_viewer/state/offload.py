@@ -51,6 +51,8 @@ def offload(function: Callable[..., T], *arguments: Any, progress: Progress) -> 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Threads that spin while they wait would double SAM's time whenever the window draws.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     if hasattr(os, "nice"):
         os.nice(5)  # the window stays live while SAM takes every core
     lock = threading.Lock()

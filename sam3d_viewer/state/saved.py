@@ -7,9 +7,16 @@ from typing import Self
 from pydantic import field_validator
 
 from sam3d.errors import Sam3dError
-from sam3d.project import Project, _joined, _portable, is_project, read_project, write_project
+from sam3d.project import (
+    Project,
+    is_project,
+    joined_path,
+    portable_path,
+    read_project,
+    write_project,
+)
 from sam3d.settings import Settings
-from sam3d_viewer.figures.recipe import Recipe, Viewpoint
+from sam3d_viewer.state.recipe import Recipe, Viewpoint
 from sam3d_viewer.state.selection import Display
 
 
@@ -54,7 +61,7 @@ class Saved:
                 f"{path} has a damaged view: {error} Mend it in a text editor, or open the scan."
             ) from None
         figures = {
-            name: recipe.with_paths(lambda relative: _joined(folder, relative))
+            name: recipe.with_paths(lambda relative: joined_path(folder, relative))
             for name, recipe in view.figures.items()
         }
         return cls(project, view.changed(figures=figures), path.absolute())
@@ -62,7 +69,7 @@ class Saved:
     def write(self, path: Path) -> None:
         folder = path.absolute().parent
         figures = {
-            name: recipe.with_paths(lambda target: Path(_portable(target, folder)))
+            name: recipe.with_paths(lambda target: Path(portable_path(target, folder)))
             for name, recipe in self.view.figures.items()
         }
         view = self.view.changed(figures=figures).model_dump(mode="json", exclude_none=True)

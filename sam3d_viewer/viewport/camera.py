@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sam3d.arrays import Array, Points
-from sam3d_viewer.viewport.framing import bulk, room_axes, unit
+from sam3d_viewer.viewport.framing import bulk, room_axes, sample, unit
 
 Vector = tuple[float, float, float]
 
@@ -138,12 +138,22 @@ class Camera:
         eye = pivot - rotation[2] * distance_m
         return replace(self, eye=as_vector(eye), pivot=as_vector(pivot))
 
-    def fit(self, points: Points, world_up: Vector, aspect: float = 16 / 9) -> Self:
-        """An upright three-quarter view from above that `points` fill."""
+    def fit(
+        self, points: Points, world_up: Vector, aspect: float = 16 / 9, normals: Array | None = None
+    ) -> Self:
+        """An upright three-quarter view from above that `points` fill.
+
+        Of the four such views, it is the one that most of `normals` face.
+        """
         along, across, vertical = room_axes(bulk(points), world_up, aspect)
         level = math.cos(_AZIMUTH) * across - math.sin(_AZIMUTH) * along
-        forward = math.cos(_ELEVATION) * level - math.sin(_ELEVATION) * vertical
-        return self._facing(forward, vertical).frame(points, aspect)
+        if normals is not None:
+            aside, facing = np.cross(vertical, level), sample(normals)
+            level = max(
+                (level, aside, -level, -aside),
+                key=lambda way: np.maximum(-facing @ _descending(way, vertical), 0).sum(),
+            )
+        return self._facing(_descending(level, vertical), vertical).frame(points, aspect)
 
     def top_view(self, points: Points, world_up: Vector, aspect: float = 16 / 9) -> Self:
         """Straight down, with the walls along the picture's edges."""
@@ -153,6 +163,10 @@ class Camera:
     def _facing(self, forward: Array, up: Array) -> Self:
         eye = as_vector(self.pivot - forward * self.distance_m)
         return replace(self, eye=eye, up=as_vector(up), fov_deg=_FOV_DEG)
+
+
+def _descending(level: Array, vertical: Array) -> Array:
+    return math.cos(_ELEVATION) * level - math.sin(_ELEVATION) * vertical
 
 
 def _turn(axis: Array, angle: float) -> Array:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QNativeGestureEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from sam3d.arrays import Points
+from sam3d.arrays import Array, Points
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Pane
 from sam3d_viewer.viewport.framing import sample, shown_points
@@ -59,9 +60,9 @@ class Canvas(Screen):
     def set_camera(self, camera: Camera) -> None:
         self._steer(camera, moving=False)
 
-    def fit(self, points: Points | None = None) -> None:
-        """An upright three-quarter view of `points`, or of all that is shown."""
-        self._frame(Camera.fit, points)
+    def fit(self, points: Points | None = None, normals: Array | None = None) -> None:
+        """An upright three-quarter view of `points`, or of all that is shown; see `Camera.fit`."""
+        self._frame(partial(Camera.fit, normals=normals), points)
 
     def top_view(self) -> None:
         self._frame(Camera.top_view, None)

@@ -130,7 +130,7 @@ class Table(QTableView):
         sample = self.rows[:: max(len(self.rows) // _SAMPLED_ROWS, 1)]
         metrics = self.fontMetrics()
         for place, column in enumerate(columns):
-            rows = [*sample, column.values.argmax()] if len(sample) else []
+            rows = [*sample.tolist(), int(column.values.argmax())] if len(sample) else []
             longest = max((column.cell(row) for row in rows), key=len, default="")
             cells = metrics.horizontalAdvance(longest) + 20 * (column.colors is not None)
             self.setColumnWidth(place, max(cells, metrics.horizontalAdvance(column.title)) + 10)

@@ -45,7 +45,8 @@ class Actions:
             action.setEnabled(bool(enabled()))
             action.setChecked(bool(checked and checked()))
 
-        action.triggered.connect(lambda: (run(), update()))
+        action.triggered.connect(lambda: run())
+        action.triggered.connect(update)
         self.named[name] = action
         self._updates.append(update)
         update()

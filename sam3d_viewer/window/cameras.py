@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QMenu
 
 from sam3d_viewer.state.notebook import unused_name
-from sam3d_viewer.window import prompts
+from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window.projects import Projects
 
 if TYPE_CHECKING:

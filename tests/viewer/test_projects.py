@@ -16,9 +16,9 @@ from sam3d.pins import Anchor, Pin
 from sam3d.progress import silent
 from sam3d.project import Project
 from sam3d.scans import ScanOptions
-from sam3d_viewer.figures.recipe import Recipe
 from sam3d_viewer.state.autosave import Autosave
 from sam3d_viewer.state.document import Opening
+from sam3d_viewer.state.recipe import Recipe
 from sam3d_viewer.state.saved import Saved, SavedView
 from sam3d_viewer.window import preferences
 from sam3d_viewer.window.projects import Launch

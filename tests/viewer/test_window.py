@@ -170,11 +170,11 @@ def test_real_sam_fills_in_the_scan_frame_by_frame(empty_window, room):
     except sam3d.Sam3dError as error:
         unavailable(str(error))
     window, missing = empty_window, []
+    window.files.open(Opening(room, sam3d.ScanOptions(frames="3:5", model="vit_b")))
+    settle(window)
     window.document.changed.connect(
         lambda: missing.append(len(getattr(window.document.shown, "missing", ())))
     )
-    window.files.open(Opening(room, sam3d.ScanOptions(frames="3:5", model="vit_b")))
-    settle(window)
     click(window, window.panels["Scan"].compute)
     assert list(dict.fromkeys(missing)) == [2, 1, 0]
     assert window.document.snapshot.result.labelled_share > 0.05

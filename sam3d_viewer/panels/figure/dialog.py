@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from PySide6.QtCore import QMimeData, QSize, QTimer
 from PySide6.QtGui import QHideEvent, QImage, QShowEvent
@@ -12,17 +12,16 @@ from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QProgressBar, QP
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
-from sam3d_viewer.figures.recipe import FORMATS, MM_AN_INCH, Recipe
 from sam3d_viewer.panels.figure.easel import Easel, Proof
 from sam3d_viewer.panels.figure.pages import Pages
 from sam3d_viewer.panels.figure.preview import Preview
 from sam3d_viewer.panels.figure.rows import Rows
 from sam3d_viewer.panels.figure.subjects import Subjects
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.notebook import unused_name
+from sam3d_viewer.state.notebook import Notebook, unused_name
+from sam3d_viewer.state.recipe import FORMATS, MM_AN_INCH, Recipe, Viewpoint
+from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button
-from sam3d_viewer.window import prompts
-from sam3d_viewer.window.projects import Projects
 
 T = TypeVar("T")
 
@@ -32,13 +31,24 @@ _QUIET_SECONDS = 0.4
 _SIZE = QSize(1240, 680)
 
 
+class OpenProject(Protocol):
+    """What the dialog needs of the window's project."""
+
+    notebook: Notebook
+
+    @property
+    def folder(self) -> Path: ...
+
+    def viewpoint(self) -> Viewpoint: ...
+
+
 class FigureDialog(QDialog):
     """A figure joins the project when it is first edited or saved."""
 
-    def __init__(self, parent: QWidget, document: Document, projects: Projects) -> None:
+    def __init__(self, parent: QWidget, document: Document, project: OpenProject) -> None:
         super().__init__(parent)
         self.setWindowTitle("Make a figure")
-        self._document, self._projects, self._notebook = document, projects, projects.notebook
+        self._document, self._project, self._notebook = document, project, project.notebook
         self._lane, self._easel = document.lanes.new(quiet=True), Easel()
         self.name, self.recipe = "", Recipe()
         self._drawn: object = None
@@ -54,7 +64,7 @@ class FigureDialog(QDialog):
         self.new = tool_button("plus", "Another figure, starting as this one", self._duplicate)
         self.rename = tool_button("pencil-outline", "Rename the figure", self._rename)
         self.delete = tool_button("delete-outline", "Delete the figure", self._delete)
-        self.pages = Pages(Subjects(document), Rows(self._notebook, projects.viewpoint))
+        self.pages = Pages(Subjects(document), Rows(self._notebook, project.viewpoint))
         naming = row((self.names, 1), self.new, self.rename, self.delete)
         self._controls = boxed(column(naming, (self.pages, 1)))
         self._controls.setFixedWidth(max(21 * self.fontMetrics().height(), 330))
@@ -138,7 +148,7 @@ class FigureDialog(QDialog):
             self._choose(name if name in figures else list(figures)[-1])
         else:
             self.name = unused_name("Figure", figures)
-            self.recipe = Recipe.for_view(self._document.display, self._projects.viewpoint())
+            self.recipe = Recipe.for_view(self._document.display, self._project.viewpoint())
             self._show_recipe()
 
     def _choose(self, name: str) -> None:
@@ -209,7 +219,7 @@ class FigureDialog(QDialog):
         self.message.setText(_said(reason))
 
     def _choose_file(self) -> None:
-        suggested = self._projects.folder / f"{self.name.replace('/', '-')}.png"
+        suggested = self._project.folder / f"{self.name.replace('/', '-')}.png"
         if self._last_file and self._last_file.suffix in FORMATS:
             suggested = self._last_file.with_stem(suggested.stem)
         prompts.ask_file(self, "Save the figure", suggested, FORMATS, self.save_to)

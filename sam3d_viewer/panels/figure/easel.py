@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage
 
 from sam3d.arrays import Array
 from sam3d.progress import Progress
-from sam3d_viewer.figures.recipe import Recipe, check_format
+from sam3d_viewer.state.recipe import Recipe, check_format
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.client import RendererClient
 

@@ -4,10 +4,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QScrollArea, QTabWidget, QWidget
 
 from sam3d.settings import declared
-from sam3d_viewer.figures.recipe import PRINT_WIDTHS_MM, TEMPLATES, Recipe
 from sam3d_viewer.panels.figure.captions import Captions
 from sam3d_viewer.panels.figure.rows import Rows
 from sam3d_viewer.panels.figure.subjects import Subjects
+from sam3d_viewer.state.recipe import PRINT_WIDTHS_MM, TEMPLATES, Recipe
 from sam3d_viewer.widgets.basics import SPACING, boxed, column, label
 from sam3d_viewer.widgets.form import SettingsForm
 

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
 )
 
 from sam3d.errors import Sam3dError
-from sam3d_viewer.figures.recipe import VIEWS, Recipe, Row, Viewpoint
 from sam3d_viewer.state.notebook import Notebook
+from sam3d_viewer.state.recipe import VIEWS, Recipe, Row, Viewpoint
 from sam3d_viewer.state.saved import Saved
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button
 

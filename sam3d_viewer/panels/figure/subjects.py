@@ -14,8 +14,8 @@ from PySide6.QtWidgets import (
 
 from sam3d.cli.arguments import numbers
 from sam3d.errors import Sam3dError
-from sam3d_viewer.figures.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tooltip
 
 _NAME = Qt.ItemDataRole.UserRole

@@ -14,10 +14,10 @@ from sam3d.palette import SWATCHES
 from sam3d.project import Project
 from sam3d_viewer.figures.lettering import Lettering
 from sam3d_viewer.figures.printing import pixels
-from sam3d_viewer.figures.recipe import Recipe, Row, Viewpoint
 from sam3d_viewer.figures.saving import save_figure
 from sam3d_viewer.figures.sheet import lay_out
 from sam3d_viewer.figures.shots import Crop, Shot, take
+from sam3d_viewer.state.recipe import Recipe, Row, Viewpoint
 from sam3d_viewer.state.saved import Saved
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.viewport.camera import Camera
