@@ -42,8 +42,6 @@ def describe(refinement: Refinement, row: int) -> str:
         Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {bar}.",
         Reason.PEERS: f"Refinement joined {groups} as parts of one thing: they touch and are of "
         f"like size, so affinity {affinity} > {bar} was enough.",
-        Reason.ABSORBED: f"Refinement joined {groups} at affinity {affinity}: the smaller was a "
-        "scrap that the views do not outline as a thing of its own.",
         Reason.PINNED_JOIN: f"A pin joined {groups} in refinement, at affinity {affinity}.",
         Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ {bar}.",
         Reason.PINNED_APART: f"A pin keeps {groups} apart in refinement, at affinity {affinity}.",

@@ -13,6 +13,7 @@ class Reason(IntEnum):
     AGREED = 0
     PEERS = 1
     ABSORBED = 2
+    """Only while segments are cut into units, so never in a result's record."""
     PINNED_JOIN = 3
     UNDER_THRESHOLD = 4
     PINNED_APART = 5

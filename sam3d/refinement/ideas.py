@@ -17,8 +17,6 @@ class Ideas:
     """Ask less of two touching groups of like size."""
     blanks: bool = True
     """On a wall or floor, count a frame that masks neither of two groups as a vote for them."""
-    scraps: bool = True
-    """Give small groups that no view outlines to a neighbour."""
 
 
 ALL_IDEAS = Ideas()

@@ -16,7 +16,6 @@ from sam3d.refinement.units import Units
 
 _FLAT_RELIEF, _NESTED_RELIEF = 0.25, 0.5
 _BACKDROP_M2 = 2.5  # larger than a door
-_SCRAP_VERTICES, _SCRAP_AGREEMENT = 100, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,12 +81,7 @@ def refine(
     backdrop_vertices = _BACKDROP_M2 / units.evidence.spacing_m**2
     priors = Priors(threshold, relief if ideas.peers else 1, backdrop_vertices, ideas.blanks)
     growth = Growth(units.parts, units.seats, priors)
-    while (
-        growth.join_agreeing()
-        or growth.join_peers()
-        or (ideas.scraps and growth.absorb(_SCRAP_VERTICES, _SCRAP_AGREEMENT))
-        or growth.join_pinned()
-    ):
+    while growth.join_agreeing() or growth.join_peers() or growth.join_pinned():
         pass
     groups, parts = growth.groups, growth.parts
 
