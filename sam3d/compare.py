@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Flags, Labels, Points
+from sam3d.counting import count_pairs, look_up
 from sam3d.errors import Sam3dError
 from sam3d.explain.history import History
 from sam3d.explain.report import Decision, MergeReport, Site
-from sam3d.merging.counting import count_pairs, look_up
 from sam3d.merging.decisions import Outcome
 from sam3d.progress import Progress, silent
 from sam3d.result import Result

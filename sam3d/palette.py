@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from sam3d.arrays import Array, Colors, Indices, Labels
+from sam3d.counting import count_labels, label_pairs
 from sam3d.masks.numbering import MaskSet
-from sam3d.merging.counting import count_labels, label_pairs
 from sam3d.merging.decisions import Decisions
 from sam3d.merging.tree import MergeTree
 from sam3d.parallel import kernel, parallel_map

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sam3d.arrays import Indices
+from sam3d.counting import drop_small, look_up
 from sam3d.masks.imported import MaskFolder
 from sam3d.masks.numbering import MaskSet, number_masks
 from sam3d.masks.source import MaskSource
 from sam3d.memo import Memo
 from sam3d.merging.bidirectional import Criterion
-from sam3d.merging.counting import drop_small, look_up
 from sam3d.merging.matching import nearest_points
 from sam3d.merging.plan import Layout, Plan, make_plan
 from sam3d.merging.tree import MergeTree

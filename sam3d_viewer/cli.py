@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli.command import parse_pin
 from sam3d.cli.options import Given, PinTexts, new_app, run_app, with_parameters, with_scan_options
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
@@ -33,6 +32,7 @@ def view(
     figure with no window.
     """
     renderer = start_renderer()
+    from sam3d.cli.command import parse_pin
     from sam3d_viewer.application import run_viewer
     from sam3d_viewer.state.edits import Inputs
     from sam3d_viewer.window.projects import Launch

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from sam3d.arrays import Array, Indices, Labels
+from sam3d.counting import look_up
 from sam3d.explain.ancestry import Ancestry
 from sam3d.explain.report import Decision, Junction, MergeReport, Site
 from sam3d.memo import Memo
-from sam3d.merging.counting import look_up
 from sam3d.merging.decisions import Decisions
 from sam3d.merging.grid import RIGHT_HEAVIER, landings
 from sam3d.merging.tree import Node

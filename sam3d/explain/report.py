@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sam3d.arrays import NO_MATCH, Array, Flags, Indices, Labels
+from sam3d.counting import count_labels, count_pairs, look_up
 from sam3d.memo import lazy
 from sam3d.merging import decisions as column
 from sam3d.merging.bidirectional import Merge, Sides
-from sam3d.merging.counting import count_labels, count_pairs, look_up
 from sam3d.merging.decisions import Decisions, Outcome
 from sam3d.merging.tree import Node
 from sam3d.surface.ensemble import Ensemble

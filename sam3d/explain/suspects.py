@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from sam3d.counting import count_labels
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
 from sam3d.explain.report import Decision, Site
 from sam3d.explain.why import supplies
-from sam3d.merging.counting import count_labels
 from sam3d.merging.decisions import Outcome
 
 LARGE_VOXELS = 50

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Labels
+from sam3d.counting import count_labels, look_up
 from sam3d.masks.source import MaskSource
 from sam3d.memo import lazy
-from sam3d.merging.counting import count_labels, look_up
 from sam3d.parallel import parallel_map
 from sam3d.params import SamThresholds
 from sam3d.progress import Progress, counted

@@ -71,6 +71,14 @@ class SamMasks:
             )
         return stored.select(thresholds)
 
+    def wholes(self, frame: Frame, thresholds: SamThresholds) -> Candidates:
+        """The nested masks among which to look for whole objects.
+
+        ViT-B scores most of its wholes under SAM's default thresholds, so those give way.
+        """
+        is_timid = self.model.name == "vit_b" and thresholds == SamThresholds()
+        return self.candidates(frame, LOOSEST_KEPT if is_timid else thresholds)
+
     def read(self, frame: Frame, thresholds: SamThresholds) -> Labels:
         return self.candidates(frame, thresholds).flatten()
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sam3d.arrays import Array, Indices, Labels
+from sam3d.counting import count_labels, count_pairs, drop_small, look_up
 from sam3d.merging import decisions as column
-from sam3d.merging.counting import count_labels, count_pairs, drop_small, look_up
 from sam3d.merging.decisions import Decisions, Outcome
 from sam3d.parallel import kernel
 

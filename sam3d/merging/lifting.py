@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.counting import count_pairs
 from sam3d.errors import Sam3dError
-from sam3d.merging.counting import count_pairs
 from sam3d.merging.grid import OUTSIDE, Cloud, Grid, group_by_cell, mean_by_slot
 from sam3d.parallel import kernel
 from sam3d.scans.model import Frame

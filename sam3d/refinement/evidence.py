@@ -11,8 +11,7 @@ from sam3d.progress import Progress, counted
 from sam3d.refinement.sightings import Sightings, Views
 from sam3d.refinement.tallies import Tallies
 from sam3d.refinement.wholes import NestedSource, frame_wholes
-from sam3d.scoring.fragmentation import neighbour_pairs
-from sam3d.surface.overseg import SurfaceGraph, find_root
+from sam3d.surface.overseg import SurfaceGraph, find_root, neighbour_pairs
 
 _TASK = "Gathering the views' votes"
 _BATCH_FRAMES = 32

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sam3d.arrays import Array, Flags, Labels
-from sam3d.merging.counting import count_labels, label_pairs, look_up
+from sam3d.counting import count_labels, label_pairs, look_up
 from sam3d.merging.tree import MergeTree
 from sam3d.refinement.decisions import GroupDecisions
 from sam3d.refinement.growing import Growth

@@ -9,16 +9,16 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from sam3d.arrays import Labels
+from sam3d.counting import label_pairs
 from sam3d.masks.candidates import Candidates
 from sam3d.masks.numbering import MaskSet
-from sam3d.merging.counting import label_pairs
 from sam3d.params import SamThresholds
 from sam3d.scans.model import Frame
 
 
 @runtime_checkable
 class NestedSource(Protocol):
-    def candidates(self, frame: Frame, thresholds: SamThresholds) -> Candidates: ...
+    def wholes(self, frame: Frame, thresholds: SamThresholds) -> Candidates: ...
 
 
 def frame_wholes(
@@ -29,7 +29,7 @@ def frame_wholes(
     A whole that holds an ignored mask is in doubt, so its parts stand alone.
     """
     frame, ids = masks.frames[index], np.arange(*masks.starts[index : index + 2], dtype=np.int32)
-    nested = source.candidates(frame, masks.thresholds)
+    nested = source.wholes(frame, masks.thresholds)
     areas = np.array([np.diff(nested.runs(i)).sum() for i in range(len(nested))], np.int64)
     outermost = nested.take(np.argsort(-areas, kind="stable")).flatten()
     overlaps = label_pairs(

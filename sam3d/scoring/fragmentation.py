@@ -20,15 +20,6 @@ class Fragmentation:
     """Connected pieces over instances; 1 at best."""
 
 
-def neighbour_pairs(edges: Indices) -> Indices:
-    """Each pair of neighbours once, from the edges of a `SurfaceGraph`, which has most twice."""
-    first, second = edges.T
-    keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
-    keys = np.sort(keys[first != second])
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
-
-
 def fragmentation(pairs: Indices, labels: Labels) -> Fragmentation:
     """Of one labelling of the points that `pairs` index."""
     if pairs.max(initial=-1) >= len(labels):

@@ -12,7 +12,7 @@ from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress, silent
 from sam3d.result import Result
 from sam3d.scoring.ap import ApScores, Matching, average_precision, match_instances
-from sam3d.scoring.fragmentation import Fragmentation, fragmentation, neighbour_pairs
+from sam3d.scoring.fragmentation import Fragmentation, fragmentation
 from sam3d.scoring.sizes import SizeHistogram, size_histogram
 from sam3d.scoring.views import (
     LinkedViews,
@@ -22,6 +22,7 @@ from sam3d.scoring.views import (
     split_frames,
     view_agreement,
 )
+from sam3d.surface.overseg import neighbour_pairs
 
 _DEFAULTS = Params()
 

@@ -28,6 +28,15 @@ def surface_graph(surface: Surface, viewpoints: Array | None = None) -> SurfaceG
     return SurfaceGraph(normals, np.column_stack([own, neighbours.reshape(-1)]))
 
 
+def neighbour_pairs(edges: Indices) -> Indices:
+    """Each pair of neighbours once, from the edges of a `SurfaceGraph`, which has most twice."""
+    first, second = edges.T
+    keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+    keys = np.sort(keys[first != second])
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
+
+
 def over_segment(
     surface: Surface, k: float = 0.01, min_size: int = 20, graph: SurfaceGraph | None = None
 ) -> Labels:

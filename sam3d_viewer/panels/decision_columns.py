@@ -38,6 +38,9 @@ def refinement_columns(rows: GroupDecisions) -> list[Column]:
         Column("First", rows.size_a, "d", "Vertices in the first group"),
         Column("Second", rows.size_b, "d", "Vertices in the second group"),
         Column("Affinity", rows.affinity, ".2f", "The views' weighted vote for one mask over both"),
+        Column(
+            "Bar", rows.bar, ".2f", "What it had to exceed: lower for touching groups of like size"
+        ),
         Column("For", rows.views_for, "d", "Frames that put them in one mask"),
         Column("Against", rows.views_against, "d", "Frames that put them in two"),
         Column("Outcome", rows.reason, words.__getitem__),

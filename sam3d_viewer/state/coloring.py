@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Colors, Flags, Labels
+from sam3d.counting import look_up
 from sam3d.memo import Memo
-from sam3d.merging.counting import look_up
 from sam3d.palette import GREY, distinct_table, paint
 from sam3d.result import Result
 from sam3d.scoring.ap import Verdict, match_instances

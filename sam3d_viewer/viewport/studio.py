@@ -67,7 +67,9 @@ class Studio:
         if isinstance(job, Picture):
             scene = job.scene
             size = scene.width, scene.height, job.supersample
-            return render_image(scene.panes[0], scene.camera, scene.style, *size, backend, job.shift)
+            return render_image(
+                scene.panes[0], scene.camera, scene.style, *size, backend, job.shift
+            )
         return probe.gpu_is_better()
 
     def _draw(self, job: Draw) -> Frame | None:

@@ -66,8 +66,10 @@ class StatusBar(QStatusBar):
 
 def _figures(outcome: Outcome) -> str:
     result = outcome.result
-    instances = np.count_nonzero(np.bincount(result.labels + 1)[1:])
+    present = np.bincount(result.labels + 1)[1:] > 0
+    instances, plain = present[: len(result.masks)].sum(), present[len(result.masks) :].sum()
+    rest = f" and {plain:,} of geometry only" if plain else ""
     return (
-        f"{instances:,} instances  ·  {result.labelled_share:.0%} labelled  ·  "
+        f"{instances:,} instances{rest}  ·  {result.labelled_share:.0%} labelled  ·  "
         f"updated in {outcome.seconds * 1000:,.0f} ms"
     )

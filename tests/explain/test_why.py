@@ -139,7 +139,7 @@ def test_why_finds_the_sliver_and_a_pin_frees_the_wall(office):
     result = office.run()
     explainer, height = Explainer(result), result.points[:, 1]
     fused = result.labels == result.tree.root.owners[result.masks.find("168#10")]
-    wall = np.flatnonzero(fused & (height > np.median(height[fused]) + 0.8))
+    wall = np.flatnonzero(fused & (height > height[fused].min() + 1))
     carpet = np.flatnonzero(fused & (result.scene.graph.normals[:, 1] > 0.9))
     a, b = wall[len(wall) // 2], carpet[len(carpet) // 2]
     weakest = explainer.why(a, b).weakest

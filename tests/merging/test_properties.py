@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial import KDTree
 
 import sam3d
-from sam3d.merging.counting import label_pairs
+from sam3d.counting import label_pairs
 from sam3d.merging.grid import Cloud, Grid, group_by_cell, mean_by_slot
 from sam3d.merging.matching import nearest_points
 from tests.scenes import VOXEL, random_pipeline

@@ -46,7 +46,7 @@ class Drawn:
 class Nested(Drawn):
     """Each frame has its drawn masks and, scored below them, one of the whole picture."""
 
-    def candidates(self, frame, thresholds):
+    def wholes(self, frame, thresholds):
         image = self.read(frame, thresholds).ravel()
         masks = [*(image == label for label in range(image.max() + 1)), image > -2]
         edges = [np.flatnonzero(np.diff(np.r_[0, mask, 0])).reshape(-1, 2) for mask in masks]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from sam3d.scans.model import Surface
-from sam3d.scoring.fragmentation import Fragmentation, fragmentation, neighbour_pairs
+from sam3d.scoring.fragmentation import Fragmentation, fragmentation
+from sam3d.surface.overseg import neighbour_pairs
 from sam3d.scoring.sizes import labelled_share, size_histogram
 from sam3d.surface.overseg import surface_graph
 
