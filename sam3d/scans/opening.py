@@ -47,7 +47,7 @@ def open_scan(
         masks = _mask_files([entry.name for entry in entries], options.masks)
         notes += _mask_notes(len(masks), len(entries))
         entries = [entry for entry in entries if entry.name in masks]
-    chosen = entries if options.frames else _thinned(entries, notes)
+    chosen = entries if options.frames or options.masks else _thinned(entries, notes)
     require_within(len(chosen), MAX_USED_FRAMES, "frames", path, "Choose fewer with --frames.")
 
     maker = FrameMaker(path, listing, options)
