@@ -1,6 +1,5 @@
 """Nearest neighbours in a pooled cloud, by looking in nearby cells."""
 
-import functools
 import math
 
 import numpy as np
@@ -10,6 +9,7 @@ from sam3d.merging.grid import BITS, OUTSIDE, Cells, Cloud, Grid
 from sam3d.parallel import THREADS, kernel, parallel_map
 
 _MAX_REACH_VOXELS = 4
+_STRIDE = 8
 _FIELD = (1 << BITS) - 1
 
 
@@ -46,24 +46,8 @@ def _match_sorted(
     reach = math.ceil(radius_voxels - 1e-9)
     close = _maybe_close(cells, target.cells, reach)
     radius_m = radius_voxels * grid.voxel_size
-    return _nearest(
-        cells,
-        points,
-        close,
-        target.cells,
-        target.points,
-        _columns(reach),
-        grid.voxel_size,
-        radius_m,
-    )
-
-
-@functools.cache
-def _columns(reach: int) -> Array:
-    """Rows of (dx, dy, the least squared distance in voxels to that column), nearest first."""
-    steps = range(-reach, reach + 1)
-    rows = [(x, y, max(abs(x) - 1, 0) ** 2 + max(abs(y) - 1, 0) ** 2) for x in steps for y in steps]
-    return np.array(sorted(rows, key=lambda row: (row[2], row[0] ** 2 + row[1] ** 2)))
+    sizes = grid.voxel_size, radius_m, reach
+    return _nearest(cells, points, close, target.cells, target.points, grid.corner, sizes)
 
 
 @kernel
@@ -104,43 +88,65 @@ def _nearest(
     close: Array,
     target_cells: Cells,
     target: Points,
-    columns: Array,
-    voxel_size: float,
-    radius_m: float,
+    corner: Array,
+    sizes: tuple[float, float, int],
 ) -> Indices:
-    """Both sides are sorted by cell, so each column has a cursor that only moves forward."""
+    """Visits the columns of cells about a point from the nearest outwards, while they can win.
+
+    Both sides are sorted by cell, so each column has a cursor that only moves forward.
+    """
+    voxel_size, radius_m, reach = sizes
     found = np.full(len(cells), NO_MATCH, np.int32)
-    cursors = np.zeros(len(columns), np.int64)
-    reach, count = columns[:, 0].max(), len(target_cells)
-    for i in range(len(cells)):
+    side, count = 2 * reach + 1, len(target_cells)
+    cursors = np.zeros(side * side, np.int64)
+    for i in range(len(cells) if count else 0):
         if not close[i]:
             continue
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        in_x = x - np.floor(x / voxel_size) * voxel_size
-        in_y = y - np.floor(y / voxel_size) * voxel_size
+        in_x = x - ((cells[i] >> 2 * BITS) + corner[0]) * voxel_size
+        in_y = y - ((cells[i] >> BITS & _FIELD) + corner[1]) * voxel_size
         best, winner = radius_m * radius_m, NO_MATCH
-        for column in range(len(columns)):
-            if columns[column, 2] * voxel_size * voxel_size > best:
+        for step_x in range(side):
+            dx, gap_x = _outwards(step_x, in_x, voxel_size)
+            if gap_x > best:
                 break
-            dx, dy = columns[column, 0], columns[column, 1]
-            gap_x = max(dx * voxel_size - in_x, in_x - (dx + 1) * voxel_size, 0.0)
-            gap_y = max(dy * voxel_size - in_y, in_y - (dy + 1) * voxel_size, 0.0)
-            if gap_x * gap_x + gap_y * gap_y > best:
-                continue
-            low = cells[i] + (dx << 2 * BITS) + (dy << BITS) - reach
-            j = cursors[column]
-            while j + 16 < count and target_cells[np.uint64(j + 16)] < low:
-                j += 16
-            while j < count and target_cells[np.uint64(j)] < low:
-                j += 1
-            cursors[column] = j
-            while j < count and target_cells[np.uint64(j)] <= low + 2 * reach:
-                k = np.uint64(j)
-                squared = (
-                    (target[k, 0] - x) ** 2 + (target[k, 1] - y) ** 2 + (target[k, 2] - z) ** 2
-                )
-                if squared < best:
-                    best, winner = squared, j
-                j += 1
+            for step_y in range(side):
+                dy, gap_y = _outwards(step_y, in_y, voxel_size)
+                if gap_x + gap_y > best:
+                    break
+                column = np.uint64((dx + reach) * side + dy + reach)
+                low = cells[i] + (dx << 2 * BITS) + (dy << BITS) - reach
+                j = cursors[column] = _first_from(target_cells, cursors[column], low)
+                while j < count and target_cells[np.uint64(j)] <= low + 2 * reach:
+                    k = np.uint64(j)
+                    across = (target[k, 0] - x) ** 2 + (target[k, 1] - y) ** 2
+                    squared = across + (target[k, 2] - z) ** 2
+                    winner = j if squared < best else winner
+                    best = squared if squared < best else best
+                    j += 1
         found[i] = winner
     return found
+
+
+@kernel
+def _outwards(step: int, inside_m: float, voxel_size: float) -> tuple[int, float]:
+    """The `step`-th nearest cell along an axis, and its squared distance: 0, then ±1, ±2 …"""
+    nearer = 1 if inside_m > voxel_size / 2 else -1
+    offset = (step + 1 >> 1) * (nearer if step & 1 else -nearer)
+    gap = max(offset * voxel_size - inside_m, inside_m - (offset + 1) * voxel_size, 0.0)
+    return offset, gap * gap
+
+
+@kernel
+def _first_from(cells: Cells, start: int, low: int) -> int:
+    """The first place from `start` on whose cell is not under `low`. Counting avoids branches."""
+    while start + _STRIDE <= len(cells):
+        under = 0
+        for ahead in range(_STRIDE):
+            under += cells[np.uint64(start + ahead)] < low
+        start += under
+        if under < _STRIDE:
+            return start
+    while start < len(cells) and cells[start] < low:
+        start += 1
+    return start
