@@ -3,6 +3,8 @@
 import argparse
 import math
 import multiprocessing
+import os
+import tempfile
 from pathlib import Path
 
 from common import PeakMemory, large_scan, median_seconds, report, seconds
@@ -21,7 +23,8 @@ def measure(scan: Path, count: int, voxel_size: float) -> tuple[float, float, fl
 
     params, kept = sam3d.Params(voxel_size=voxel_size), []
     opened(2).merge(params)
-    with PeakMemory() as peak:
+    with tempfile.TemporaryDirectory() as cache, PeakMemory() as peak:
+        os.environ["SAM3D_CACHE"] = cache  # so that the mesh is fused here
         first = seconds(lambda: kept.append(opened(count)) or kept[0].merge(params))
         again = median_seconds(lambda d: kept[0].merge(params.changed(delta=d)), (0.3, 0.4, 0.6))
         if count == COUNTS[-1]:

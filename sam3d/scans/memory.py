@@ -37,4 +37,4 @@ class ImageMemory:
             self.held_bytes = 0
 
 
-decoded = ImageMemory(400_000_000)
+decoded = ImageMemory(250_000_000)

@@ -5,8 +5,10 @@ import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import psutil
 
 from sam3d.arrays import Array, Indices, Points
 from sam3d.errors import Sam3dError
@@ -18,6 +20,7 @@ from sam3d.storage import atomic_path, cache_folder
 
 _TRUNCATION_VOXELS = 4.0
 _BLOCK_VOXELS = 8
+_BLOCK_BYTES = _BLOCK_VOXELS**3 * 36  # with what extraction adds
 _MIN_WEIGHT = 0.5  # one view is enough: Open3D's default of 3 drops most of a sparse scan
 _KEPT_MESHES = 32
 
@@ -33,27 +36,39 @@ def fuse_surface(
 
     tensor = o3d.core.Tensor
     grid = scan_grid(tuple(frames), resolution_m)
-    volume = o3d.t.geometry.VoxelBlockGrid(
-        ("tsdf", "weight", "color"),
-        (o3d.core.float32,) * 3,
-        ((1,), (1,), (3,)),
-        resolution_m,
-        _BLOCK_VOXELS,
-        4096,
-    )
+
+    def new_volume(blocks: int) -> Any:
+        names, widths = ("tsdf", "weight", "color"), ((1,), (1,), (3,))
+        kinds = (o3d.core.float32,) * 3
+        return o3d.t.geometry.VoxelBlockGrid(
+            names, kinds, widths, resolution_m, _BLOCK_VOXELS, blocks
+        )
+
+    # The blocks are counted first: a volume that grows by doubling takes three times the memory.
+    volume, touched = new_volume(1), {}
     for done, frame in enumerate(frames):
-        progress("Fusing a mesh", done, len(frames))
+        progress("Fusing a mesh", done, 3 * len(frames))
         seen = lift_frame(frame, grid, max_depth_m).cloud.points - grid.origin
-        if not len(seen):
-            continue
-        cloud = o3d.t.geometry.PointCloud(tensor(seen.astype(np.float32)))
-        blocks = volume.compute_unique_block_coordinates(cloud, _TRUNCATION_VOXELS)
+        if len(seen):
+            cloud = o3d.t.geometry.PointCloud(tensor(seen.astype(np.float32)))
+            found = volume.compute_unique_block_coordinates(cloud, _TRUNCATION_VOXELS)
+            touched[frame] = found.numpy().copy()
+    keys = [blocks @ (1 << 42, 1 << 21, 1) for blocks in touched.values()]
+    needed = len(np.unique(np.concatenate(keys))) + max(map(len, keys)) if keys else 1
+    if needed * _BLOCK_BYTES > psutil.virtual_memory().total:
+        raise Sam3dError(
+            f"Fusing a mesh at {resolution_m:g} m needs about {needed * _BLOCK_BYTES / 1e9:.0f} GB. "
+            "Use a larger --mesh-resolution, a --max-depth, or give a mesh with --mesh."
+        )
+    volume = new_volume(needed)
+    for done, (frame, blocks) in enumerate(touched.items()):
+        progress("Fusing a mesh", len(frames) + 2 * done, 3 * len(frames))
         pose = frame.camera_to_world.copy()
         pose[:3, 3] -= grid.origin
         camera = frame.depth_intrinsics
         color = frame.on_depth_grid(frame.read_color(), outside=128)
         volume.integrate(
-            blocks,
+            tensor(blocks),
             o3d.t.geometry.Image(tensor(frame.read_depth().metres.astype(np.float32))),
             o3d.t.geometry.Image(tensor(color.astype(np.float32) / 255)),
             # Open3D truncates to a pixel where we round.
@@ -65,6 +80,7 @@ def fuse_surface(
         )
     if volume.hashmap().size():
         mesh = volume.extract_triangle_mesh(_MIN_WEIGHT)
+        del volume
         if not mesh.is_empty():
             points = mesh.vertex.positions.numpy().astype(np.float64) + grid.origin
             return _in_fixed_order(
