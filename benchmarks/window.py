@@ -174,7 +174,7 @@ def main() -> None:
             driver.stall = 0
             times = [driver.latency(step) * 1000 for step in steps]
             stalls[name] = driver.stall
-            note = f"worst {max(times):.0f}, stall {driver.stall * 1000:.0f}"
+            note = f"worst {max(times):.0f}, stall {driver.stall * 1000:.0f}, {peak.gb:.2f} GB"
             report(name, statistics.median(times), "ms", at_most=target, note=note)
         for title in window.panels:
             driver.stall = 0

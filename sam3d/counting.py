@@ -9,10 +9,11 @@ from sam3d.parallel import kernel
 @kernel
 def count_labels(labels: Labels, first: int, count: int) -> Array:
     """How often each of the `count` ids from `first` on occurs."""
-    sizes = np.zeros(count + 1, np.int32)
-    for label in labels:
-        sizes[np.uint32(max(label - first + 1, 0))] += 1
-    return sizes[1:]
+    # Neighbours mostly repeat a label, and four counters do not have to wait for each other.
+    sizes = np.zeros(4 * (count + 1), np.int32)
+    for i in range(len(labels)):
+        sizes[np.uint64(4 * max(labels[i] - first + 1, 0) + (i & 3))] += 1
+    return sizes[4::4] + sizes[5::4] + sizes[6::4] + sizes[7::4]
 
 
 @kernel
@@ -59,9 +60,11 @@ def count_pairs(a: Labels, b: Labels, first: int, count: int) -> Array:
 @kernel
 def look_up(table: Labels, keys: Labels, first: int) -> Labels:
     """`table[key - first]` for each key; a negative key gives UNLABELLED."""
+    if not len(table):
+        return np.full(len(keys), UNLABELLED, np.int32)
     found = np.empty(len(keys), np.int32)
-    for i in range(len(keys)):
-        found[i] = table[np.uint32(keys[i] - first)] if keys[i] >= 0 else UNLABELLED
+    for i in range(len(keys)):  # no branch: a negative key's sign bits make the value -1
+        found[i] = table[np.uint64(max(keys[i] - first, 0))] | (keys[i] >> 31)
     return found
 
 

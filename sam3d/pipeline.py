@@ -30,7 +30,7 @@ from sam3d.surface.scene import Scene, load_surface
 
 SurfaceLoader = Callable[[Scan, float, float | None, Progress], Surface]
 
-_PLAN_BYTES = 300e6
+_PLAN_BYTES = 200e6
 _DEFAULTS = Params()
 
 
@@ -110,7 +110,7 @@ class Pipeline:
         self._mask_sets: Memo[MaskSet] = Memo(2)
         self._placed: Memo[PlacedPin] = Memo(1000)
         self._plans: Memo[Plan] = Memo(_PLAN_BYTES, lambda plan: plan.nbytes)
-        self._trees: Memo[PinnedTree] = Memo(_PLAN_BYTES, lambda t: max(t[0].plan.nbytes, 1e8))
+        self._trees: Memo[PinnedTree] = Memo(_PLAN_BYTES, lambda t: max(t[0].plan.nbytes, 6e7))
         self._nearest: Memo[Indices] = Memo(4)
         self._refiner = Refiner(self._ideas)
 

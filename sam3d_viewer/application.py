@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from sam3d.errors import Sam3dError
 from sam3d.storage import atomic_path
+from sam3d_viewer.state import heap
 from sam3d_viewer.state.document import Document, Opening
 from sam3d_viewer.viewport.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
@@ -45,8 +46,9 @@ def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | N
 
 
 def keep_responsive(document: Document) -> None:
-    """Tune the interpreter so that background threads do not stall the window."""
+    """Tune the interpreter so that background threads neither stall the window nor bloat it."""
     sys.setswitchinterval(0.0005)
+    heap.share_arenas()
     # A full collection would walk every imported module, holding the GIL all the while.
     gc.freeze()
     document.opened.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)

@@ -63,7 +63,8 @@ class Lifted:
 
     def vote(self, image: Array) -> Labels:
         """Each point's most frequent label in `image` (HW, 0 unlabelled), less one."""
-        labels = np.subtract(image.reshape(-1).take(self.pixels), 1, dtype=np.int32)
+        labels = image.reshape(-1).take(self.pixels).astype(np.int32)
+        labels -= 1
         return _vote(self.slots, labels, len(self.cloud.cells), int(image.max()))
 
     def colors(self) -> Points:

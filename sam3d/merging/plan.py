@@ -1,7 +1,7 @@
 """The geometric plan: all that the merge tree needs and that does not depend on δ or on joins."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import psutil
@@ -66,7 +66,7 @@ class Links:
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """A node's geometry. Only leaves store points; a parent pools them again when asked."""
+    """A node's geometry. Between leaves and root, a node pools its points again when asked."""
 
     grid: Grid
     frames: range
@@ -75,8 +75,12 @@ class Place:
     children: tuple["Place", ...] = ()
     leaf: Leaf | None = None
     links: Links | None = None
+    cloud: Cloud | None = None
+    """The root's alone."""
 
     def points(self) -> Points:
+        if self.cloud:
+            return self.cloud.points.copy()
         return self._pooled(lambda leaf: leaf.offsets)[0] + self.grid.origin
 
     def colors(self) -> Colors:
@@ -150,7 +154,7 @@ def make_plan(masks: MaskSet, layout: Layout, progress: Progress) -> Plan:
         return Place(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
 
     root, cloud = fold_tree(len(frames), leaf, parent)
-    return Plan(layout, masks, grid, levels_of(root), cloud)
+    return Plan(layout, masks, grid, levels_of(replace(root, cloud=cloud)), cloud)
 
 
 def _labelled_cloud(masks: MaskSet, index: int, grid: Grid, layout: Layout) -> tuple[Cloud, Labels]:

@@ -14,7 +14,7 @@ from sam3d.parallel import parallel_map
 from sam3d.surface.scene import Scene
 from sam3d_viewer.viewport.content import Geometry
 
-KEPT_POINTS = 2_500_000
+KEPT_POINTS = 1_600_000
 
 
 @dataclass(frozen=True, eq=False)

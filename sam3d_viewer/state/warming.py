@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numba.core.event
 
 from sam3d.progress import Progress
+from sam3d_viewer.state import heap
 from sam3d_viewer.state.clouds import KEPT_POINTS
 from sam3d_viewer.state.snapshot import Snapshot
 
@@ -17,6 +18,7 @@ def warm_up(snapshot: Snapshot, progress: Progress) -> None:
     """Load or compile the kernels behind the switches, and pool the clouds behind the levels."""
     for _ in _steps(snapshot):
         progress("Getting ready", 0, 0)
+    heap.give_back()
 
 
 def _steps(snapshot: Snapshot) -> Iterator[object]:
@@ -24,6 +26,7 @@ def _steps(snapshot: Snapshot) -> Iterator[object]:
     while time.monotonic() < resume:
         time.sleep(0.05)
         yield None
+    heap.give_back()
     yield snapshot.result.segments
     for place in tree.plan.levels[0]:
         yield place.leaf and place.leaf.appearance

@@ -16,7 +16,7 @@ from sam3d_viewer.viewport.jobs import Drop, Job, Keep, Picture, Probe, Reply, R
 from sam3d_viewer.viewport.launch import RendererProcess
 from sam3d_viewer.viewport.style import Style
 
-_SPARE_BYTES = 128 << 20
+_SPARE_BYTES = 64 << 20
 _SPARE_COUNT = 64
 """Limits on what the child keeps beyond the present job's needs."""
 

@@ -18,7 +18,8 @@ _SHARED_BYTES = HEADER_BYTES + 4 * MOST_PIXELS
 # threads sleep instead of spinning on the cores that the next step needs.
 _TUNING = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(96 << 20),
+    "MALLOC_ARENA_MAX": "2",
     "OMP_WAIT_POLICY": "passive",
     "OPENBLAS_NUM_THREADS": "1",
 }

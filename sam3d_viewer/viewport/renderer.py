@@ -28,7 +28,7 @@ from sam3d_viewer.viewport.view import View, line_width, whole_view
 LONGEST_SIDE_PX = 16384
 MOST_SUPERSAMPLE = 4
 _TILE_PX = 2048
-_KEPT_PIXELS = 24_000_000
+_KEPT_PIXELS = 14_000_000
 """Rasters take 11 bytes a pixel."""
 _PICK_REACH_PX = 4
 
