@@ -80,7 +80,7 @@ class Palette:
         sizes = np.bincount(leaders, count_labels(tree.root.labels, 0, len(owners)), len(owners))
         contacts = np.column_stack([leaders[owners][pairs[:, :2]], pairs[:, 2]])
         a, b = contacts[contacts[:, 0] != contacts[:, 1], :2].T
-        smaller: Array = np.where(sizes[a] < sizes[b], a, b)
+        smaller = np.choose(sizes[a] < sizes[b], (b, a))
         fixed = _nearest_swatches(self.colors, self.swatches)
         clashing = (_likeness(self.swatches)[fixed[a], fixed[b]] > 0.6) & (
             sizes[smaller] >= _SIZEABLE

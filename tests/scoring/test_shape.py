@@ -3,9 +3,8 @@ import pytest
 
 from sam3d.scans.model import Surface
 from sam3d.scoring.fragmentation import Fragmentation, fragmentation
-from sam3d.surface.overseg import neighbour_pairs
 from sam3d.scoring.sizes import labelled_share, size_histogram
-from sam3d.surface.overseg import surface_graph
+from sam3d.surface.overseg import neighbour_pairs, surface_graph
 
 NO_FACES = np.empty((0, 3), np.int32)
 
