@@ -55,9 +55,9 @@ def fuse_surface(
             touched[frame] = found.numpy().copy()
     keys = [blocks @ (1 << 42, 1 << 21, 1) for blocks in touched.values()]
     needed = len(np.unique(np.concatenate(keys))) + max(map(len, keys)) if keys else 1
-    if needed * _BLOCK_BYTES > psutil.virtual_memory().total:
+    if (needed_bytes := needed * _BLOCK_BYTES) > psutil.virtual_memory().total:
         raise Sam3dError(
-            f"Fusing a mesh at {resolution_m:g} m needs about {needed * _BLOCK_BYTES / 1e9:.0f} GB. "
+            f"Fusing a mesh at {resolution_m:g} m needs about {needed_bytes / 1e9:.0f} GB. "
             "Use a larger --mesh-resolution, a --max-depth, or give a mesh with --mesh."
         )
     volume = new_volume(needed)
