@@ -67,6 +67,8 @@ class WhyPanel(ResultPanel[_Answer]):
         if not picks:
             return _Answer(_PROMPTS[0])
         points = snapshot.locate(picks[0], picks[-1])
+        if not points:
+            return _Answer("With these parameters no points are left where you clicked.")
         if len(picks) == 1:
             return _Answer(_PROMPTS[1], _traced("A", explainer.trace(points[0], points[2])))
         why = explainer.why(*points)

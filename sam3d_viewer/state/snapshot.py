@@ -129,14 +129,16 @@ class Snapshot:
     def points(self, site: Site | None) -> Points:
         return self.explainer.node(site).points if site else self.result.points
 
-    def locate(self, a: Picked, b: Picked) -> tuple[int, int, Site | None]:
-        """Two picks as points of one cloud: the lowest node that holds both, or the scene."""
+    def locate(self, a: Picked, b: Picked) -> tuple[int, int, Site | None] | None:
+        """Two picks as points of their lowest common node, or the scene; None if that is empty."""
         site = None
         if a.site and b.site:
             first, second = (pick.position << pick.level for pick in (a.site, b.site))
             level = max(a.site.level, b.site.level, (first ^ second).bit_length())
             site = Site(level, first >> level)
         points = self.points(site)
+        if not len(points):
+            return None
         return nearest(points, a.position), nearest(points, b.position), site
 
 

@@ -57,7 +57,10 @@ class Docks:
                 dock.show()
             stack[0].raise_()
         width, height, em = window.width(), window.height(), window.fontMetrics().height()
-        widths = {"Parameters": max(19.5 * em, 0.16 * width), "Decisions": max(28 * em, 0.27 * width)}
+        widths = {
+            "Parameters": max(19.5 * em, 0.16 * width),
+            "Decisions": max(28 * em, 0.27 * width),
+        }
         heights = {
             "Scan": 0.31 * height,
             "Parameters": 0.5 * height,

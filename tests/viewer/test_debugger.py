@@ -9,6 +9,7 @@ from sam3d.merging.decisions import Outcome
 from sam3d_viewer.state.document import Opening
 from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.state.merge_views import MATCHED
+from sam3d_viewer.state.selection import Picked
 from tests.viewer.driving import (
     LEFT,
     PLAIN,
@@ -236,3 +237,13 @@ def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window
     labels = window.document.snapshot.result.labels
     assert np.mean(labels[pieces] == labels[carpet]) > 0.98
     assert labels[wall] != labels[carpet]
+
+
+def test_a_question_outlives_the_points_that_it_was_about(window):
+    result, why = window.document.snapshot.result, show_panel(window, "Why")
+    click_on(window, result.points[result.labels == largest_labels(result)[0]])
+    window.document.set_params(max_depth=0.1)
+    press(window, "Down")
+    window.document.select(picks=(Picked((0, 0, 0), window.document.snapshot.site),))
+    settle(window)
+    assert "no points are left" in why.verdict.text()
