@@ -246,6 +246,7 @@ def _greedy(
             for contact in range(starts[item], starts[item + 1]):
                 taken = chosen[others[contact]]
                 if taken >= 0:
+                    costs[taken] += glare[0][item] * glare[1].max()  # quiet never beats distinct
                     for swatch in range(len(costs)):
                         costs[swatch] += weights[contact] * likeness[taken, swatch]
             chosen[item] = np.argmin(costs)

@@ -38,6 +38,7 @@ class ResultPanel(QWidget, Generic[T]):
         waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
         waiting.setMargin(12)
         self._pages.addWidget(waiting)
+        document.opened.connect(self._blank)
         document.changed.connect(self.refresh)
 
     @property
@@ -67,9 +68,7 @@ class ResultPanel(QWidget, Generic[T]):
 
     def refresh(self) -> None:
         if not self.document.snapshot:
-            self._lane.drop()
-            self._key = self._presented = None
-            self._pages.setCurrentIndex(0)
+            self._blank()
         elif self._in_sight and self.isVisible() and not self._timer.isActive():
             self._timer.start()
         elif not self._in_sight and not self.live:  # an old result may be gigabytes
@@ -82,6 +81,11 @@ class ResultPanel(QWidget, Generic[T]):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
+
+    def _blank(self) -> None:
+        self._lane.drop()
+        self._key = self._presented = None
+        self._pages.setCurrentIndex(0)
 
     def _gather(self) -> None:
         snapshot = self.document.snapshot
