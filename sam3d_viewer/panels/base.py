@@ -100,6 +100,7 @@ class ResultPanel(QWidget, Generic[T]):
             )
 
     def _present(self, snapshot: Snapshot, content: T) -> None:
-        self._presented = snapshot
+        self._presented = None  # turning the page moves the focus, which may choose an old row
         self._pages.setCurrentIndex(1)
+        self._presented = snapshot
         self.present(snapshot, content)

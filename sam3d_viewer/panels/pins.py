@@ -1,5 +1,6 @@
 """The pins, and whether each one applies."""
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QListWidgetItem
 
 from sam3d.masks.numbering import MaskSet
@@ -35,7 +36,8 @@ class PinsPanel(ResultPanel[list[str]]):
         return [_describe(placed, snapshot.result.masks) for placed in snapshot.result.pins]
 
     def present(self, snapshot: Snapshot, content: list[str]) -> None:
-        self.list.clear()
+        with QSignalBlocker(self.list):
+            self.list.clear()
         for placed, text in zip(snapshot.result.pins, content, strict=True):
             symbol = "alert-outline" if placed.problem else _FORMS[placed.pin.kind][0]
             self.list.addItem(QListWidgetItem(icon(symbol), text))

@@ -1,5 +1,6 @@
 """The few decisions that are worth a look."""
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QListWidgetItem
 
 from sam3d.explain import pin_suspect
@@ -32,7 +33,8 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
         return snapshot.explainer.suspects
 
     def present(self, snapshot: Snapshot, content: list[Suspect]) -> None:
-        self.list.clear()
+        with QSignalBlocker(self.list):
+            self.list.clear()
         self.suspects = [suspect for suspect in content if self._kind in ("", suspect.kind)]
         for suspect in self.suspects:
             where = short_place(snapshot.explainer, suspect.decision.site)

@@ -67,7 +67,7 @@ class MainWindow(QMainWindow):
         document.opened.connect(self.banner.hide)
         document.checked.connect(self._on_checked)
         document.changed.connect(self._on_changed)
-        self.view.canvas.message.connect(lambda text: self.status.showMessage(text, 5000))
+        self.view.canvas.message.connect(lambda text: self.status.showMessage(text, 2500))
         if (backend := str(stored.value("backend"))) in ("cpu", "gpu"):
             self.set_backend(backend)
         screen = self.screen().availableSize()
