@@ -1,7 +1,6 @@
 """The questions that can be put to a result."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from sam3d.explain.report import Site
 from sam3d.explain.suspects import Suspect, find_suspects
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.explain.why import Why, why
+from sam3d.memo import lazy
 from sam3d.refinement.tallies import Vote
 
 
@@ -45,7 +45,7 @@ class Explainer(History):
             raise ValueError("the result is not refined")
         return self.result.refinement.votes(row)
 
-    @cached_property
+    @lazy
     def suspects(self) -> list[Suspect]:
         return find_suspects(self)
 

@@ -1,14 +1,12 @@
 """A result's nodes by site, with the records that every explanation starts from."""
 
-from functools import cached_property
-
 import numpy as np
 
 from sam3d.arrays import Array, Indices, Labels
 from sam3d.counting import look_up
 from sam3d.explain.ancestry import Ancestry
 from sam3d.explain.report import Decision, Junction, MergeReport, Site
-from sam3d.memo import Memo
+from sam3d.memo import Memo, lazy
 from sam3d.merging.decisions import Decisions
 from sam3d.merging.grid import RIGHT_HEAVIER, landings
 from sam3d.merging.tree import Node
@@ -26,19 +24,19 @@ class History:
         self._reports: Memo[MergeReport] = Memo(8)
         self._origins: dict[Node, Labels] = {}
 
-    @cached_property
+    @lazy
     def junctions(self) -> list[Junction]:
         """Every merge, from the bottom up; the ensemble is the last."""
         return [*self.tree.merges, *filter(None, [self.result.ensemble])]
 
-    @cached_property
+    @lazy
     def ancestry(self) -> Ancestry:
         sizes = self.tree.plan.mask_sizes
         if self.result.ensemble:
             sizes = np.concatenate([sizes, np.bincount(self.result.segments)])
         return Ancestry(self.junctions, sizes)
 
-    @cached_property
+    @lazy
     def all_decisions(self) -> tuple[Decisions, Array]:
         """Every merge's rows, and for each its merge's place in `junctions`."""
         parts = [junction.decisions for junction in self.junctions]

@@ -1,13 +1,13 @@
 """What an export is made from."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Colors, Labels
 from sam3d.errors import Sam3dError
 from sam3d.explain.report import Site
+from sam3d.memo import lazy
 from sam3d.palette import Palette, paint
 from sam3d.pipeline import Pipeline
 from sam3d.result import Result
@@ -37,11 +37,11 @@ class ExportJob:
         colors = paint(palette.scene_table(result), _confident(result, min_confidence))
         return cls(pipeline.scan, result, colors, site, palette, min_confidence)
 
-    @cached_property
+    @lazy
     def labels(self) -> Labels:
         return _confident(self.result, self.min_confidence)
 
-    @cached_property
+    @lazy
     def instances(self) -> list[int]:
         """The ids in use, rising."""
         return [int(label) for label in np.unique(self.labels) if label >= 0]

@@ -104,7 +104,12 @@ class Plan:
     masks: MaskSet
     grid: Grid
     levels: tuple[tuple[Place, ...], ...]
-    root_cloud: Cloud
+
+    @property
+    def root_cloud(self) -> Cloud:
+        cloud = self.levels[-1][0].cloud
+        assert cloud
+        return cloud
 
     @property
     def nbytes(self) -> int:
@@ -154,7 +159,7 @@ def make_plan(masks: MaskSet, layout: Layout, progress: Progress) -> Plan:
         return Place(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
 
     root, cloud = fold_tree(len(frames), leaf, parent)
-    return Plan(layout, masks, grid, levels_of(replace(root, cloud=cloud)), cloud)
+    return Plan(layout, masks, grid, levels_of(replace(root, cloud=cloud)))
 
 
 def _labelled_cloud(masks: MaskSet, index: int, grid: Grid, layout: Layout) -> tuple[Cloud, Labels]:

@@ -1,12 +1,12 @@
 """How much of each group of vertices lies in each 2D mask, and what that says of two groups."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Flags, Indices, Labels
+from sam3d.memo import lazy
 from sam3d.parallel import kernel
 
 _UNLABELLED_SAY = 0.5
@@ -107,7 +107,7 @@ class Tallies:
     def _mask_columns(self) -> Array:
         return np.delete(np.arange(len(self.frames)), self.firsts[:-1])
 
-    @cached_property
+    @lazy
     def _table(self) -> "_Table":
         starts = self.counts.indptr.astype(np.int64)
         columns, counts = self.counts.indices.astype(np.int32, copy=False), self.counts.data

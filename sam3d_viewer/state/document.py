@@ -7,7 +7,6 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from sam3d.demo import demo_is_ready, demo_scan
 from sam3d.explain.report import Decision, Site
 from sam3d.masks.sam import COMPUTING
 from sam3d.params import Params
@@ -21,7 +20,7 @@ from sam3d_viewer.state.offload import offload
 from sam3d_viewer.state.selection import DecisionKey, Display, Handle, Selection
 from sam3d_viewer.state.snapshot import Rival, Snapshot
 from sam3d_viewer.state.warming import warm_up
-from sam3d_viewer.state.workspace import Outcome, Preview, Workspace
+from sam3d_viewer.state.workspace import Outcome, Preview, Workspace, demo_apart
 
 
 @dataclass(frozen=True)
@@ -101,9 +100,7 @@ class Document(QObject):
         def work(progress: Progress) -> tuple[Workspace, Outcome | Preview]:
             path, options = request.path, request.options
             if path is None:
-                path, masks = (
-                    demo_scan() if demo_is_ready() else offload(demo_scan, progress=progress)
-                )
+                path, masks = demo_apart(progress)
                 options = (
                     options if options.masks or options.model else options.changed(masks=masks)
                 )

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Colors, Labels
-from sam3d.demo import is_synthetic
+from sam3d.demo import demo_is_ready, demo_scan, is_synthetic
 from sam3d.explain import Explainer
 from sam3d.masks.source import MaskSource
 from sam3d.memo import Memo, lazy
@@ -134,6 +134,11 @@ def rgb_cloud(scan: Scan, progress: Progress) -> tuple[Geometry, Colors]:
     pipeline = Pipeline(scan, _MasksSoFar(None, frozenset()))
     root = pipeline.merge(Params(voxel_size=voxel_size), (), progress).root
     return Geometry(root.points, voxel_size, root.normals), root.colors
+
+
+def demo_apart(progress: Progress) -> tuple[Path, Path]:
+    """`demo_scan`, in a child process if the room has yet to be generated."""
+    return demo_scan() if demo_is_ready() else offload(demo_scan, progress=progress)
 
 
 def _load_apart(

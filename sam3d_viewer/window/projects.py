@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog
 
-from sam3d.demo import demo_is_ready, demo_scan
 from sam3d.errors import Sam3dError
 from sam3d.memo import Memo
 from sam3d.project import SUFFIX, Project, masks_fingerprint, option_paths
@@ -17,10 +16,10 @@ from sam3d_viewer.state.autosave import Autosave
 from sam3d_viewer.state.document import Opening
 from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.state.notebook import Notebook
-from sam3d_viewer.state.offload import offload
 from sam3d_viewer.state.recipe import Viewpoint
 from sam3d_viewer.state.saved import Saved, SavedView, changed_masks_notice
 from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.workspace import demo_apart
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
 
@@ -168,10 +167,7 @@ class Projects:
             self._open(saved.on_demo(*paths), is_kept, then)
 
         if saved.needs_demo:
-            self._demoing.submit(
-                lambda p: demo_scan() if demo_is_ready() else offload(demo_scan, progress=p),
-                on_demo,
-            )
+            self._demoing.submit(demo_apart, on_demo)
         elif missing := project.missing():
             text = f"{(saved.path or project.scan).name} needs {missing[0]}, which is not there."
             document.lanes.failed.emit(Sam3dError(text))
