@@ -2,8 +2,8 @@
 
     python benchmarks/quality.py ROOMS DATA [--only rooms ideas sam office tum live]
 
-ROOMS receives six generated rooms; those already there are reused. SAM runs on whatever is not in
-its cache, which takes about an hour on a CPU. DATA holds `office`, `office_masks`,
+ROOMS receives twelve generated rooms; those already there are reused. SAM runs on whatever is not in
+its cache, which takes about two hours on a CPU. DATA holds `office`, `office_masks`,
 `office_masks_vit_h`, `office_mesh` and `layouts/rgbd_dataset_freiburg3_cabinet`.
 """
 
@@ -22,7 +22,7 @@ from sam3d.scans.annotations import read_truth
 from sam3d.scoring.ap import ApScores, average_precision, match_instances
 from sam3d.scoring.scorer import Scorer
 
-TUNING, HELD_OUT = (0, 1, 2), (3, 4, 5)
+TUNING, HELD_OUT = range(6), range(6, 12)
 REFINED, ENSEMBLE = Params(refine=True), Params(ensemble=True)
 METHODS = {
     "`released`": Params(rule="released"),

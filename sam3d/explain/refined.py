@@ -38,14 +38,21 @@ def describe(refinement: Refinement, row: int) -> str:
     together, apart = int(rows.views_for[row]), int(rows.views_against[row])
     groups = f"groups of {rows.size_a[row]} and {rows.size_b[row]} vertices"
     affinity, bar = _told_apart(rows.affinity[row], rows.bar[row])
+    kinship = "they lie in one floor" if rows.smooth[row] else "they touch and are of like size"
     outcome = {
         Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {bar}.",
-        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: they touch and are of "
-        f"like size, so affinity {affinity} > {bar} was enough.",
+        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: {kinship}, so affinity "
+        f"{affinity} > {bar} was enough.",
+        Reason.ABSORBED: f"Refinement joined {groups}: the frames miss the smaller, which hangs on "
+        "the larger.",
         Reason.PINNED_JOIN: f"A pin joined {groups} in refinement, at affinity {affinity}.",
         Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ {bar}.",
+        Reason.OUTLINED: f"Refinement left {groups} apart as two things: SAM outlines each on its "
+        f"own in nearly every view, so affinity {affinity} ≤ {bar} was not enough.",
         Reason.PINNED_APART: f"A pin keeps {groups} apart in refinement, at affinity {affinity}.",
     }[Reason(rows.reason[row])]
+    if refinement.is_on_print(row):
+        outcome += " A print, found by its colours, counts as one mask in every frame."
     if not together + apart:
         return f"{outcome} No frame saw both with a mask on either."
     frames = "frame" if together + apart == 1 else "frames"

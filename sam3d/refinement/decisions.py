@@ -13,19 +13,20 @@ class Reason(IntEnum):
     AGREED = 0
     PEERS = 1
     ABSORBED = 2
-    """Only while segments are cut into units, so never in a result's record."""
     PINNED_JOIN = 3
     UNDER_THRESHOLD = 4
     PINNED_APART = 5
+    OUTLINED = 6
 
 
 _WORDS = (
     "joined",
     "joined as parts",
-    "absorbed",
+    "joined unseen",
     "joined by a pin",
     "under the threshold",
     "kept apart by a pin",
+    "outlined apart",
 )
 
 
@@ -47,7 +48,7 @@ class GroupDecisions:
     smooth: Flags
     """Both lie in one plane, so frames that left both unlabelled voted for the join."""
     bar: Array
-    """What the affinity had to exceed: the threshold, or less for touching groups of like size."""
+    """What the affinity had to exceed: the threshold, less for peers, or more for the outlined."""
     reason: Array
     round: Array
 

@@ -4,13 +4,14 @@ import numpy as np
 
 from sam3d.arrays import Array, Flags
 from sam3d.refinement.decisions import GroupDecisions, Reason
-from sam3d.refinement.evidence import Parts
+from sam3d.refinement.parts import Parts
 from sam3d.refinement.priors import Priors
 from sam3d.refinement.seats import Promises, Seats
 from sam3d.refinement.tallies import Poll
 
 _STAGES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 _BORDER_SAY = 0.1
+_UNSEEN_SIGHTINGS, _UNSEEN_CONTACT = 0.3, 0.3  # a vertex, and as a share of the perimeter
 
 
 class Growth:
@@ -27,30 +28,44 @@ class Growth:
         self._stages = [stage for stage in _STAGES if stage > priors.threshold]
         self._take(parts)
 
+    def complete(self) -> "Growth":
+        """Every join that the views, the priors and the pins call for."""
+        while self.join_agreeing() or self.join_peers() or self.join_pinned() or self.join_unseen():
+            pass
+        return self
+
     def join_agreeing(self) -> bool:
         """The surest joins come first, so that doubtful ones are judged on larger groups."""
         affinity = self._poll.affinity
         while self._stages:
-            if self._join(affinity > self._stages[0], affinity, Reason.AGREED):
+            if self._join(affinity > self._bars.clip(self._stages[0]), affinity, Reason.AGREED):
                 return True
             del self._stages[0]
-        return self._join(affinity > self._priors.threshold, affinity, Reason.AGREED)
+        return self._join(
+            affinity > self._bars.clip(self._priors.threshold), affinity, Reason.AGREED
+        )
 
     def join_peers(self) -> bool:
-        affinity, bars = self._poll.affinity, self._bars()
-        return self._join(affinity > bars, affinity / np.maximum(bars, 1e-9), Reason.PEERS)
+        affinity = self._poll.affinity
+        return self._join(affinity > self._bars, affinity / self._bars.clip(1e-9), Reason.PEERS)
 
     def join_unopposed(self) -> bool:
         """Neighbours on which no frame has a say, longest border first."""
-        unheard = self._poll.views_for + self._poll.views_against == 0
-        return self._join(unheard, self.parts.borders, Reason.ABSORBED)
+        return self._join(self._unheard, self.parts.borders, Reason.ABSORBED)
+
+    def join_unseen(self) -> bool:
+        """A group that the frames miss, such as a chair's underside, goes to what it hangs on."""
+        parts, guests = self.parts, self._pairs[:, 1]
+        is_unseen = parts.tallies.sums()[0] < _UNSEEN_SIGHTINGS * parts.sizes
+        contact = parts.borders / parts.perimeters[guests]
+        hangs = (contact > _UNSEEN_CONTACT) & self._priors.may_adopt(parts, self._pairs)
+        return self._join(is_unseen[guests] & self._unheard & hangs, contact, Reason.ABSORBED)
 
     def absorb(self, min_size: int, min_agreement: float) -> bool:
         """A group under both limits goes to the one that the views favour or that it lies on."""
         parts, guests = self.parts, self._pairs[:, 1]
         is_scrap = (parts.sizes < min_size) & (parts.tallies.agreement() < min_agreement)
-        outlines = np.bincount(parts.pairs.ravel(), parts.borders.repeat(2), len(parts.sizes))
-        liking = self._poll.affinity + _BORDER_SAY * parts.borders / np.maximum(outlines[guests], 1)
+        liking = self._poll.affinity + _BORDER_SAY * parts.borders / parts.perimeters[guests]
         return self._join(is_scrap[guests] & (parts.borders > 0), liking, Reason.ABSORBED)
 
     def join_pinned(self) -> bool:
@@ -66,8 +81,12 @@ class Growth:
     def finish(self) -> GroupDecisions:
         """All the joins, and then a refusal for each two groups that are still neighbours."""
         pinned = [self._promises.forbid(a, b) for a, b in self._pairs.tolist()]
-        reasons = np.where(pinned, Reason.PINNED_APART, Reason.UNDER_THRESHOLD)
-        self._record(self._pairs, self._poll, self._bars(), reasons)
+        reasons = np.select(
+            [np.array(pinned, np.bool_), self._is_raised],
+            [Reason.PINNED_APART, Reason.OUTLINED],
+            Reason.UNDER_THRESHOLD,
+        )
+        self._record(self._pairs, self._poll, self._bars, reasons)
         return GroupDecisions.stacked(self._rounds)
 
     def _join(self, allowed: Flags, liking: Array, reason: Reason) -> bool:
@@ -86,13 +105,14 @@ class Growth:
                 chosen.append(row)
         if chosen:
             poll = Poll(*(column[chosen] for column in self._poll))
-            bars = self._bars()[chosen] if reason == Reason.PEERS else self._priors.threshold
-            self._record(self._pairs[chosen], poll, bars, reason)
+            least = 0 if reason == Reason.PEERS else self._priors.threshold
+            self._record(self._pairs[chosen], poll, self._bars[chosen].clip(least), reason)
             self._unite(self._pairs[chosen])
         return bool(chosen)
 
-    def _bars(self) -> Array:
-        return self._priors.bars(self.parts, self._pairs)
+    @property
+    def _unheard(self) -> Flags:
+        return np.asarray(self._poll.views_for + self._poll.views_against == 0)
 
     def _record(self, pairs: Array, poll: Poll, bars: Array | float, reasons: Array | int) -> None:
         a, b = pairs.T
@@ -110,3 +130,9 @@ class Growth:
         self.parts = parts
         self._pairs = parts.larger_first(parts.pairs)
         self._poll = parts.tallies.poll(self._pairs, self._priors.smooth(parts, self._pairs))
+        affinity, plain = self._poll.affinity, self._priors.bars(parts, self._pairs)
+        # Outlines cost time, so they are asked only where they can change the outcome.
+        rows = np.flatnonzero((affinity > plain) & (affinity <= self._priors.highest_bar))
+        self._bars = plain.copy()
+        self._bars[rows] = self._priors.raised(plain[rows], parts, self._pairs[rows], self.groups)
+        self._is_raised = self._bars > plain

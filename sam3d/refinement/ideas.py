@@ -17,6 +17,14 @@ class Ideas:
     """Ask less of two touching groups of like size."""
     blanks: bool = True
     """On a wall or floor, count a frame that masks neither of two groups as a vote for them."""
+    outlines: bool = True
+    """Ask more of two groups that each have a nested mask of their own in nearly every view."""
+    trims: bool = True
+    """Move the border between two things to where the masks draw it."""
+    unseen: bool = True
+    """Give surface that no frame sees to the thing that it hangs on."""
+    prints: bool = True
+    """Take a flat, busy stretch of a plain surface as one whole, where SAM gives it no mask."""
 
 
 ALL_IDEAS = Ideas()

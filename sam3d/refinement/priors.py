@@ -1,54 +1,104 @@
-"""What two groups' sizes and shapes say before any view is asked."""
+"""What two groups' sizes, shapes and outlines say about joining them, whatever the vote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from sam3d.arrays import Array, Flags
-from sam3d.refinement.evidence import Parts
+from sam3d.arrays import Array, Flags, Labels
+from sam3d.refinement.ideas import Ideas
+from sam3d.refinement.parts import Parts
+from sam3d.refinement.tallies import Tallies
 
 _LEAST_VERTICES = 50  # a smaller group has no shape or size to speak of
-_PEER_RATIOS = (0.05, 0.3)
-_FLAT = 0.75
-_PARALLEL = 0.7
+_FLAT, _PARALLEL = 0.75, 0.7
+_BACKDROP_M2, _FLOOR_M2 = 2.5, 7.5  # larger than a door, and than a table
+_PEER_RATIOS, _PEER_LABELLED = (0.05, 0.3), (0.55, 0.85)
+# Flat masks have lost most of SAM's wholes, so the few views that kept one must count for more.
+_FLAT_RELIEF, _NESTED_RELIEF, _FLOOR_RELIEF = 0.25, 0.5, 0.55
+_OUTLINE_IOUS, _OUTLINED_POWER = (0.73, 0.85), 0.25
+_NO_IDEAS = Ideas(**{idea.name: False for idea in fields(Ideas)})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Priors:
-    """A backdrop is a flat group of over `backdrop_vertices`: a wall or a floor.
+    """With a threshold alone, there are none. A backdrop is a large flat group: a wall or a floor.
 
     The methods take `parts.pairs`, reordered so that the larger of each pair is first.
     """
 
     threshold: float
-    relief: float = 1
-    backdrop_vertices: float = np.inf
-    blanks: bool = False
+    ideas: Ideas = _NO_IDEAS
+    vertex_m2: float = 0
+    up: Array = field(default_factory=lambda: np.zeros(3))
+    nested: Tallies | None = None
+    """The tallies by nested mask of the parts that the growth began with."""
 
     def bars(self, parts: Parts, pairs: Array) -> Array:
-        """What each pair's affinity must exceed.
+        """What each pair's affinity must exceed: the threshold, or less for parts of one thing.
 
-        A mask over a table and a cup may just have missed the cup; one over a seat and a backrest
-        meant both. So for touching groups the bar falls, as their sizes near each other, to
-        `relief` times the threshold. A backdrop has no such parts.
+        Furniture and glare break a floor into many masks, so its own plane counts as such.
         """
-        larger, smaller = parts.sizes[pairs].T
-        likeness = np.interp(np.log(smaller / larger), np.log(_PEER_RATIOS), (0, 1))
-        are_peers = _touch(parts, pairs) & ~self._on_backdrop(parts, pairs)
-        return np.asarray(self.threshold * self.relief ** (likeness * are_peers))
+        relief = (_NESTED_RELIEF if self.nested else _FLAT_RELIEF) ** self._kinship(parts, pairs)
+        is_floor = parts.normals @ self.up * self.vertex_m2 > _FLOOR_M2
+        in_floor = is_floor[pairs[:, 0]] & self.smooth(parts, pairs)
+        return np.asarray(self.threshold * np.where(in_floor, _FLOOR_RELIEF, relief))
+
+    def raised(self, bars: Array, parts: Parts, pairs: Array, groups: Labels) -> Array:
+        """`bars`, raised for two groups that SAM outlines each on its own in nearly every view.
+
+        Those are two things, such as a television and its stand, unless nearly every view also has
+        a mask over both. The rest of a sofa has no such outline beside one of its cushions.
+        """
+        is_large = parts.sizes[pairs[:, 1]] >= _LEAST_VERTICES
+        if not (self.nested and self.ideas.outlines and is_large.any()):
+            return bars
+        asked = np.where(np.isin(groups, pairs[is_large]), groups, -1)
+        ious = self.nested.grouped(asked, len(groups)).agreement()[pairs].min(axis=1)
+        weights = np.interp(ious, _OUTLINE_IOUS, (0, 1)) * is_large
+        return np.asarray(bars + weights * (self.highest_bar - bars))
+
+    @property
+    def highest_bar(self) -> float:
+        return float(max(self.threshold, 0) ** _OUTLINED_POWER)
 
     def smooth(self, parts: Parts, pairs: Array) -> Flags:
         """Whether the smaller continues a backdrop's plane. SAM often leaves those unlabelled."""
-        # Mean normals are short unless flat, so one product tests for both flat and parallel.
-        smooth = _touch(parts, pairs) & self._on_backdrop(parts, pairs) & self.blanks
-        a, b = (parts.normals[side] / parts.sizes[side, None] for side in pairs[smooth].T)
-        smooth[smooth] = (a * b).sum(axis=1) > _PARALLEL
+        smooth = _touch(parts, pairs) & self._on_backdrop(parts, pairs) & self.ideas.blanks
+        smooth[smooth] = _are_coplanar(parts, pairs[smooth])
         return smooth
+
+    def may_adopt(self, parts: Parts, pairs: Array) -> Flags:
+        """Whether the larger may take the smaller unseen. What stands on a floor is not floor."""
+        stands = self._on_backdrop(parts, pairs) & ~_are_coplanar(parts, pairs)
+        return ~stands & self.ideas.unseen
+
+    def _kinship(self, parts: Parts, pairs: Array) -> Array:
+        """From 0 to 1: how far two groups are peers.
+
+        A mask over a table and a cup may just have missed the cup; one over a seat and a backrest
+        meant both. So peers touch and are of like size. They are parts that SAM mostly labels, and
+        neither a backdrop nor a print has such parts.
+        """
+        if not self.ideas.peers:
+            return np.zeros(len(pairs))
+        larger, smaller = parts.sizes[pairs].T
+        likeness = np.interp(np.log(smaller / larger), np.log(_PEER_RATIOS), (0, 1))
+        seen, labelled = parts.tallies.sums()
+        masked = np.interp((labelled / seen.clip(1e-9))[pairs].min(axis=1), _PEER_LABELLED, (0, 1))
+        has_print = (2 * parts.printed > parts.sizes)[pairs].any(axis=1)
+        may_be = _touch(parts, pairs) & ~self._on_backdrop(parts, pairs) & ~has_print
+        return np.asarray(likeness * masked * may_be)
 
     def _on_backdrop(self, parts: Parts, pairs: Array) -> Flags:
         is_flat = np.linalg.norm(parts.normals, axis=1) > _FLAT * parts.sizes
-        return np.asarray(is_flat & (parts.sizes > self.backdrop_vertices))[pairs[:, 0]]
+        return np.asarray(is_flat & (parts.sizes * self.vertex_m2 > _BACKDROP_M2))[pairs[:, 0]]
 
 
 def _touch(parts: Parts, pairs: Array) -> Flags:
     return np.asarray((parts.borders > 0) & (parts.sizes[pairs[:, 1]] >= _LEAST_VERTICES))
+
+
+def _are_coplanar(parts: Parts, pairs: Array) -> Flags:
+    # Mean normals are short unless flat, so one product tests for both flat and parallel.
+    normals = parts.normals[pairs] / parts.sizes[pairs][..., None]
+    return np.asarray(normals.prod(axis=1).sum(axis=1) > _PARALLEL)

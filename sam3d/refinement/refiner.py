@@ -39,8 +39,7 @@ class Refiner:
 
         def gathered() -> Evidence:
             views = Views(scene.surface.points, tree.masks, layout)
-            segments = scene.segments(*segmenting)
-            return gather(views, segments, scene.graph, self._ideas.wholes, progress)
+            return gather(views, scene, scene.segments(*segmenting), self._ideas, progress)
 
         def cut() -> Units:
             evidence = self._evidence.get(key, gathered)

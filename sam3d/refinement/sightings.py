@@ -34,16 +34,17 @@ class Views:
     masks: MaskSet
     layout: Layout
 
-    @property
-    def frames(self) -> list[int]:
-        return [i for i in range(len(self.masks.frames)) if i not in self.layout.ignored_frames]
+    def ignored_values(self, index: int) -> list[int]:
+        """A frame's ignored masks, by their values in its depth image."""
+        first, end = self.masks.starts[index : index + 2].tolist()
+        return [mask - first + 1 for mask in self.layout.ignored_masks if first <= mask < end]
 
     def sightings(self, index: int) -> Sightings:
-        """An ignored mask's pixels see nothing, so they vote neither way."""
-        frame, first = self.masks.frames[index], int(self.masks.starts[index])
+        """An ignored frame or mask sees nothing, so it votes neither way."""
+        frame = self.masks.frames[index]
         depth, camera = frame.read_depth(), frame.depth_intrinsics
         vertices, pixels, weights = _project(
-            self.points,
+            self.points[:0] if index in self.layout.ignored_frames else self.points,
             np.linalg.inv(frame.camera_to_world),
             np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64),
             np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
@@ -51,7 +52,7 @@ class Views:
         )
         masks = self.masks.depth_images[index].take(pixels).astype(np.int32)
         found = Sightings(vertices, pixels, masks, weights)
-        if ignored := [m - first + 1 for m in self.layout.ignored_masks if m >= first]:
+        if ignored := self.ignored_values(index):
             kept = ~np.isin(masks, ignored)
             return Sightings(*(column[kept] for column in found))
         return found

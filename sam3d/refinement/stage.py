@@ -8,14 +8,9 @@ from sam3d.arrays import Array, Flags, Labels
 from sam3d.counting import count_labels, label_pairs, look_up
 from sam3d.merging.tree import MergeTree
 from sam3d.refinement.decisions import GroupDecisions
-from sam3d.refinement.growing import Growth
 from sam3d.refinement.ideas import Ideas
-from sam3d.refinement.priors import Priors
 from sam3d.refinement.tallies import Vote
 from sam3d.refinement.units import Units
-
-_FLAT_RELIEF, _NESTED_RELIEF = 0.25, 0.5
-_BACKDROP_M2 = 2.5  # larger than a door
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +35,7 @@ class Refinement:
 
     @property
     def units(self) -> Labels:
-        """One id a vertex. Units are the segments, cut where the views disagree with them."""
+        """One id a vertex. Units are the segments, cut and trimmed where the views disagree."""
         return self.basis.labels
 
     def groups_before(self, row: int) -> Labels:
@@ -61,12 +56,19 @@ class Refinement:
     def votes(self, row: int) -> tuple[Vote, ...]:
         """The frames that had a say in a decision, weightiest first."""
         sides = self._sides(row)
-        votes, flat = (
-            tallies.grouped(sides, 2).votes(0, 1, bool(self.decisions.smooth[row]))
-            for tallies in (self.basis.parts.tallies, self.basis.flat)
+        smooth = bool(self.decisions.smooth[row])
+        votes = self.basis.parts.tallies.grouped(sides, 2).votes(0, 1, smooth)
+        masks = {
+            vote.frame: vote.masks for vote in self.basis.flat.grouped(sides, 2).votes(0, 1, True)
+        }
+        return tuple(replace(vote, masks=masks[vote.frame]) for vote in votes)
+
+    def is_on_print(self, row: int) -> bool:
+        """Whether most of either group lies on a print, which votes as a mask in every frame."""
+        parts, sides = self.basis.parts, self._sides(row)
+        return any(
+            2 * parts.printed[on].sum() > parts.sizes[on].sum() for on in (sides == 0, sides == 1)
         )
-        masks = {vote.frame: vote.masks for vote in flat}
-        return tuple(replace(vote, masks=masks.get(vote.frame, vote.masks)) for vote in votes)
 
     def _sides(self, row: int) -> Labels:
         groups, rows = self.groups_before(row), self.decisions
@@ -76,21 +78,17 @@ class Refinement:
 def refine(
     units: Units, tree: MergeTree, transferred: Labels, threshold: float, ideas: Ideas
 ) -> Refinement:
-    # Flat masks have lost most of SAM's wholes, so the few views that kept one must count for more.
-    relief = _NESTED_RELIEF if units.evidence.is_nested else _FLAT_RELIEF
-    backdrop_vertices = _BACKDROP_M2 / units.evidence.spacing_m**2
-    priors = Priors(threshold, relief if ideas.peers else 1, backdrop_vertices, ideas.blanks)
-    growth = Growth(units.parts, units.seats, priors)
-    while growth.join_agreeing() or growth.join_peers() or growth.join_pinned():
-        pass
+    growth = units.grown(threshold, ideas)
     groups, parts = growth.groups, growth.parts
 
-    holders, held = units.flat.grouped(groups, len(groups)).holders()
+    flat = units.flat.grouped(groups, len(groups))
+    holders, held = flat.holders()
     for mask, unit in units.seats.of_masks:
         holders[mask] = groups[unit]
     ids = _name_groups(groups[units.labels], parts.sizes, transferred, holders, held)
     confidence = np.zeros(len(tree.masks) + len(groups))
-    confidence[ids] = parts.tallies.agreement().clip(0, 1)
+    outlines = units.nested.grouped(groups, len(groups)) if units.nested else flat
+    confidence[ids] = outlines.agreement().clip(0, 1)
     owners, labels = look_up(ids, holders, 0), ids[groups]
     decisions = growth.finish()
     return Refinement(

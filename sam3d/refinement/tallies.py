@@ -1,6 +1,7 @@
 """How much of each group of vertices lies in each 2D mask, and what that says of two groups."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,23 @@ class Poll(NamedTuple):
     smooth: Flags
 
 
+class Columns(NamedTuple):
+    """One frame's entries in a table of `Tallies`, with its columns counted from 0."""
+
+    counts: Array
+    rows: Indices
+    columns: Indices
+    width: int
+
+    @classmethod
+    def of(cls, rows: Indices, table: Any) -> "Columns":
+        """From a dense or sparse table that has only the given rows."""
+        from scipy.sparse import csr_array
+
+        entries = csr_array(table).tocoo()
+        return cls(entries.data, rows[entries.row], entries.col.astype(np.int32), table.shape[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Tallies:
     """Sighted vertices by group and column. Each frame has a column for its unlabelled pixels,
@@ -49,6 +67,29 @@ class Tallies:
     firsts: Array
     frames: Indices
     """Each column's frame."""
+    areas: Array
+    """Each column's sum over the whole scene."""
+    overlapping: bool = False
+    """The masks overlap, so a frame's first column counts all its sightings. These cannot vote."""
+
+    @classmethod
+    def of(cls, frames: Sequence[Columns], row_count: int) -> "Tallies":
+        counts, rows, columns, widths = zip(*frames, strict=True)
+        firsts = np.cumsum([0, *widths]).astype(np.int32)
+        columns = tuple(own + first for own, first in zip(columns, firsts[:-1], strict=True))
+        join = np.concatenate
+        return cls._from(join(counts), join(rows), join(columns), row_count, firsts)
+
+    @classmethod
+    def _from(
+        cls, counts: Array, rows: Array, columns: Array, row_count: int, firsts: Array
+    ) -> "Tallies":
+        from scipy.sparse import csr_array
+
+        table = csr_array((counts, (rows, columns)), (row_count, firsts[-1]), np.float32)
+        table.eliminate_zeros()
+        frames = np.arange(len(firsts) - 1, dtype=np.int32).repeat(np.diff(firsts))
+        return cls(table, firsts.astype(np.int64), frames, table.sum(axis=0).astype(np.float64))
 
     @property
     def nbytes(self) -> int:
@@ -62,16 +103,26 @@ class Tallies:
         ones = np.ones(len(rows), np.float32)
         sums = csr_array((ones, (groups[rows], rows)), (count, len(groups))) @ self.counts
         sums.sort_indices()
-        return Tallies(sums, self.firsts, self.frames)
+        return replace(self, counts=sums)
 
-    def pooled(self, wholes: Labels) -> "Tallies":
-        """Each mask's column added to that of the mask in `wholes`, which is of the same frame."""
-        columns = np.arange(len(self.frames), dtype=np.int32)
-        columns[self._mask_columns] = self._mask_columns[wholes]
-        sums = self.counts.copy()
-        sums = type(sums)((sums.data, columns[sums.indices], sums.indptr), sums.shape)
-        sums.sum_duplicates()
-        return Tallies(sums, self.firsts, self.frames)
+    def with_wholes(self, wholes: Labels) -> "Tallies":
+        """As if each frame had a mask over each whole; `wholes` gives each row's, or -1.
+
+        It takes the whole's unlabelled sightings, and those of masks that lie mostly inside it.
+        """
+        count = int(wholes.max(initial=-1)) + 1
+        if not count:
+            return self
+        entries = self.counts.tocoo()
+        firsts = self.firsts + count * np.arange(len(self.firsts))
+        columns = entries.col + count * self.frames[entries.col]
+        on = np.flatnonzero(wholes[entries.row] >= 0)
+        whole, column = wholes[entries.row[on]], entries.col[on]
+        frame = self.frames[column]
+        inside = self.grouped(wholes, count).counts[whole, column] if len(on) else np.empty(0)
+        taken = (column == self.firsts[frame]) | (2 * inside > self.areas[column])
+        columns[on[taken]] = (firsts[frame + 1] - count + whole)[taken]
+        return self._from(entries.data, entries.row, columns, len(wholes), firsts)
 
     def poll(self, pairs: Array, smooth: Flags) -> Poll:
         """On a `smooth` surface, a frame that leaves both groups unlabelled saw no border."""
@@ -87,6 +138,12 @@ class Tallies:
         ]
         return tuple(sorted(votes, key=lambda vote: -vote.weight))
 
+    def sums(self) -> tuple[Array, Array]:
+        """Each group's sightings, and those of them that lie in a mask."""
+        is_mask = np.arange(len(self.frames)) != self.firsts[self.frames]
+        seen, labelled = (self.counts @ np.c_[np.ones(len(is_mask)), is_mask].astype(np.float32)).T
+        return seen, labelled
+
     def by_mask(self) -> Any:
         """`counts` with one column a 2D mask, by id."""
         return self.counts[:, self._mask_columns]
@@ -101,7 +158,7 @@ class Tallies:
 
     def agreement(self) -> Array:
         """For each group, its best IoU with a mask, averaged over the frames that see it."""
-        return _agreement(self._table, np.asarray(self.counts.sum(axis=0), np.float64))
+        return _agreement(self._table, self.areas, self.overlapping)
 
     @property
     def _mask_columns(self) -> Array:
@@ -220,18 +277,18 @@ def _poll(table: _Table, pairs: Array, blank_says: Array) -> tuple[Array, Array,
 
 
 @kernel
-def _agreement(table: _Table, column_sums: Array) -> Array:
+def _agreement(table: _Table, areas: Array, overlapping: bool) -> Array:
     agreement = np.zeros(len(table.peaks))
     for group in range(len(agreement)):
         start, stop, total = table.starts[group], table.starts[group + 1], 1e-12
         while start < stop:
             frame = table.frames[table.columns[start]]
             end, seen, _, _, _ = _in_frame(table, start, stop, frame)
-            best = 0.0
+            seen, best = table.counts[start] if overlapping else seen, 0.0
             for i in range(start, end):
                 column, count = table.columns[i], table.counts[i]
                 if column > table.firsts[frame]:
-                    best = max(best, count / (seen + column_sums[column] - count))
+                    best = max(best, count / (seen + areas[column] - count))
             agreement[group] += best * seen
             total += seen
             start = end

@@ -1,21 +1,24 @@
-"""Units: the over-segmentation's segments, cut wherever the views keep cutting them."""
+"""Units: the over-segmentation's segments, cut and trimmed where the views disagree."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sam3d.arrays import Array, Labels, Points
-from sam3d.refinement.evidence import Evidence, Parts, sum_pairs
+from sam3d.refinement.evidence import Evidence
 from sam3d.refinement.growing import Growth
 from sam3d.refinement.ideas import Ideas
+from sam3d.refinement.parts import Parts, sum_pairs
 from sam3d.refinement.priors import Priors
 from sam3d.refinement.seats import Seats
 from sam3d.refinement.tallies import Tallies
+from sam3d.refinement.trimming import trim
 
 # A segment is smooth, which speaks for one thing, so it takes a clear vote to cut it. Slivers
 # that pose errors shave off go back; a small piece stays only if the views outline it.
 _CUT_UNDER = 0.3
 _SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.2
+_TRIM_THRESHOLD = 0.5  # fixed, so that the units outlast a change of the threshold
 _GAP_M = 0.35
 _SAMPLES_A_GAP = 3
 _GAPS_A_UNIT = 5
@@ -30,29 +33,49 @@ class Units:
     """One a vertex."""
     parts: Parts
     flat: Tallies
+    nested: Tallies | None
     seats: Seats
+
+    def grown(self, threshold: float, ideas: Ideas) -> Growth:
+        scene = self.evidence.scene
+        priors = Priors(threshold, ideas, scene.spacing_m**2, scene.up, self.nested)
+        return Growth(self.parts, self.seats, priors).complete()
 
 
 def cut_units(evidence: Evidence, seats: Seats, ideas: Ideas) -> Units:
+    ids = _cut_segments(evidence, seats, ideas)
+    count = int(ids.max(initial=-1)) + 1
+    units = _units(evidence, ids, count, seats)
+    gaps = np.empty((0, 2), np.int64)
+    if ideas.gaps and count:
+        gaps = _likeliest(units.parts, _near_pairs(evidence.views.points, units.labels))
+    if ideas.trims and count:
+        things = replace(units, parts=units.parts.bridged(gaps)).grown(_TRIM_THRESHOLD, ideas)
+        units = _units(evidence, trim(evidence, ids, things.groups, seats), count, seats)
+    return replace(units, parts=units.parts.bridged(gaps))
+
+
+def _cut_segments(evidence: Evidence, seats: Seats, ideas: Ideas) -> Labels:
     patches, segments = evidence.parts, evidence.segments
     inner = segments[patches.pairs[:, 0]] == segments[patches.pairs[:, 1]]
     within = replace(patches, pairs=patches.pairs[inner], borders=patches.borders[inner])
     growth = Growth(within, seats, Priors(_CUT_UNDER if ideas.cuts else -1))
     while growth.join_agreeing():
         pass
-    while growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT) or growth.join_unopposed():
+    while growth.join_unopposed() or growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
         pass
-    units = _number(growth.parts.sizes, segments)[growth.groups]
-    labels, count = units[evidence.patches], int(units.max(initial=-1)) + 1
-    parts = patches.grouped(units, count)
-    if ideas.gaps and count:
-        near = _likeliest(parts, _near_pairs(evidence.views.points, labels))
-        pairs, borders = sum_pairs(
-            np.r_[parts.pairs, near], np.r_[parts.borders, np.zeros(len(near))]
-        )
-        parts = replace(parts, pairs=pairs, borders=borders)
-    flat = evidence.flat.grouped(units, count) if evidence.is_nested else parts.tallies
-    return Units(evidence, labels, parts, flat, seats.grouped(units))
+    return _number(growth.parts.sizes, segments)[growth.groups]
+
+
+def _units(evidence: Evidence, ids: Labels, count: int, seats: Seats) -> Units:
+    return Units(
+        evidence,
+        ids[evidence.patches],
+        evidence.parts.grouped(ids, count),
+        evidence.flat.grouped(ids, count),
+        evidence.nested.grouped(ids, count) if evidence.nested else None,
+        seats.grouped(ids),
+    )
 
 
 def _number(sizes: Array, segments: Labels) -> Labels:

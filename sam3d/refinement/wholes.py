@@ -1,4 +1,4 @@
-"""Which of a frame's flat masks are parts of one of SAM's larger masks.
+"""SAM's nested masks, as one frame's sightings meet them.
 
 Flattening lets a cushion win its pixels from the sofa. Objects are the outermost masks far more
 often than the best-scored ones, so those are what should vote.
@@ -8,11 +8,11 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from sam3d.arrays import Labels
-from sam3d.counting import label_pairs
+from sam3d.arrays import Array, Flags, Indices
 from sam3d.masks.candidates import Candidates
-from sam3d.masks.numbering import MaskSet
+from sam3d.parallel import kernel
 from sam3d.params import SamThresholds
+from sam3d.refinement.sightings import Sightings, Views
 from sam3d.scans.model import Frame
 
 
@@ -21,24 +21,61 @@ class NestedSource(Protocol):
     def wholes(self, frame: Frame, thresholds: SamThresholds) -> Candidates: ...
 
 
-def frame_wholes(
-    source: NestedSource, masks: MaskSet, index: int, ignored: frozenset[int]
-) -> Labels:
-    """For each mask of a frame, the first id among the parts of its whole.
+def tally_nested(
+    source: NestedSource, views: Views, index: int, found: Sightings, slots: Array
+) -> tuple[Array, Array]:
+    """Sightings by outermost mask and by every mask, in the row that `slots` gives each.
 
-    A whole that holds an ignored mask is in doubt, so its parts stand alone.
+    Column 0 of the first table is for those in no mask, and of the second for all of them.
     """
-    frame, ids = masks.frames[index], np.arange(*masks.starts[index : index + 2], dtype=np.int32)
-    nested = source.wholes(frame, masks.thresholds)
-    areas = np.array([np.diff(nested.runs(i)).sum() for i in range(len(nested))], np.int64)
-    outermost = nested.take(np.argsort(-areas, kind="stable")).flatten()
-    overlaps = label_pairs(
-        masks.depth_images[index].astype(np.int32).ravel() - 1,
-        frame.on_depth_grid(outermost, -1).ravel(),
-    )
-    overlaps = overlaps[np.argsort(overlaps[:, 2], kind="stable")]
-    wholes = np.arange(len(ids)) + len(nested)
-    wholes[overlaps[:, 0]] = overlaps[:, 1]
-    _, firsts, slots = np.unique(wholes, return_index=True, return_inverse=True)
-    doubted = np.isin(wholes, wholes[np.isin(ids, list(ignored))])
-    return np.where(doubted, ids, ids[firsts[slots]])
+    frame = views.masks.frames[index]
+    nested = source.wholes(frame, views.masks.thresholds)
+    runs = [nested.runs(i) for i in _undoubted(nested, views, index)]
+    runs.sort(key=lambda mask: -np.diff(mask).sum())
+    rows, columns = np.divmod(found.pixels, frame.depth_intrinsics.width)
+    ys, xs = frame.color_pixels(*nested.shape)
+    ys, xs = ys[rows], xs[columns]
+    pixels = np.where((ys >= 0) & (xs >= 0), ys * nested.shape[1] + xs, -1)
+    order = np.argsort(pixels, kind="stable")
+    pixels, slots, weights = pixels[order], slots[order], found.weights[order]
+
+    outermost, every = np.zeros((2, len(runs) + 1, slots.max(initial=-1) + 1), np.float32)
+    free = np.ones(len(pixels), np.bool_)
+    for column, mask in enumerate(runs, 1):
+        _add_mask(mask, pixels, slots, weights, free, outermost[column], every[column])
+    outermost[0] = np.bincount(slots, weights * free)
+    every[0] = np.bincount(slots, weights)
+    return outermost.T, every.T
+
+
+def _undoubted(nested: Candidates, views: Views, index: int) -> list[int]:
+    """A mask that holds most of an ignored one is in doubt too, so its other parts stand alone."""
+    frame, image = views.masks.frames[index], views.masks.depth_images[index]
+    kept = list(range(len(nested)))
+    for value in views.ignored_values(index):
+        ignored = image == value
+        kept = [
+            i
+            for i in kept
+            if 2 * frame.on_depth_grid(nested.mask(i), False)[ignored].sum() <= ignored.sum()
+        ]
+    return kept
+
+
+@kernel
+def _add_mask(
+    runs: Indices,
+    pixels: Array,
+    slots: Array,
+    weights: Array,
+    free: Flags,
+    outermost: Array,
+    every: Array,
+) -> None:
+    for run in range(len(runs)):
+        i = np.searchsorted(pixels, runs[run, 0])
+        while i < len(pixels) and pixels[i] < runs[run, 1]:
+            every[slots[i]] += weights[i]
+            outermost[slots[i]] += weights[i] * free[i]
+            free[i] = False
+            i += 1

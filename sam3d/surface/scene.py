@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from sam3d.arrays import Labels
+from sam3d.arrays import Array, Labels
 from sam3d.errors import Sam3dError
 from sam3d.memo import Memo, lazy
 from sam3d.progress import Progress
 from sam3d.scans.annotations import Truth, read_segments, read_truth
+from sam3d.scans.check import estimate_up
 from sam3d.scans.model import Scan, Surface
 from sam3d.scans.surface import read_surface
 from sam3d.surface.fusion import fused_surface
@@ -48,6 +49,22 @@ class Scene:
     def graph(self) -> SurfaceGraph:
         eyes = np.array([frame.camera_to_world[:3, 3] for frame in self._scan.frames])
         return surface_graph(self.surface, eyes)
+
+    @property
+    def is_fused(self) -> bool:
+        return not self._scan.mesh
+
+    @lazy
+    def up(self) -> Array:
+        return estimate_up(self._scan)
+
+    @lazy
+    def spacing_m(self) -> float:
+        """The median length of an edge, from a sample of them."""
+        edges = self.graph.edges
+        ends = self.surface.points[edges[:: len(edges) // 10_000 + 1]]
+        lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
+        return float(np.median(lengths[lengths > 0])) if lengths.any() else 0.01
 
     def segments(self, k: float = 0.01, min_size: int = 20) -> Labels:
         """Numbered from 0. The scan's own segments stand for ScanNet's settings, the defaults."""

@@ -69,11 +69,8 @@ class Clouds:
     def of_scene(self, scene: Scene) -> Geometry:
         if scene not in self._scenes:
             surface, graph = scene.surface, scene.graph
-            ends = surface.points[graph.edges[:: max(len(graph.edges) // 2000, 1)]]
-            lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
-            spacing_m = float(np.median(lengths)) if len(lengths) else 0.01
             faces = surface.faces if len(surface.faces) else None
             self._scenes.setdefault(
-                scene, Geometry(surface.points, spacing_m, graph.normals, faces)
+                scene, Geometry(surface.points, scene.spacing_m, graph.normals, faces)
             )
         return self._scenes[scene]

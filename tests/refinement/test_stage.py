@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -84,6 +86,70 @@ def test_parts_of_one_nested_mask_vote_together_under_their_own_names():
     votes = Explainer(result).why(A, B).votes
     assert {(v.frame, v.together, v.masks) for v in votes} == {(0, True, (0, 1)), (1, True, (2, 3))}
     assert result.confidence[result.labels[A]] == pytest.approx(1)
+
+
+def test_an_ignored_part_puts_its_whole_in_doubt():
+    thirds = drawn(LEFT, RIGHT, np.s_[:4, :])
+    pipeline = wall([thirds] * 2, Nested)
+    assert together(pipeline.run(REFINE))
+    assert not together(pipeline.run(REFINE, [pin("ignore-mask", (i, 5, 1)) for i in (0, 1)]))
+
+
+def test_two_things_with_outlines_of_their_own_need_nearly_every_view():
+    class Mostly(Nested):
+        lacking = (0,)
+
+    result = wall([TWO] * 4, Mostly, hole=[19]).run(REFINE)
+    rows = result.refinement.decisions
+    assert not together(result)
+    assert (rows.affinity[0], rows.bar[0]) == pytest.approx((0.75, 0.5**0.25), abs=1e-4)
+    assert "apart as two things" in Explainer(result).why(A, B).text
+    assert together(wall([TWO] * 8, Mostly, hole=[19]).run(REFINE))
+    assert together(wall([TWO] * 4, Mostly, Ideas(outlines=False), hole=[19]).run(REFINE))
+
+
+def test_a_border_inside_a_segment_is_trimmed_to_the_masks():
+    image = drawn(np.s_[:, :23], np.s_[:, 23:])
+
+    def labels(**ideas):
+        pipeline = wall([image] * 4, ideas=Ideas(cuts=False, peers=False, **ideas), segments=TWO)
+        return pipeline.run(REFINE).labels
+
+    assert agreement(labels(trims=False), TWO.ravel()) == 1
+    assert agreement(labels(), image.ravel()) > 0.99
+
+
+def test_a_scans_own_mesh_keeps_its_segments_unless_the_lead_is_clear():
+    images = [drawn(np.s_[:, :23], np.s_[:, 23:])] * 6 + [TWO] * 3
+
+    def moved(mesh):
+        pipeline = wall(images, ideas=Ideas(cuts=False, peers=False), segments=TWO, mesh=mesh)
+        return np.count_nonzero(pipeline.run(REFINE).labels.reshape(30, 40)[:, 20:23] == 0)
+
+    assert moved(None) > 45 and moved(Path("own.ply")) == 0
+
+
+def test_a_busy_print_that_sam_leaves_in_bits_is_one_instance():
+    poster, detail = np.s_[5:25, 10:30], np.s_[8:16, 12:22]
+    greys = np.random.default_rng(0).normal(128, 2, (30, 40))
+    greys[poster] = np.random.default_rng(1).uniform(0, 255, (20, 20))
+    images = [drawn(detail)] * 3
+    result = wall(images, spacing_m=0.05, greys=greys).run(REFINE)
+    assert agreement(result.labels, drawn(ALL, poster).ravel()) > 0.85
+    assert together(result, vertex(15, 12), vertex(25, 20))
+    assert "A print" in Explainer(result).why(vertex(25, 20), vertex(1, 1)).text
+    plain = wall(images, ideas=Ideas(prints=False), spacing_m=0.05, greys=greys).run(REFINE)
+    assert not together(plain, vertex(15, 12), vertex(25, 20))
+
+
+def test_a_side_that_no_frame_sees_goes_to_the_thing_that_it_hangs_on():
+    def folded(**changes):
+        return wall([ONE], fold=30, segments=drawn(ALL, np.s_[:, 30:]), **changes).run(REFINE)
+
+    assert together(folded())
+    assert "the frames miss the smaller" in Explainer(folded()).why(A, B).text
+    assert not together(folded(ideas=Ideas(unseen=False)))
+    assert not together(folded(spacing_m=0.1))
 
 
 def test_confidence_is_the_mean_iou_with_the_best_mask():

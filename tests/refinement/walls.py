@@ -46,16 +46,34 @@ class Drawn:
 class Nested(Drawn):
     """Each frame has its drawn masks and, scored below them, one of the whole picture."""
 
+    lacking = ()
+    """The frames without that one."""
+
     def wholes(self, frame, thresholds):
         image = self.read(frame, thresholds).ravel()
-        masks = [*(image == label for label in range(image.max() + 1)), image > -2]
+        masks = [image == label for label in range(image.max() + 1)]
+        masks += [] if int(frame.name) in self.lacking else [image > -2]
         edges = [np.flatnonzero(np.diff(np.r_[0, mask, 0])).reshape(-1, 2) for mask in masks]
         scores, boxes = np.ones(len(masks), np.float32), np.zeros((len(masks), 4), np.int32)
         return Candidates((HEIGHT, WIDTH), scores, scores, boxes, list(map(pack_runs, edges)))
 
 
-def wall(images, source=Drawn, ideas=ALL_IDEAS, spacing_m=0.03, hole=(), depths_m=None):
-    """`hole` lists columns of squares that the mesh lacks; `depths_m` has one depth a frame."""
+def wall(
+    images,
+    source=Drawn,
+    ideas=ALL_IDEAS,
+    spacing_m=0.03,
+    hole=(),
+    depths_m=None,
+    greys=None,
+    fold=WIDTH,
+    mesh=None,
+    segments=None,
+):
+    """`hole` lists columns of squares that the mesh lacks; `depths_m` has one depth a frame.
+
+    `greys` paints the mesh. From column `fold` on it turns away, so that no frame sees it there.
+    """
     focal = 2 / spacing_m
     camera = Intrinsics(focal, focal, 19.5, 14.5, WIDTH, HEIGHT)
     frames = tuple(
@@ -71,8 +89,13 @@ def wall(images, source=Drawn, ideas=ALL_IDEAS, spacing_m=0.03, hole=(), depths_
     )
     y, x = np.divmod(np.arange(HEIGHT * WIDTH), WIDTH)
     points = np.c_[(x - 19.5) * spacing_m, (y - 14.5) * spacing_m, np.full(len(x), 2.0)]
+    points[:, 2] += 4 * spacing_m * (x - fold + 1).clip(0)
     v = np.flatnonzero((y < HEIGHT - 1) & (x < WIDTH - 1) & ~np.isin(x, hole))
     faces = np.r_[np.c_[v, v + WIDTH, v + 1], np.c_[v + 1, v + WIDTH, v + WIDTH + 1]]
-    surface = Surface(points, faces.astype(np.int32))
-    scan = Scan(Path("wall"), "test", ScanOptions(), frames, len(frames))
-    return Pipeline(scan, source(images), surface_loader=lambda *_: surface, ideas=ideas)
+    colors = None if greys is None else greys.astype(np.uint8).reshape(-1, 1).repeat(3, axis=1)
+    surface = Surface(points, faces.astype(np.int32), colors)
+    scan = Scan(Path("wall"), "test", ScanOptions(), frames, len(frames), mesh=mesh)
+    pipeline = Pipeline(scan, source(images), surface_loader=lambda *_: surface, ideas=ideas)
+    if segments is not None:
+        pipeline.scene().segments = lambda *_: segments.ravel()
+    return pipeline

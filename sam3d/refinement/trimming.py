@@ -1,0 +1,46 @@
+"""Trimming: a patch on the border of two things goes to the one whose masks cover it."""
+
+import numpy as np
+
+from sam3d.arrays import Labels
+from sam3d.refinement.evidence import Evidence
+from sam3d.refinement.seats import Seats
+
+_SWEEPS = 3
+_NEIGHBOURS_SAY = 0.3
+# Fusion rounds creases, so its segments overshoot them. A scan's own mesh is usually sharper, and
+# annotators paint its segments whole, so there it takes a clear lead to move a patch.
+_FUSED_LEAD, _OWN_MESH_LEAD = 0.0, 0.5
+
+
+def trim(evidence: Evidence, units: Labels, groups: Labels, seats: Seats) -> Labels:
+    """Each patch's unit afterwards. `groups` gives each unit's thing. A pin's seat stays.
+
+    A patch leans to a thing by the share of its sightings that lie in that thing's masks, and by
+    the share of its border that it has with it.
+    """
+    from scipy.sparse import csr_array, diags_array
+
+    patches, flat = evidence.parts, evidence.flat
+    held = flat.grouped(groups[units], len(groups)).by_mask()
+    purity = held @ diags_array(1 / held.sum(axis=0).clip(1e-9))
+    by_mask = flat.by_mask()
+    # One more, silent, sighting of each vertex keeps a single frame from deciding.
+    shares = diags_array(1 / (by_mask.sum(axis=1) + patches.sizes)) @ by_mask @ purity.T
+
+    sources, targets = np.r_[patches.pairs, patches.pairs[:, ::-1]].T
+    contacts = _NEIGHBOURS_SAY * np.tile(patches.borders, 2) / patches.perimeters[sources]
+    is_free = ~np.isin(sources, seats.join + seats.apart) & (patches.printed[sources] == 0)
+    least_lead = _FUSED_LEAD if evidence.scene.is_fused else _OWN_MESH_LEAD
+    units = units.copy()
+    for _ in range(_SWEEPS):
+        things = groups[units]
+        leaning = csr_array((contacts, (sources, things[targets])), shares.shape) + shares
+        moves = np.flatnonzero(is_free & (things[sources] != things[targets]))
+        if not len(moves):
+            break
+        movers, hosts = sources[moves], targets[moves]
+        leads = leaning[movers, things[hosts]] - leaning[movers, things[movers]]
+        best_last = np.argsort(leads, kind="stable")[np.count_nonzero(leads <= least_lead) :]
+        units[movers[best_last]] = units[hosts[best_last]]
+    return units
