@@ -6,7 +6,7 @@ from pathlib import Path
 from common import median_seconds, plain_seconds, report, seconds
 
 import sam3d
-from sam3d.scans.memory import decoded
+from sam3d.scans.memory import images
 from sam3d.scans.surface import read_surface
 from sam3d.scoring.scorer import Scorer
 from sam3d.scoring.sweep import sweep
@@ -17,7 +17,7 @@ TARGETS = {0.05: (120, 10, 5), 0.02: (90, 9, 6)}
 
 def merge_ratios(scan: Path, masks: Path, plain: float, voxel_size: float, targets) -> None:
     def opened():
-        decoded.clear()
+        images.clear()
         return sam3d.Pipeline(sam3d.open_scan(scan), masks=masks)
 
     pipeline, base = opened(), sam3d.Params(voxel_size=voxel_size, ensemble=True)

@@ -2,8 +2,8 @@
 
     python benchmarks/quality.py ROOMS DATA [--only rooms ideas sam office tum live]
 
-ROOMS receives twelve generated rooms; those already there are reused. SAM runs on whatever is not in
-its cache, which takes about two hours on a CPU. DATA holds `office`, `office_masks`,
+ROOMS receives twelve generated rooms; those already there are reused. SAM runs on whatever is not
+in its cache, which takes about two hours on a CPU. DATA holds `office`, `office_masks`,
 `office_masks_vit_h`, `office_mesh` and `layouts/rgbd_dataset_freiburg3_cabinet`.
 """
 

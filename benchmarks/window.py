@@ -12,18 +12,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 STARTING = """
 from sam3d_viewer.viewport import launch
-start = launch.start_renderer
+start = launch.RendererProcess
 def watched():
-    renderer = start()
+    renderer, launch.RendererProcess = start(), start
     from sam3d_viewer.viewport.screen import Screen
     import os
     Screen._on_shot = lambda *_: (print(flush=True), os._exit(0))
     return renderer
-launch.start_renderer = watched
+launch.RendererProcess = watched
 from sam3d_viewer.cli import main
 main()
 """
@@ -178,7 +179,7 @@ def main() -> None:
             report(name, statistics.median(times), "ms", at_most=target, note=note)
         for title in window.panels:
             driver.stall = 0
-            driver.timed(window.docks.raiser(title))
+            driver.timed(partial(window.docks.bring_up, title))
             driver.settle()
             stalls[f"the {title} panel"] = driver.stall
         for title in ("Decisions", "Parameters", "Merge tree"):

@@ -1,7 +1,8 @@
 """SAM3D: instances in 3D from Segment Anything's masks of posed RGB-D frames."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sam3d.importing import lazy_names
 
 if TYPE_CHECKING:
     from sam3d.errors import Cancelled, Sam3dError
@@ -36,9 +37,5 @@ _HOMES = {
     "ScanOptions": "scans.options",
     "open_scan": "scans",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'sam3d' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"sam3d.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(__name__, _HOMES)

@@ -13,7 +13,8 @@ class Memo(Generic[V]):
     def __init__(self, capacity: float, weigh: Callable[[V], float] = lambda value: 1) -> None:
         self._capacity = capacity
         self._weigh = weigh
-        self._values: dict[Hashable, V] = {}
+        self._values: dict[Hashable, tuple[V, float]] = {}
+        self._held: float = 0
         self._lock = threading.Lock()
 
     def get(self, key: Hashable, compute: Callable[[], V]) -> V:
@@ -21,18 +22,23 @@ class Memo(Generic[V]):
         with self._lock:
             if key in self._values:
                 self._values[key] = self._values.pop(key)
-                return self._values[key]
+                return self._values[key][0]
             self._trim(keep=0)  # an oversized value goes before its successor is built
         value = compute()
+        weight = self._weigh(value)
         with self._lock:
-            value = self._values.setdefault(key, value)
+            self._held += weight * (key not in self._values)
+            value = self._values.setdefault(key, (value, weight))[0]
             self._trim(keep=1)
         return value
 
+    def clear(self) -> None:
+        with self._lock:
+            self._values, self._held = {}, 0
+
     def _trim(self, keep: int) -> None:
-        values = self._values
-        while len(values) > keep and sum(map(self._weigh, values.values())) > self._capacity:
-            del values[next(iter(values))]
+        while len(self._values) > keep and self._held > self._capacity:
+            self._held -= self._values.pop(next(iter(self._values)))[1]
 
 
 class lazy(Generic[V]):

@@ -1,9 +1,8 @@
 """The project file: a scan and everything that was chosen for it, as a little JSON."""
 
 import hashlib
-import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,10 +14,11 @@ from sam3d.errors import Sam3dError
 from sam3d.masks.models import choose_model
 from sam3d.masks.weights import PUBLISHED
 from sam3d.params import Params
+from sam3d.paths import joined_path, portable_path, relative_path
 from sam3d.pins import Pin
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.text import read_json
-from sam3d.storage import atomic_path
+from sam3d.storage import write_json
 
 if TYPE_CHECKING:
     from sam3d.pipeline import Pipeline
@@ -46,12 +46,20 @@ class Project:
         paths = [self.scan, *option_paths(self.options).values()]
         return [path for path in paths if not os.path.exists(path)]  # noqa: PTH110 - never raises
 
+    def require_inputs(self, file: Path, but: Collection[Path] = ()) -> None:
+        """Refuse a project, read from `file`, whose inputs are not all there."""
+        if missing := [path for path in self.missing() if path not in but]:
+            raise Sam3dError(
+                f"{file} needs {missing[0]}, which is not there. Move it back, or open the project "
+                "in the viewer and locate it."
+            )
+
     def relocated(self, scan: Path) -> "Project":
         """With the scan at a new place, and the inputs that moved with it."""
         scan = scan.absolute()
 
         def follow(path: Path) -> Path:
-            moved = joined_path(scan, _relative(path, self.scan))
+            moved = joined_path(scan, relative_path(path, self.scan))
             left_behind = path.exists() and not path.is_relative_to(self.scan)
             return moved if moved.exists() and not left_behind else path
 
@@ -143,8 +151,7 @@ def write_project(path: Path, project: Project) -> None:
         "masks_fingerprint": project.masks_fingerprint,
         "view": project.view,
     }
-    with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+    write_json(path, content)
 
 
 def with_model(options: ScanOptions) -> ScanOptions:
@@ -175,23 +182,3 @@ def option_paths(options: ScanOptions) -> dict[str, Path]:
 
 def _mapped(options: ScanOptions, change: Callable[[Path], Path]) -> ScanOptions:
     return options.changed(**{n: str(change(path)) for n, path in option_paths(options).items()})
-
-
-def joined_path(folder: Path, relative: Path | str) -> Path:
-    return Path(os.path.normpath(folder / relative))
-
-
-def _relative(path: Path, folder: Path) -> Path:
-    try:
-        return Path(os.path.relpath(path, folder))
-    except ValueError:  # on another drive
-        return path
-
-
-def portable_path(path: Path, folder: Path) -> str:
-    """Links on the way are kept, unless `..` would then lead elsewhere."""
-    path = path.expanduser().absolute()
-    relative = _relative(path, folder)
-    if joined_path(folder.resolve(), relative).resolve() != path.resolve():
-        relative = _relative(path.parent.resolve() / path.name, folder.resolve())
-    return relative.as_posix()

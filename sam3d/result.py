@@ -8,7 +8,7 @@ from sam3d.arrays import Array, Indices, Labels, Points
 from sam3d.masks.numbering import MaskSet
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
-from sam3d.pins import PlacedPin
+from sam3d.pins import Pin, PlacedPin
 from sam3d.refinement.stage import Refinement
 from sam3d.surface.ensemble import Ensemble
 from sam3d.surface.scene import Scene
@@ -29,6 +29,10 @@ class Result:
     ensemble: Ensemble | None
     refinement: Refinement | None = None
     """A result has the ensemble or refinement, never both."""
+
+    @property
+    def given_pins(self) -> tuple[Pin, ...]:
+        return tuple(placed.pin for placed in self.pins)
 
     @property
     def points(self) -> Points:

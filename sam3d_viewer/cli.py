@@ -9,7 +9,7 @@ import typer
 from sam3d.cli.options import Given, PinTexts, new_app, run_app, with_parameters, with_scan_options
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
-from sam3d_viewer.viewport.launch import start_renderer
+from sam3d_viewer.viewport.launch import RendererProcess
 
 app = new_app("Open a posed RGB-D scan, or with no argument a generated room.")
 
@@ -31,7 +31,7 @@ def view(
     What you type overrides a project's values. `sam3d-viewer figure --help` tells how to make a
     figure with no window.
     """
-    renderer = start_renderer()
+    renderer = RendererProcess()
     from sam3d.cli.command import parse_pin
     from sam3d_viewer.application import run_viewer
     from sam3d_viewer.state.edits import Inputs

@@ -7,8 +7,8 @@ from sam3d import Params, Pin, Pipeline, Sam3dError, open_scan
 from sam3d.compare import Change, difference, flips, resample, share_masks
 from sam3d.demo import write_demo
 from sam3d.explain import Explainer
-from sam3d.explain.report import Site
 from sam3d.merging.decisions import Outcome
+from sam3d.merging.tree import Site
 
 SAME, SPLIT, JOINED, MOVED, GAINED, LOST, NONE = (
     Change[name] for name in ("SAME", "SPLIT", "JOINED", "MOVED", "GAINED", "LOST", "NONE")

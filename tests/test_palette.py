@@ -1,7 +1,8 @@
 import numpy as np
 
 import sam3d
-from sam3d.palette import GREY, Palette, distinct_table, paint
+from sam3d.palette import Palette
+from sam3d.swatches import GREY, distinct_table, paint
 from tests.scenes import BY_HAND, strips
 
 

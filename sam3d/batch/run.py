@@ -13,16 +13,17 @@ import numpy as np
 
 from sam3d.batch.preflight import Tell, admit, protect_inputs
 from sam3d.errors import Sam3dError
-from sam3d.explain.report import Site
 from sam3d.export import EXPORTS, ExportJob
 from sam3d.export.clouds import write_scene
-from sam3d.export.files import OutputFolder, write_json
+from sam3d.export.files import OutputFolder
+from sam3d.merging.tree import Site
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, masks_fingerprint
 from sam3d.scoring.ap import average_precision, match_instances
 from sam3d.scoring.metrics import as_row
 from sam3d.scoring.scorer import Scorer
+from sam3d.storage import write_json
 
 LABELS, SUMMARY = "labels.npy", "summary.json"
 _SCENE, _VOXELS = "scene.ply", "voxels.npz"

@@ -6,9 +6,10 @@ from typing import Any
 
 from sam3d.batch.run import SUMMARY
 from sam3d.batch.tasks import Outcome
-from sam3d.export.files import OutputFolder, write_json, write_table
+from sam3d.export.files import OutputFolder
 from sam3d.scoring.ap import Counts, average_precision
 from sam3d.scoring.metrics import METRICS
+from sam3d.storage import write_json, write_table
 
 TABLE = "results.csv"
 POOLED = "(pooled)"

@@ -14,7 +14,7 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     from sam3d.cli.opening import pipeline_for, project_from
     from sam3d.cli.terminal import Terminal, print_facts, print_json
     from sam3d.masks.sam import SamMasks
-    from sam3d.scans.check import estimate_up
+    from sam3d.scans.up import estimate_up
 
     project = project_from(source, scan_options, {})
     with Terminal() as terminal:

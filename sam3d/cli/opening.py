@@ -5,7 +5,6 @@ from pathlib import Path
 
 from sam3d.cli.command import parse_pin
 from sam3d.cli.options import Given
-from sam3d.errors import Sam3dError
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, open_project
@@ -19,11 +18,8 @@ def project_from(
     saved = open_project(source)
     project = saved.overridden(scan_options, parameters, [*map(parse_pin, pins or ())])
     typed = {Path(value) for value in scan_options.values() if isinstance(value, Path | str)}
-    if saved.scan != source and (missing := [p for p in project.missing() if p not in typed]):
-        raise Sam3dError(
-            f"{source} needs {missing[0]}, which is not there. Move it back, or open the project "
-            "in the viewer and locate it."
-        )
+    if saved.scan != source:
+        project.require_inputs(source, but=typed)
     return project
 
 

@@ -44,7 +44,7 @@ def run(
     from sam3d.batch.run import Run, perform
     from sam3d.cli.opening import pipeline_for, project_from
     from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
-    from sam3d.explain.report import Site
+    from sam3d.merging.tree import Site
 
     project = project_from(source, scan_options, parameters, pin)
     site = None if node is None else Site(*number_pair(node, "--node", "LEVEL,INDEX"))

@@ -48,11 +48,12 @@ def sweep(
     from sam3d.batch.run import SUMMARY, provenance
     from sam3d.cli.opening import pipeline_for, project_from
     from sam3d.cli.terminal import Terminal, print_table
-    from sam3d.export.files import OutputFolder, write_json
+    from sam3d.export.files import OutputFolder
     from sam3d.scoring import sweep as sweeps
     from sam3d.scoring.metrics import METRICS
     from sam3d.scoring.plot import PLOT_SUFFIXES, write_plot
     from sam3d.scoring.scorer import Scorer
+    from sam3d.storage import write_json
 
     if f".{plot}" not in PLOT_SUFFIXES:
         raise Sam3dError(f"--plot cannot be {plot!r}. Use png, pdf or svg.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.arrays import Array
-from sam3d.explain.report import Decision, Junction, Site, pinned_joins
+from sam3d.explain.report import Decision, Junction, pinned_joins
 from sam3d.merging.decisions import Decisions
 
 
@@ -79,5 +79,5 @@ def _applied(junction: Junction) -> list[Decision]:
     rows = Decisions.stacked([pinned_joins(junction.merge), junction.decisions])
     rows = Decisions(rows.table[rows.merged])
     order = np.lexsort((rows.target, rows.source, -rows.overlap, rows.direction))
-    site = Site(junction.level, junction.index)
+    site = junction.site
     return [Decision.from_row(site, row) for row in rows.table[order]]

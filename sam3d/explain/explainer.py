@@ -7,11 +7,11 @@ import numpy as np
 from sam3d.arrays import Array
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
-from sam3d.explain.report import Site
 from sam3d.explain.suspects import Suspect, find_suspects
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.explain.why import Why, why
 from sam3d.memo import lazy
+from sam3d.merging.tree import Site
 from sam3d.refinement.tallies import Vote
 
 

@@ -5,11 +5,11 @@ import numpy as np
 from sam3d.arrays import Array, Indices, Labels
 from sam3d.counting import look_up
 from sam3d.explain.ancestry import Ancestry
-from sam3d.explain.report import Decision, Junction, MergeReport, Site
+from sam3d.explain.report import Decision, Junction, MergeReport
 from sam3d.memo import Memo, lazy
 from sam3d.merging.decisions import Decisions
 from sam3d.merging.grid import RIGHT_HEAVIER, landings
-from sam3d.merging.tree import Node
+from sam3d.merging.tree import Node, Site
 from sam3d.result import Result
 
 
@@ -47,7 +47,7 @@ class History:
         """A row of `all_decisions`."""
         rows, places = self.all_decisions
         junction = self.junctions[places[row]]
-        return Decision.from_row(Site(junction.level, junction.index), rows.table[row])
+        return Decision.from_row(junction.site, rows.table[row])
 
     def node(self, site: Site) -> Node:
         return self.tree.levels[site.level][site.position]
@@ -110,7 +110,7 @@ class History:
         that point carried, which differs where it inherited. Left points count first.
         """
         assert node.place.links
-        report = self.report(Site(node.level, node.index))
+        report = self.report(node.site)
         contents = node.place.links.contents
         left, right = report.passes.second
         every = np.arange(len(left) + len(right), dtype=np.int32)

@@ -10,10 +10,10 @@ from sam3d.arrays import Flags
 from sam3d.errors import Sam3dError
 from sam3d.explain.explainer import Explainer
 from sam3d.explain.refined import anchors_on
-from sam3d.explain.report import Site
 from sam3d.explain.suspects import LARGE_VOXELS, Suspect
 from sam3d.explain.why import Why, supplies
 from sam3d.merging.decisions import Outcome
+from sam3d.merging.tree import Site
 from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
 
@@ -40,7 +40,7 @@ def pin_points(
     result, answer = explainer.result, explainer.why(a, b, site)
     if answer.verdict == "unlabelled":
         raise Sam3dError(f"A pin needs two labelled points. {answer.text}")
-    held = [placed.pin for placed in result.pins]
+    held = result.given_pins
     refinement = None if site else result.refinement
     if refinement:
         pins = (Pin(kind=kind, anchors=pair) for pair in anchors_on(refinement, a, b))

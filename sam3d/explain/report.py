@@ -1,7 +1,6 @@
 """One merge, run again and laid open."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +10,10 @@ from sam3d.memo import lazy
 from sam3d.merging import decisions as column
 from sam3d.merging.bidirectional import Merge, Sides
 from sam3d.merging.decisions import Decisions, Outcome
-from sam3d.merging.tree import Node
+from sam3d.merging.tree import Node, Site
 from sam3d.surface.ensemble import Ensemble
 
 Junction = Node | Ensemble
-
-
-class Site(NamedTuple):
-    """Where a node stands in the tree. The last stage stands one level above the root."""
-
-    level: int
-    position: int
 
 
 @dataclass(frozen=True)
@@ -76,7 +68,7 @@ class MergeReport:
 
     def __init__(self, junction: Junction) -> None:
         assert junction.merge, "only a node with two children is a merge"
-        self.site = Site(junction.level, junction.index)
+        self.site = junction.site
         self.merge = junction.merge
         self.passes = junction.merge.run()
 

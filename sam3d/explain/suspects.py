@@ -8,7 +8,7 @@ import numpy as np
 from sam3d.counting import count_labels
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
-from sam3d.explain.report import Decision, Site
+from sam3d.explain.report import Decision
 from sam3d.explain.why import supplies
 from sam3d.merging.decisions import Outcome
 
@@ -88,7 +88,7 @@ def _misses(history: History) -> list[Suspect]:
         ends = np.column_stack([root.owners[rows.source], root.owners[rows.target]])
         missed = (rows.outcome == Outcome.UNDER_DELTA) & (ends[:, 0] != ends[:, 1])
         for row in np.flatnonzero(missed & (rows.overlap >= LARGE_VOXELS * AGREEMENT)).tolist():
-            report = history.report(Site(node.level, node.index))
+            report = history.report(node.site)
             decision, seen = report.decision(row), int(report.seen[row])
             key = frozenset(ends[row].tolist())
             larger = key not in best or decision.overlap > best[key][0].overlap

@@ -7,10 +7,9 @@ import numpy as np
 
 from sam3d.arrays import NO_MATCH, UNLABELLED
 from sam3d.explain.history import History
-from sam3d.explain.report import Site
 from sam3d.merging.grid import landings
 from sam3d.merging.lifting import lift_frame
-from sam3d.merging.tree import Node
+from sam3d.merging.tree import Node, Site
 from sam3d.refinement.stage import Refinement
 
 Cause = Literal[
@@ -86,7 +85,7 @@ def _trace_cloud(history: History, node: Node, point: int) -> Trace:
         if not node.merge:
             node = node.children[0]
             continue
-        site, left_size = Site(node.level, node.index), node.children[0].place.size
+        site, left_size = node.site, node.children[0].place.size
         where = history.place_name(site)
         winner, supplier = (int(column[point]) for column in history.suppliers(node))
         labels = history.report(site).passes.second
@@ -113,7 +112,7 @@ def _child_points(node: Node, point: int) -> list[tuple[int, int]]:
 
 
 def _why_unlabelled(history: History, node: Node, point: int) -> Step:
-    site = Site(node.level, node.index)
+    site = node.site
     if not node.children:
         return _why_no_mask(history, node, point)
     found = []

@@ -9,9 +9,10 @@ import numpy as np
 from sam3d.explain import refined
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
-from sam3d.explain.report import Decision, Site
+from sam3d.explain.report import Decision
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.merging.decisions import Decisions, Outcome
+from sam3d.merging.tree import Site
 from sam3d.refinement.stage import Refinement
 from sam3d.refinement.tallies import Vote
 
@@ -159,7 +160,7 @@ def _closest_miss(history: History, labels: tuple[int, int], site: Site | None) 
         if site and junction.level > site.level:
             break
         assert junction.merge
-        where, rule = Site(junction.level, junction.index), junction.merge.criterion
+        where, rule = junction.site, junction.merge.criterion
         held = owners[junction.merge.first_id :][: len(junction.owners)]
         if not all((held == label).any() for label in labels):
             continue

@@ -6,12 +6,10 @@ import numpy as np
 
 from sam3d.arrays import Colors, Indices, Labels, Points
 from sam3d.errors import Sam3dError
-from sam3d.explain.report import Site
 from sam3d.export.job import ExportJob
-from sam3d.merging.tree import MergeTree, Node
-from sam3d.palette import SWATCHES, paint
 from sam3d.progress import Progress, silent
 from sam3d.storage import atomic_path
+from sam3d.swatches import SWATCHES, paint
 
 _FLOATS_WITHIN_M = 500.0
 """Up to here a float is within 0.02 mm."""
@@ -32,7 +30,7 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
         write_scene(path, job)
         return
     _spare_mesh(path, job)
-    node = _node_at(tree, job.site) if job.site else tree.root
+    node = tree.node(*job.site) if job.site else tree.root
     if job.palette:
         table = job.palette.table(node.owners, node.place.masks.start)
     else:
@@ -43,16 +41,6 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
 def _spare_mesh(path: Path, job: ExportJob) -> None:
     if job.scan.mesh and path.resolve() == job.scan.mesh.resolve():
         raise Sam3dError(f"{path} is the scan's own mesh. Choose another name.")
-
-
-def _node_at(tree: MergeTree, site: Site) -> Node:
-    if 0 <= site.level < len(tree.levels) and 0 <= site.position < len(tree.levels[site.level]):
-        return tree.levels[site.level][site.position]
-    counts = ", ".join(str(len(level)) for level in tree.levels)
-    raise Sam3dError(
-        f"The merge tree has no node {site.level},{site.position}. Its levels have {counts} "
-        "nodes; both numbers count from 0."
-    )
 
 
 def write_ply(

@@ -1,40 +1,17 @@
-"""Writing tables, and folders that may also hold other people's files."""
+"""Writing into folders that may also hold other people's files."""
 
-import csv
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sam3d.errors import Sam3dError
-from sam3d.storage import atomic_path
+from sam3d.storage import write_json
 
 _PREFIX = ".sam3d-"
-
-
-def write_json(path: Path, content: Any) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=2, default=str) + "\n", encoding="utf-8")
-
-
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """CSV. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-
-    def inert(cell: object) -> object:
-        risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-        return f"'{cell}" if risky else cell
-
-    with (
-        atomic_path(path) as scratch,
-        scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(header)
-        writer.writerows(map(inert, row) for row in rows)
 
 
 @dataclass(frozen=True)

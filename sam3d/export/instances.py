@@ -8,10 +8,11 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Labels, Points
 from sam3d.export.clouds import write_ply
-from sam3d.export.files import OutputFolder, write_table
+from sam3d.export.files import OutputFolder
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
-from sam3d.scans.check import estimate_up
+from sam3d.scans.up import estimate_up
+from sam3d.storage import write_table
 
 _HEADER = (
     *("instance", "file", "vertices", "area_m2", "color", "confidence"),

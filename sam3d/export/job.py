@@ -6,13 +6,14 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Colors, Labels
 from sam3d.errors import Sam3dError
-from sam3d.explain.report import Site
 from sam3d.memo import lazy
-from sam3d.palette import Palette, paint
+from sam3d.merging.tree import Site
+from sam3d.palette import Palette
 from sam3d.pipeline import Pipeline
 from sam3d.result import Result
 from sam3d.scans.model import Scan
 from sam3d.scans.names import safe_names
+from sam3d.swatches import paint
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,11 @@ class Layout:
     ignored_frames: frozenset[int] = frozenset()
     ignored_masks: frozenset[int] = frozenset()
 
+    def ignored_values(self, masks: MaskSet, frame: int) -> list[int]:
+        """A frame's ignored masks, by their values in its depth image."""
+        first, end = masks.starts[frame : frame + 2].tolist()
+        return [mask - first + 1 for mask in self.ignored_masks if first <= mask < end]
+
 
 @dataclass(frozen=True, eq=False)
 class Leaf:
@@ -166,13 +171,12 @@ def _labelled_cloud(masks: MaskSet, index: int, grid: Grid, layout: Layout) -> t
     if index in layout.ignored_frames:  # it keeps its place, so that the other pairs stay
         nothing = np.empty(0, np.int32)
         return Cloud(np.empty(0, np.int64), np.empty((0, 3)), nothing), nothing
-    first, end = map(int, masks.starts[index : index + 2])
     image = masks.depth_images[index]
-    if ignored := [mask - first + 1 for mask in layout.ignored_masks if first <= mask < end]:
+    if ignored := layout.ignored_values(masks, index):
         image = np.where(np.isin(image, ignored), 0, image)
     lifted = lift_frame(masks.frames[index], grid, layout.max_depth_m)
     labels = lifted.vote(image)
-    labels[labels != UNLABELLED] += first
+    labels[labels != UNLABELLED] += int(masks.starts[index])
     return lifted.cloud, labels
 
 

@@ -1,10 +1,12 @@
 """Step 4: labels and decisions at every node, as integer passes over a plan."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sam3d.arrays import Colors, Labels, Normals, Points
+from sam3d.errors import Sam3dError
 from sam3d.masks.numbering import MaskSet
 from sam3d.memo import lazy
 from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
@@ -12,6 +14,13 @@ from sam3d.merging.decisions import NO_DECISIONS, Decisions
 from sam3d.merging.folding import fold_tree, levels_of
 from sam3d.merging.grid import pool_labels
 from sam3d.merging.plan import Place, Plan
+
+
+class Site(NamedTuple):
+    """Where a node stands in the tree. The last stage stands one level above the root."""
+
+    level: int
+    position: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,10 @@ class Node:
     children: tuple["Node", ...] = ()
     merge: Merge | None = None
     decisions: Decisions = NO_DECISIONS
+
+    @property
+    def site(self) -> Site:
+        return Site(self.level, self.index)
 
     @property
     def frames(self) -> range:
@@ -61,6 +74,21 @@ class MergeTree:
     @property
     def masks(self) -> MaskSet:
         return self.plan.masks
+
+    def node(self, level: int, position: int) -> Node:
+        """A node that a user named."""
+        if 0 <= level < len(self.levels) and 0 <= position < len(self.levels[level]):
+            return self.levels[level][position]
+        counts = ", ".join(str(len(nodes)) for nodes in self.levels)
+        raise Sam3dError(
+            f"The merge tree has no node {level},{position}. Its levels have {counts} nodes; "
+            "both numbers count from 0."
+        )
+
+    def span(self, node: Node, between: str = " to ") -> str:
+        """A node's frames, in words."""
+        first, last = (self.masks.frames[node.frames[end]].name for end in (0, -1))
+        return f"frame {first}" if first == last else f"frames {first}{between}{last}"
 
     @property
     def merges(self) -> list[Node]:

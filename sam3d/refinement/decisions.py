@@ -18,6 +18,10 @@ class Reason(IntEnum):
     PINNED_APART = 5
     OUTLINED = 6
 
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
 
 _WORDS = (
     "joined",
@@ -60,7 +64,7 @@ class GroupDecisions:
         return self.reason <= Reason.PINNED_JOIN
 
     def outcome_words(self, row: int) -> str:
-        return _WORDS[int(self.reason[row])]
+        return Reason(self.reason[row]).words
 
     @classmethod
     def stacked(cls, parts: Sequence["GroupDecisions"]) -> "GroupDecisions":

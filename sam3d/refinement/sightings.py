@@ -34,11 +34,6 @@ class Views:
     masks: MaskSet
     layout: Layout
 
-    def ignored_values(self, index: int) -> list[int]:
-        """A frame's ignored masks, by their values in its depth image."""
-        first, end = self.masks.starts[index : index + 2].tolist()
-        return [mask - first + 1 for mask in self.layout.ignored_masks if first <= mask < end]
-
     def sightings(self, index: int) -> Sightings:
         """An ignored frame or mask sees nothing, so it votes neither way."""
         frame = self.masks.frames[index]
@@ -52,7 +47,7 @@ class Views:
         )
         masks = self.masks.depth_images[index].take(pixels).astype(np.int32)
         found = Sightings(vertices, pixels, masks, weights)
-        if ignored := self.ignored_values(index):
+        if ignored := self.layout.ignored_values(self.masks, index):
             kept = ~np.isin(masks, ignored)
             return Sightings(*(column[kept] for column in found))
         return found

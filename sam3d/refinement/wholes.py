@@ -52,7 +52,7 @@ def _undoubted(nested: Candidates, views: Views, index: int) -> list[int]:
     """A mask that holds most of an ignored one is in doubt too, so its other parts stand alone."""
     frame, image = views.masks.frames[index], views.masks.depth_images[index]
     kept = list(range(len(nested)))
-    for value in views.ignored_values(index):
+    for value in views.layout.ignored_values(views.masks, index):
         ignored = image == value
         kept = [
             i

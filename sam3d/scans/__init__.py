@@ -1,7 +1,8 @@
 """Users' scans, in every layout, read into one `Scan`."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sam3d.importing import lazy_names
 
 if TYPE_CHECKING:
     from sam3d.scans.faults import UnknownLayout
@@ -33,9 +34,5 @@ _HOMES = {
     "open_scan": "opening",
     "with_masks": "opening",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:
+    __getattr__ = lazy_names(__name__, _HOMES)

@@ -25,7 +25,7 @@ class DepthReader:
     float_units: float
 
     def __call__(self) -> Depth:
-        values = decoded.get(f"depth|{self.identity}", self._decode)
+        values = decoded(f"depth|{self.identity}", self._decode)
         return Depth(values, self.float_units if values.dtype.kind == "f" else self.integer_units)
 
     def _decode(self) -> Array:

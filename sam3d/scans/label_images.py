@@ -32,7 +32,7 @@ def list_label_images(path: Path) -> FrameFiles:
 def read_label_image(path: Path) -> Array:
     """HW uint8 or uint16, read-only, with any negative id as MINUS_ONE."""
     image = ImageFile(path)
-    return decoded.get(f"mask|{image.identity()}", lambda: _decode(image))
+    return decoded(f"mask|{image.identity()}", lambda: _decode(image))
 
 
 def _decode(image: ImageFile) -> Array:

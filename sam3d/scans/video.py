@@ -31,7 +31,7 @@ class VideoFrame:
         return self.frame_size
 
     def values(self) -> Array:
-        return decoded.get(f"video|{self.identity()}", self._decode)
+        return decoded(f"video|{self.identity()}", self._decode)
 
     def colors(self) -> Array:
         return self.values().copy()

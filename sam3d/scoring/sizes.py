@@ -33,6 +33,10 @@ def instance_sizes(labels: Labels) -> Array:
     return sizes[sizes > 0]
 
 
+def count_instances(labels: Labels) -> int:
+    return len(instance_sizes(labels))
+
+
 def labelled_share(labels: Labels) -> float:
     """From 0 to 1; 0 with no points."""
     return int(np.count_nonzero(labels >= 0)) / max(len(labels), 1)

@@ -1,6 +1,5 @@
 """Scores over a grid of settings."""
 
-import csv
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
@@ -13,7 +12,7 @@ from sam3d.pins import Pin
 from sam3d.progress import Progress, silent
 from sam3d.scoring.metrics import METRICS, as_row
 from sam3d.scoring.scorer import Scorer, Scores
-from sam3d.storage import atomic_path
+from sam3d.storage import write_table
 
 MAX_CELLS = 10_000
 _SWEPT = ("delta", "voxel_size", "rule", "ensemble")
@@ -41,6 +40,8 @@ def sweep_grid(
         raise Sam3dError(
             f"The sweep has {count:,} cells, and the limit is {MAX_CELLS:,}. Give fewer values."
         )
+    if len(ensembles):  # refinement would take the ensemble's place in every cell
+        base_params = base_params.changed(refine=False)
     return [
         base_params.changed(**dict(zip(axes, values, strict=True)))
         for values in product(*axes.values())
@@ -85,5 +86,4 @@ def write_csv(path: Path, cells: Iterable[Cell]) -> None:
         [*(getattr(params, name) for name in _SWEPT), *as_row(scores).values()]
         for params, scores in cells
     ]
-    with atomic_path(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([[*_SWEPT, *METRICS], *rows])
+    write_table(path, [*_SWEPT, *METRICS], rows)

@@ -7,7 +7,7 @@ import numpy as np
 from sam3d.arrays import Labels
 from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
 from sam3d.merging.decisions import Decisions
-from sam3d.merging.tree import MergeTree
+from sam3d.merging.tree import MergeTree, Site
 from sam3d.params import Params
 
 
@@ -22,6 +22,10 @@ class Ensemble:
     owners: Labels
     labels: Labels
     index: int = 0
+
+    @property
+    def site(self) -> Site:
+        return Site(self.level, self.index)
 
 
 def ensemble(tree: MergeTree, instances: Labels, segments: Labels, params: Params) -> Ensemble:

@@ -114,6 +114,8 @@ def fused_surface(
     frames: Sequence[Frame], resolution_m: float, max_depth_m: float | None, progress: Progress
 ) -> Surface:
     """`fuse_surface`, through a cache of the most recent meshes."""
+    if not all(frame.fingerprint for frame in frames):  # nothing would tell their images apart
+        return fuse_surface(frames, resolution_m, max_depth_m, progress)
     if kept := cached_surface(frames, resolution_m, max_depth_m):
         return kept
     path = _cache_path(frames, resolution_m, max_depth_m)

@@ -9,9 +9,9 @@ from sam3d.errors import Sam3dError
 from sam3d.memo import Memo, lazy
 from sam3d.progress import Progress
 from sam3d.scans.annotations import Truth, read_segments, read_truth
-from sam3d.scans.check import estimate_up
 from sam3d.scans.model import Scan, Surface
 from sam3d.scans.surface import read_surface
+from sam3d.scans.up import estimate_up
 from sam3d.surface.fusion import fused_surface
 from sam3d.surface.overseg import SurfaceGraph, over_segment, surface_graph
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from sam3d.arrays import UNLABELLED, Labels
+from sam3d.arrays import Labels
 from sam3d.errors import Sam3dError
-from sam3d.palette import distinct_table, paint
 from sam3d.progress import Progress
 from sam3d.scans.annotations import read_labels
+from sam3d.scoring.sizes import count_instances, small_ids
+from sam3d.swatches import distinct_table, paint
 from sam3d_viewer.figures.scenes import varied
 from sam3d_viewer.figures.shots import Framer, Shot
 from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted, wrapped
@@ -63,7 +62,7 @@ def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress)
             pane = scene_pane(snapshot, scene_colors(variant, "instance"))
             is_last = len(bands) == len(recipe.voxel_sizes) - 1
             caption = Caption(f"delta-{delta:g}", f"δ = {delta:g}") if is_last else None
-            note = counted(count_labels(variant.result.labels), "instance")
+            note = counted(count_instances(variant.result.labels), "instance")
             cells.append(Cell((pane, shot), caption, note, row=0))
         label = Caption(f"voxel-{size:g}", f"{size * 100:g} cm voxels")
         bands.append(Band(cells, len(cells), label))
@@ -80,10 +79,6 @@ def scene_pane(snapshot: Snapshot, painted: Painted) -> Pane:
 def scene_shot(snapshot: Snapshot, recipe: Recipe, framer: Framer, row: int = 0) -> Shot:
     pane = scene_pane(snapshot, scene_colors(snapshot, "rgb"))
     return framer.shot(recipe.rows[row], snapshot.display, snapshot.result.points, [pane])
-
-
-def count_labels(labels: Labels) -> int:
-    return int(np.count_nonzero(np.unique(labels) >= 0))
 
 
 def _key(name: str) -> str:
@@ -112,7 +107,7 @@ def _panes(
 
 
 def _labelling(snapshot: Snapshot, name: str, is_own: bool) -> Labels | None:
-    """Numbered from 0. Label files are the own scene's, and another scene may lack its truth."""
+    """Label files are the own scene's, and another scene may lack its truth."""
     result, truth = snapshot.result, snapshot.result.scene.truth()
     if name == "segments":
         return result.segments
@@ -125,5 +120,4 @@ def _labelling(snapshot: Snapshot, name: str, is_own: bool) -> Labels | None:
         raise Sam3dError(f"{scan} has no ground truth. Give --truth, or leave that panel out.")
     else:
         labels = read_labels(Path(name), len(result.points))
-    ranks = np.unique(labels, return_inverse=True)[1]
-    return np.where(labels < 0, UNLABELLED, ranks).astype(np.int32)
+    return small_ids(labels)

@@ -7,10 +7,11 @@ import numpy as np
 from sam3d.arrays import Colors
 from sam3d.errors import Sam3dError
 from sam3d.merging.tree import MergeTree, Node
-from sam3d.palette import paint
 from sam3d.progress import Progress
 from sam3d.scans import Frame
-from sam3d_viewer.figures.comparing import count_labels, scene_pane, scene_shot
+from sam3d.scoring.sizes import count_instances
+from sam3d.swatches import paint
+from sam3d_viewer.figures.comparing import scene_pane, scene_shot
 from sam3d_viewer.figures.photos import Photo
 from sam3d_viewer.figures.shots import Framer
 from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted, wrapped
@@ -29,17 +30,14 @@ _MOST_IN_A_LINE = 4
 def levels(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
     """The node that holds one frame, growing against the faint scene."""
     tree, shot = snapshot.result.tree, scene_shot(snapshot, recipe, framer)
-    if recipe.node:
-        frame = _node_at(tree, *recipe.node).frames[0]
-    else:
-        frame = _facing_frame(tree, shot.camera)
+    frame = tree.node(*recipe.node).frames[0] if recipe.node else _facing_frame(tree, shot.camera)
     faint = replace(scene_pane(snapshot, scene_colors(snapshot, "rgb")).layers[0], faint=True)
     top, cells = replace(snapshot, selection=Selection(len(tree.levels) - 1)), []
     for level in range(len(tree.levels)):
         progress("Pooling the levels", level, len(tree.levels))
         there = replace(snapshot, selection=Selection(level, frame))
         node = there.nodes[0]
-        masks = counted(count_labels(node.labels), "mask")
+        masks = counted(count_instances(node.labels), "mask")
         note = f"{counted(len(node.frames), 'frame')}, {masks}"
         layer = replace(nodes_layer(there), colors=paint(_lasting_table(there, top), node.labels))
         pane = Pane((layer, faint))
@@ -74,10 +72,9 @@ def merge(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress
             caption = Caption(step, _STEPS[step]) if side else None
             note = _step_note(node, step) if side else ""
             cells.append(Cell((Pane((layers[side],)), shot), caption, note, row=0))
-        first, last = (masks.frames[child.frames[end]].name for end in (0, -1))
-        label = f"Frame {first}" if first == last else f"Frames {first}–{last}"
+        label = "F" + snapshot.result.tree.span(child, "–")[1:]
         bands.append(Band(cells, len(cells) + 1, Caption(("left", "right")[side], label)))
-    note = counted(count_labels(node.labels), "mask")
+    note = counted(count_instances(node.labels), "mask")
     return Table(bands, Cell((pooled, shot), Caption("pooled", "Merged"), note, row=0))
 
 
@@ -97,18 +94,11 @@ def _lasting_table(there: Snapshot, top: Snapshot) -> Colors:
     return table
 
 
-def _node_at(tree: MergeTree, level: int, position: int) -> Node:
-    if 0 <= level < len(tree.levels) and 0 <= position < len(tree.levels[level]):
-        return tree.levels[level][position]
-    raise Sam3dError(
-        f"The merge tree has no node {level},{position}. Choose a level from 0 to "
-        f"{len(tree.levels) - 1} and one of its nodes, counted from 0."
-    )
-
-
 def _step_note(node: Node, step: Step) -> str:
     if step == "apart":
-        return " + ".join(f"{count_labels(child.labels):,}" for child in node.children) + " masks"
+        return (
+            " + ".join(f"{count_instances(child.labels):,}" for child in node.children) + " masks"
+        )
     rows = node.decisions
     joins = rows.merged & (rows.direction == (1 if step == "pass-1" else 2))
     return counted(int(np.count_nonzero(joins)), "join")
@@ -127,7 +117,7 @@ def _facing_frame(tree: MergeTree, camera: Camera) -> int:
 def _chosen_merge(tree: MergeTree, recipe: Recipe) -> Node:
     """Unless the recipe says: two frames that saw much, with joins in both passes."""
     if recipe.node:
-        node = _node_at(tree, *recipe.node)
+        node = tree.node(*recipe.node)
         if not node.merge:
             raise Sam3dError(
                 f"Node {node.level},{node.index} is not a merge. Choose one with two children."

@@ -20,11 +20,8 @@ def load(saved: Saved, progress: Progress, in_window: bool = False) -> Snapshot:
     if saved.needs_demo:
         saved = saved.on_demo(*demo_scan(progress))
     project = saved.project
-    if saved.path and (missing := project.missing()):
-        raise Sam3dError(
-            f"{saved.path} needs {missing[0]}, which is not there. Move it back, or open the "
-            "project in the viewer and locate it."
-        )
+    if saved.path:
+        project.require_inputs(saved.path)
     workspace = Workspace(project.scan, project.options, progress, apart=in_window)
     display = saved.view.display or Display(style=replace(Display().style, up=workspace.up))
     if not in_window:
@@ -56,7 +53,7 @@ def varied(snapshot: Snapshot, progress: Progress, **values: Any) -> Snapshot:
     params = result.params.changed(**values)
     if params == result.params:
         return snapshot
-    pins = [placed.pin for placed in result.pins]
+    pins = result.given_pins
     result = snapshot.workspace.pipeline.run(params, pins, progress)
     outcome = replace(snapshot.outcome, result=result, explainer=Explainer(result))
     return replace(snapshot, outcome=outcome)

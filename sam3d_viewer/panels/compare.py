@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from PySide6.QtWidgets import (
@@ -15,13 +15,12 @@ from PySide6.QtWidgets import (
     QSizePolicy,
 )
 
-from sam3d.compare import Change, Flip, flips, share_masks
+from sam3d.compare import Change, Flip
 from sam3d.params import Params
 from sam3d.progress import Progress
-from sam3d.scoring.ap import average_precision, match_instances
 from sam3d.scoring.metrics import METRICS
-from sam3d.scoring.sizes import instance_sizes
 from sam3d.settings import declared
+from sam3d_viewer.panels.findings import Compared, compare_sides, flip_columns
 from sam3d_viewer.panels.patient import PatientPanel
 from sam3d_viewer.state.comparison import (
     ARRANGEMENTS,
@@ -29,13 +28,13 @@ from sam3d_viewer.state.comparison import (
     Comparison,
     Labelling,
     Side,
-    inputs_of,
 )
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button, tooltip
 from sam3d_viewer.widgets.form import SettingsForm
-from sam3d_viewer.widgets.table import Column, Table
+from sam3d_viewer.widgets.table import Table
 from sam3d_viewer.widgets.tallies import FigureGrid, ShareKey
 
 _INTRODUCTION = (
@@ -51,13 +50,6 @@ _CHANGE_TIPS = {
     Change.GAINED: "Unlabelled in A.",
     Change.LOST: "Unlabelled in B.",
 }
-
-
-class Compared(NamedTuple):
-    figures: tuple[dict[str, str], dict[str, str]]
-    shares: list[float]
-    flips: list[Flip]
-    why_none: str
 
 
 class ComparePanel(PatientPanel[Compared | None]):
@@ -141,17 +133,7 @@ class ComparePanel(PatientPanel[Compared | None]):
     def gather(self, snapshot: Snapshot, progress: Progress) -> Compared | None:
         if not isinstance(rival := snapshot.rival, Comparison):
             return None
-        a, b = rival.sides(snapshot)
-        found, why_none = [], "No decision has flipped."
-        if not (a.outcome and b.outcome):
-            why_none = "Only a kept result and the current one have decisions to compare."
-        elif not share_masks(a.outcome.result, b.outcome.result):
-            why_none = "SAM's thresholds gave other masks, so decisions cannot be paired."
-        else:
-            found = flips(a.outcome.explainer, b.outcome.explainer, progress)
-        figures = _figures(a, snapshot, progress), _figures(b, snapshot, progress)
-        changes = rival.difference(snapshot)
-        return Compared(figures, [changes.share(change) for change in CHANGES], found, why_none)
+        return compare_sides(rival, snapshot, progress)
 
     def present(self, snapshot: Snapshot, content: Compared | None) -> None:
         self._listed = snapshot.rival if isinstance(snapshot.rival, Comparison) else None
@@ -173,7 +155,7 @@ class ComparePanel(PatientPanel[Compared | None]):
     def _list_flips(self) -> None:
         shown = np.array([f.lasts or not self.lasting.isChecked() for f in self._flips], bool)
         self.heading.setText(f"{shown.sum():,} flipped")
-        self.table.fill(_flip_columns(self._flips) if shown.any() else [], shown)
+        self.table.fill(flip_columns(self._flips) if shown.any() else [], shown)
 
     def _on_opened(self) -> None:
         self._reading.drop()
@@ -201,7 +183,7 @@ class ComparePanel(PatientPanel[Compared | None]):
         for control in (self.swap, self.stop, self.side_b, self.arrangement):
             control.setEnabled(comparison is not None)
         kept = self._kept and self._kept.outcome
-        self.restore.setEnabled(bool(kept and inputs_of(kept) != self.document.edits.current))
+        self.restore.setEnabled(bool(kept and kept.inputs != self.document.edits.current))
         selection = snapshot.selection
         self.back.setEnabled(
             bool(snapshot.site or selection.decision or selection.step != "pooled")
@@ -232,7 +214,7 @@ class ComparePanel(PatientPanel[Compared | None]):
 
     def _restore(self) -> None:
         if self._kept and self._kept.outcome:
-            self.document.set_inputs(inputs_of(self._kept.outcome))
+            self.document.set_inputs(self._kept.outcome.inputs)
 
     def _swap(self) -> None:
         """The kept and the current result trade roles, so that it is still B that is tuned."""
@@ -242,7 +224,7 @@ class ComparePanel(PatientPanel[Compared | None]):
         if kept and kept.outcome and (comparison.a, comparison.b) == (kept, "current"):
             if not self.document.is_stale:
                 self._keep()
-                self.document.set_inputs(inputs_of(kept.outcome))
+                self.document.set_inputs(kept.outcome.inputs)
         else:
             self._change(a=comparison.b, b=comparison.a)
 
@@ -251,8 +233,7 @@ class ComparePanel(PatientPanel[Compared | None]):
             self._change(**{side: self._offered[place]})
             return
         self._on_changed()
-        kinds = "One id a vertex (*.npy *.txt *.ply *.json);;All files (*)"
-        name = QFileDialog.getOpenFileName(self, "A label file", filter=kinds)[0]
+        name = QFileDialog.getOpenFileName(self, "A label file", filter=prompts.LABEL_FILES)[0]
         if name and (snapshot := self.document.snapshot):
             path = Path(name)
             self._reading.submit(
@@ -282,37 +263,3 @@ def _name(side: Side) -> str:
     if isinstance(side, Labelling):
         return side.name
     return "Current result" if side == "current" else "Ground truth"
-
-
-def _figures(side: Labelling, snapshot: Snapshot, progress: Progress) -> dict[str, str]:
-    """Texts by metric. View agreement needs a second run, so only a result has it."""
-    classes = snapshot.display.classes
-    figures = {"instances": f"{len(instance_sizes(side.labels)):d}"}
-    truth = side.scene.truth(classes)
-    if truth and (matching := match_instances(side.labels, truth.labels)).instances:
-        figures["ap"] = format(average_precision([matching]).ap, METRICS["ap"].format)
-    if side.outcome:
-        inputs = inputs_of(side.outcome)
-        scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
-        figures |= {n: METRICS[n].text(scores) for n in ("scene_view_agreement", "boundary_share")}
-    return figures
-
-
-def _flip_columns(found: list[Flip]) -> list[Column]:
-    def ratios(side: Literal["A", "B"]) -> Column:
-        texts = []
-        for flip in found:
-            decision = flip.decision_in(side)
-            ratio = (
-                "–" if not decision else f"{decision.ratio:.2f}" if decision.direction else "pin"
-            )
-            texts.append(ratio + " ✓" * (side == flip.joined_in))
-        tip = f"The ratio in {side}. ✓: the masks joined there. –: they did not overlap."
-        return Column(f"  {side}", np.array(texts), "  {}".format, tip)
-
-    return [
-        Column("Level", np.array([flip.join.site.level for flip in found]), "d", "Of the merge."),
-        Column("Size", np.array([flip.size for flip in found]), ",d", "Of the smaller mask."),
-        ratios("A"),
-        ratios("B"),
-    ]

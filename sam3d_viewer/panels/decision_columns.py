@@ -1,11 +1,9 @@
 """The columns of the decisions table, for a merge and for the refinement."""
 
-import numpy as np
-
 from sam3d.explain.report import MergeReport
 from sam3d.masks.numbering import MaskSet
 from sam3d.merging.decisions import Outcome
-from sam3d.refinement.decisions import GroupDecisions
+from sam3d.refinement.decisions import GroupDecisions, Reason
 from sam3d_viewer.widgets.table import Column
 
 
@@ -32,16 +30,17 @@ def merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
 
 
 def refinement_columns(rows: GroupDecisions) -> list[Column]:
-    reasons, first = np.unique(rows.reason, return_index=True)
-    words = dict(zip(reasons.tolist(), map(rows.outcome_words, first), strict=True))
     return [
         Column("First", rows.size_a, "d", "Vertices in the first group"),
         Column("Second", rows.size_b, "d", "Vertices in the second group"),
         Column("Affinity", rows.affinity, ".2f", "The views' weighted vote for one mask over both"),
         Column(
-            "Bar", rows.bar, ".2f", "What it had to exceed: lower for touching groups of like size"
+            "Bar",
+            rows.bar,
+            ".2f",
+            "What it had to exceed: lower for parts, higher for outlined things",
         ),
         Column("For", rows.views_for, "d", "Frames that put them in one mask"),
         Column("Against", rows.views_against, "d", "Frames that put them in two"),
-        Column("Outcome", rows.reason, words.__getitem__),
+        Column("Outcome", rows.reason, lambda reason: Reason(reason).words),
     ]

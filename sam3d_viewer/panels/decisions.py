@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from sam3d.arrays import UNLABELLED, Array, Flags
 from sam3d.explain.refined import describe
-from sam3d.explain.report import MergeReport, Site
+from sam3d.explain.report import MergeReport
 from sam3d.merging.decisions import NO_DECISIONS, Outcome
+from sam3d.merging.tree import Site
 from sam3d.progress import Progress
+from sam3d.refinement.decisions import Reason
 from sam3d.refinement.tallies import Vote
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.decision_charts import Partner, PartnersChart, RatioHistogram, ratio_counts
@@ -49,7 +51,8 @@ class DecisionsPanel(ResultPanel[_Content]):
         self._filters = _ALL, "", False
         self.title = label(role="heading")
         self.outcome = QComboBox()
-        self.outcome.addItems([_ALL, *(outcome.words for outcome in Outcome)])
+        self.outcome.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._list_outcomes(Outcome)
         self.search = QLineEdit(placeholderText="Mask, such as 168#10", clearButtonEnabled=True)
         self.scope = QComboBox()
         self.scope.addItems(["Ratios: this node", "Ratios: whole tree"])
@@ -106,6 +109,7 @@ class DecisionsPanel(ResultPanel[_Content]):
 
     def present(self, snapshot: Snapshot, content: _Content) -> None:
         self._content, is_refinement = content, content.votes is not None
+        self._list_outcomes(Reason if is_refinement else Outcome)
         self.title.setText(content.title[0].upper() + content.title[1:])
         self.table.hint = "No decision fits the filter." if content.columns else _NO_MERGE
         if (
@@ -125,6 +129,16 @@ class DecisionsPanel(ResultPanel[_Content]):
         self.histogram.show_counts(content.counts, delta)
         self.partners_title.setText(f"Partners of {content.mask}" if content.mask else "Partners")
         self.partners.show_partners(content.partners, delta)
+
+    def _list_outcomes(self, kinds: type[Outcome] | type[Reason]) -> None:
+        """A filter that the other kind of rows lacks is lifted."""
+        choices = [_ALL, *(kind.words for kind in kinds)]
+        if choices != [self.outcome.itemText(i) for i in range(self.outcome.count())]:
+            self.outcome.clear()
+            self.outcome.addItems(choices)
+            self.outcome.setCurrentText(self._filters[0])
+            if self._filters[0] not in choices:
+                self._on_filtered()
 
     def _on_filtered(self) -> None:
         search = self.search.text().strip()
@@ -181,7 +195,7 @@ def _refinement_content(snapshot: Snapshot, words: str) -> _Content:
     refinement, row = snapshot.result.refinement, snapshot.selection.refinement_row
     assert refinement
     rows = refinement.decisions
-    shown = None if words == _ALL else rows.merged == (words == Outcome.JOINED.words)
+    shown = np.isin(rows.reason, [r for r in Reason if words in (_ALL, r.words)])
     title = f"Refinement: {rows.merged.sum():,} joins of {len(rows):,} pairs"
     content = _Content(title, ratio_counts(NO_DECISIONS), refinement_columns(rows), shown, votes=())
     if row is not None:

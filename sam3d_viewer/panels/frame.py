@@ -12,9 +12,9 @@ from sam3d.arrays import UNLABELLED, Colors, Labels
 from sam3d.explain.why import supplies
 from sam3d.masks.numbering import resized_labels
 from sam3d.merging.decisions import Outcome
-from sam3d.palette import SWATCHES, paint
 from sam3d.pins import Anchor, Pin, PinKind
 from sam3d.progress import Progress
+from sam3d.swatches import SWATCHES, paint
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.state import frame_pictures, navigation
 from sam3d_viewer.state.document import Document

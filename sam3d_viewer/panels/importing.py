@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 from sam3d.scans import ScanOptions, find_parts, is_scan, open_scan
-from sam3d.scans.check import ScanCheck, check_scan, estimate_up
+from sam3d.scans.check import ScanCheck, check_scan
+from sam3d.scans.up import estimate_up
 from sam3d.settings import declared
 from sam3d_viewer.state.lanes import Lanes
 from sam3d_viewer.state.workspace import rgb_cloud

@@ -6,7 +6,7 @@ import numpy as np
 
 from sam3d.explain import Explainer
 from sam3d.explain.ancestry import Join
-from sam3d.explain.report import Site
+from sam3d.merging.tree import Site
 from sam3d_viewer.widgets.table import Column
 
 

@@ -87,7 +87,5 @@ def _describe(snapshot: Snapshot) -> str:
     if not site:
         last = "refined" if result.refinement else "with the ensemble" if result.ensemble else ""
         return ", ".join(filter(None, ["Scene", last, f"{len(result.points):,} vertices"]))
-    node, frames = snapshot.explainer.node(site), result.masks.frames
-    first, last = frames[node.frames[0]].name, frames[node.frames[-1]].name
-    span = f"frame {first}" if first == last else f"frames {first} to {last}"
+    span = result.tree.span(snapshot.explainer.node(site))
     return f"Level {site.level} of {len(result.tree.levels) - 1}, node {site.position}: {span}"

@@ -23,15 +23,9 @@ class ParametersPanel(QWidget):
             part.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
         self.setLayout(column(self.main, self.fold, None, margin=SPACING))
         for form in (self.main, self.other):
-            form.edited.connect(self._on_user_edited)
+            form.edited.connect(lambda name, value: document.set_params(**{name: value}))
         document.edited.connect(self._on_edited)
         self._on_edited()
-
-    def _on_user_edited(self, name: str, value: object) -> None:
-        values = {name: value}
-        if name in ("ensemble", "refine") and value:  # each takes the other's place
-            values["refine" if name == "ensemble" else "ensemble"] = False
-        self._document.set_params(**values)
 
     def _on_edited(self) -> None:
         params, workspace = self._document.params, self._document.workspace

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from sam3d.errors import Sam3dError
 from sam3d.masks.sam import SamMasks
@@ -11,7 +11,7 @@ from sam3d.masks.weights import PUBLISHED
 from sam3d.scans import Scan, ScanOptions
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.workspace import Preview
-from sam3d_viewer.widgets.basics import SPACING, button, column, label, tooltip
+from sam3d_viewer.widgets.basics import SPACING, button, column, label, narrow_combo, tooltip
 
 _MOST_SKIPPED = 200
 _FILE, _FOLDER = "Weights from a file…", "Masks from a folder…"
@@ -26,10 +26,7 @@ class ScanPanel(QWidget):
         self.frames = QLineEdit(placeholderText="START:STOP:STEP")
         self.frames.setToolTip(tooltip(ScanOptions.model_fields["frames"].description or ""))
         self.frames.editingFinished.connect(self._on_frames_edited)
-        self.model = QComboBox()
-        self.model.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.model = narrow_combo()
         self.model.activated.connect(self._on_model_chosen)
         self.estimate = label()
         self.compute = button("Compute masks", self._on_compute)

@@ -20,12 +20,12 @@ from sam3d.scoring.scorer import Scores
 from sam3d.scoring.sizes import SizeHistogram
 from sam3d_viewer.panels.patient import PatientPanel
 from sam3d_viewer.state.coloring import VERDICT_COLORS
-from sam3d_viewer.state.comparison import inputs_of
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import Handle, Selection
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera, Vector
 from sam3d_viewer.viewport.canvas import Canvas
+from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button, tooltip
 from sam3d_viewer.widgets.plots import plot
 from sam3d_viewer.widgets.table import Column, Table
@@ -102,7 +102,7 @@ class ScorePanel(PatientPanel[Scored]):
         return snapshot.display.classes
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> Scored:
-        inputs, classes = inputs_of(snapshot.outcome), snapshot.display.classes
+        inputs, classes = snapshot.outcome.inputs, snapshot.display.classes
         scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
         return Scored(scores, snapshot.result.scene.truth(classes))
 
@@ -225,8 +225,7 @@ class ScorePanel(PatientPanel[Scored]):
             self._set_classes(path)
 
     def _choose_truth(self) -> None:
-        kinds = "Ground truth (*.json *.npy *.txt *.ply);;All files (*)"
-        if path := QFileDialog.getOpenFileName(self, "Ground truth", filter=kinds)[0]:
+        if path := QFileDialog.getOpenFileName(self, "Ground truth", filter=prompts.LABEL_FILES)[0]:
             self.document.reopen(truth=Path(path))
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
-    QFileDialog,
     QLineEdit,
     QMenu,
     QProgressBar,
@@ -27,6 +26,7 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.sweeping import Band, Sweep, Sweeper
 from sam3d_viewer.viewport.canvas import Canvas
+from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import SPACING, button, column, label, row, tool_button, tooltip
 
 _LISTS = "A list such as 0.3, 0.5, or a range FIRST:LAST:STEP. Empty keeps the current value."
@@ -37,12 +37,7 @@ _INVITATION = (
 )
 _STALE = "Out of date: pins, classes or another parameter changed. Sweep again."
 _NO_BEST = "No ground truth, so no best cell: read agreement beside fragmentation."
-_KINDS = {
-    "Table (*.csv)": ".csv",
-    "Plot (*.png)": ".png",
-    "Plot (*.pdf)": ".pdf",
-    "Plot (*.svg)": ".svg",
-}
+_KINDS = {".csv": "Table", ".png": "Plot", ".pdf": "Plot", ".svg": "Plot"}
 
 
 class SweepPanel(ResultPanel[None]):
@@ -149,16 +144,7 @@ class SweepPanel(ResultPanel[None]):
         self._show()
 
     def _save(self) -> None:
-        name, kind = QFileDialog.getSaveFileName(self, "Save the sweep", "sweep", ";;".join(_KINDS))
-        if not name:
-            return
-        path = Path(name)
-        if path.suffix.lower() not in _KINDS.values():
-            path = path.with_name(path.name + _KINDS.get(kind, ".csv"))
-            if path.exists():  # the dialog asked about another name
-                self.document.noticed.emit(f"{path} exists. To replace it, choose it by name.")
-                return
-        self.sweeper.save(path)
+        prompts.ask_file(self, "Save the sweep", Path("sweep.csv"), _KINDS, self.sweeper.save)
 
     def _follow_band(self) -> None:
         params = self.document.params

@@ -9,8 +9,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QGraphicsRectItem
 
 from sam3d.arrays import NO_MATCH, Array
-from sam3d.explain.report import Junction, Site
+from sam3d.explain.report import Junction
 from sam3d.merging.decisions import Outcome
+from sam3d.merging.tree import Site
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.state.document import Document

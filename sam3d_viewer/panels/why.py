@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit
 
 from sam3d.explain import Explainer, pin_points
-from sam3d.explain.report import Site
 from sam3d.explain.tracing import Trace
 from sam3d.explain.why import Link, Why
+from sam3d.merging.tree import Site
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.joins import join_columns

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Colors, Flags, Labels
-from sam3d.counting import look_up
+from sam3d.arrays import UNLABELLED, Colors, Flags, Labels
 from sam3d.memo import Memo
-from sam3d.palette import GREY, distinct_table, paint
 from sam3d.result import Result
 from sam3d.scoring.ap import Verdict, match_instances
+from sam3d.scoring.sizes import small_ids
+from sam3d.swatches import GREY, distinct_table, paint
 from sam3d_viewer.state.selection import ColorMode
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Layer, Rgb
@@ -46,14 +46,12 @@ def scene_colors(snapshot: Snapshot, mode: ColorMode) -> Painted:
         plain = np.full((len(result.points), 3), GREY, np.uint8)
         return Painted(plain if scene.surface.colors is None else scene.surface.colors, None)
     if mode == "segment" or (mode == "truth" and truth):
-        labels = _compact(truth.labels) if mode == "truth" and truth else result.segments
+        labels = small_ids(truth.labels) if mode == "truth" and truth else result.segments
         key = (hash(labels.tobytes()), swatches.tobytes())
         table = _tables.get(key, lambda: distinct_table(labels, scene.graph.edges, swatches))
         return Painted(paint(table, labels), labels)
     if mode == "errors" and truth:
-        verdicts = match_instances(result.labels, truth.labels).vertex_verdicts(truth.labels)
-        table = np.array([VERDICT_COLORS[Verdict(value)] for value in range(4)], np.uint8)
-        return Painted(paint(table, verdicts), truth.labels)
+        return error_colors(result.labels, truth.labels)
     if mode == "confidence" and result.confidence is not None:
         ramp = [
             np.interp(result.confidence, (0, 0.5, 1), c) for c in np.transpose(CONFIDENCE_COLORS)
@@ -61,6 +59,13 @@ def scene_colors(snapshot: Snapshot, mode: ColorMode) -> Painted:
         return Painted(paint(np.column_stack(ramp).astype(np.uint8), result.labels), result.labels)
     table = snapshot.outcome.palette.scene_table(result) if snapshot.site else snapshot.table
     return Painted(paint(table, result.labels), result.labels)
+
+
+def error_colors(labels: Labels, truth: Labels) -> Painted:
+    """Each true instance in the colour of its verdict."""
+    verdicts = match_instances(labels, truth).vertex_verdicts(truth)
+    table = np.array([VERDICT_COLORS[Verdict(value)] for value in range(4)], np.uint8)
+    return Painted(paint(table, verdicts), truth)
 
 
 def scene_layer(snapshot: Snapshot) -> Layer:
@@ -111,10 +116,3 @@ def _selected(snapshot: Snapshot, layer: Layer, instances: Labels) -> Layer:
     if snapshot.label != UNLABELLED and (lit := instances == snapshot.label).any():
         colors = dimmed(colors, snapshot.display.style.background, lit)
     return Layer(layer.geometry, colors, layer.labels, shown_flags(snapshot, instances))
-
-
-def _compact(labels: Array) -> Labels:
-    """Numbered from 0, since a file's own ids may be huge."""
-    ids, ranks = np.unique(labels, return_inverse=True)
-    table = np.where(ids < 0, UNLABELLED, np.arange(len(ids))).astype(np.int32)
-    return look_up(table, ranks.astype(np.int32), 0)

@@ -9,15 +9,14 @@ import numpy as np
 from sam3d.arrays import UNLABELLED, Colors, Labels
 from sam3d.compare import Change, Difference, difference, resample
 from sam3d.memo import Memo, lazy
-from sam3d.palette import GREY, distinct_table, paint
 from sam3d.params import Params
 from sam3d.scans.annotations import read_truth
-from sam3d.scoring.ap import Verdict, match_instances
+from sam3d.scoring.ap import Verdict
 from sam3d.scoring.sizes import small_ids
 from sam3d.settings import declared
 from sam3d.surface.scene import Scene
+from sam3d.swatches import GREY, distinct_table, paint
 from sam3d_viewer.state import coloring
-from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.state.merge_views import Legend
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot, nearest
@@ -140,15 +139,11 @@ class Comparison:
         return self._tables.get(key, compute)
 
 
-def inputs_of(outcome: Outcome) -> Inputs:
-    return Inputs(outcome.result.params, tuple(placed.pin for placed in outcome.result.pins))
-
-
 def caption(side: Labelling, other: Labelling) -> str:
     """A side's name, with the settings in which two results differ."""
     if not (side.outcome and other.outcome):
         return side.name
-    ours, theirs = inputs_of(side.outcome), inputs_of(other.outcome)
+    ours, theirs = side.outcome.inputs, other.outcome.inputs
     parts = [
         f"{setting.shown.label} {_in_words(value, setting.shown.unit)}"
         for setting in declared(Params)
@@ -186,9 +181,7 @@ def _layer(side: Labelling, table: Colors, snapshot: Snapshot, own: Layer) -> La
         kept = Snapshot(snapshot.workspace, side.outcome, Selection(), display)
         painted = coloring.scene_colors(kept, mode)
     elif mode == "errors" and truth:
-        verdicts = match_instances(side.labels, truth.labels).vertex_verdicts(truth.labels)
-        colors = np.array([*coloring.VERDICT_COLORS.values()], np.uint8)
-        painted = coloring.Painted(paint(colors, verdicts), truth.labels)
+        painted = coloring.error_colors(side.labels, truth.labels)
     layer = Layer(geometry, *painted, own.visible if geometry is own.geometry else None)
     handle = snapshot.selection.instance
     if not handle or not handle.position:

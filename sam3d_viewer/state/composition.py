@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sam3d.arrays import Array
-from sam3d.explain.report import MergeReport, Site
-from sam3d.palette import GREY, SWATCHES
+from sam3d.explain.report import MergeReport
+from sam3d.merging.tree import Site
 from sam3d.scans import Frame
+from sam3d.swatches import GREY, SWATCHES
 from sam3d_viewer.state import coloring, merge_views
 from sam3d_viewer.state.merge_views import Legend
 from sam3d_viewer.state.snapshot import Snapshot
@@ -72,7 +73,7 @@ def _pooled(snapshot: Snapshot) -> Composition:
     if nodes := snapshot.nodes:
         layer = coloring.nodes_layer(snapshot)
         starts = np.cumsum([0, *(node.place.size for node in nodes)])
-        origin = Site(nodes[0].level, nodes[0].index), starts
+        origin = nodes[0].site, starts
         return Composition((Pane((layer,)),), legend, {layer.geometry: origin})
     layer, row = coloring.scene_layer(snapshot), snapshot.selection.refinement_row
     if result.refinement and row is not None:

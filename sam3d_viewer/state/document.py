@@ -7,20 +7,22 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from sam3d.explain.report import Decision, Site
+from sam3d.explain.report import Decision
 from sam3d.masks.sam import COMPUTING
+from sam3d.merging.tree import Site
 from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.progress import Progress, silent
 from sam3d.scans import ScanOptions
 from sam3d.scans.check import ScanCheck
+from sam3d_viewer.state.apart import demo_apart
 from sam3d_viewer.state.edits import Edits, Inputs
 from sam3d_viewer.state.lanes import Lanes
 from sam3d_viewer.state.offload import offload
 from sam3d_viewer.state.selection import DecisionKey, Display, Handle, Selection
 from sam3d_viewer.state.snapshot import Rival, Snapshot
 from sam3d_viewer.state.warming import warm_up
-from sam3d_viewer.state.workspace import Outcome, Preview, Workspace, demo_apart
+from sam3d_viewer.state.workspace import Outcome, Preview, Workspace
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,8 @@ class Document(QObject):
             self.open(Opening(scan.path, scan.options.changed(**options), self.edits.current))
 
     def set_params(self, **values: Any) -> None:
+        if values.get("ensemble") or values.get("refine"):  # each takes the other's place
+            values = {"ensemble": False, "refine": False, **values}
         self._edit(Inputs(self.params.changed(**values), self.pins), frozenset(values))
 
     def set_inputs(self, inputs: Inputs) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 from sam3d.arrays import Colors, Labels
 from sam3d.errors import Sam3dError
 from sam3d.export import EXPORTS, ExportJob
-from sam3d.palette import paint
 from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.scans import Scan
+from sam3d.swatches import paint
 from sam3d_viewer.state.offload import offload
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot
@@ -32,7 +32,7 @@ def export(kind: str, path: Path, snapshot: Snapshot, progress: Progress) -> Non
     )
     colors = paint(replace(snapshot, selection=Selection()).table, job.labels)
     if kind in _APART:
-        inputs = scan, result.params, [placed.pin for placed in result.pins]
+        inputs = scan, result.params, result.given_pins
         offload(_export_anew, kind, path, *inputs, job.labels, colors, least, progress=progress)
     else:
         EXPORTS[kind].write(path, replace(job, colors=colors), progress)
@@ -43,7 +43,7 @@ def _export_anew(
     path: Path,
     scan: Scan,
     params: Params,
-    pins: list[Pin],
+    pins: tuple[Pin, ...],
     labels: Labels,
     colors: Colors,
     min_confidence: float,

@@ -5,8 +5,8 @@ import numpy as np
 
 from sam3d.arrays import Array, Colors, Labels
 from sam3d.masks.numbering import MaskSet
-from sam3d.palette import paint
 from sam3d.scans import Frame
+from sam3d.swatches import paint
 from sam3d_viewer.viewport.camera import Vector, as_vector
 from sam3d_viewer.viewport.content import Rgb
 

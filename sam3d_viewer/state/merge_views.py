@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from sam3d.arrays import NO_MATCH, Array, Colors, Flags
-from sam3d.explain.report import Decision, MergeReport, Site
-from sam3d.palette import GREY, paint
+from sam3d.explain.report import Decision, MergeReport
+from sam3d.merging.tree import Site
+from sam3d.swatches import GREY, paint
 from sam3d_viewer.state.coloring import dimmed
 from sam3d_viewer.state.selection import Step
 from sam3d_viewer.state.snapshot import Snapshot
@@ -32,23 +33,14 @@ def side_sites(snapshot: Snapshot, report: MergeReport) -> tuple[Site | None, ..
     """Where a merge's left and right points live. The ensemble's are both the scene's."""
     if report.site == snapshot.explainer.last_site:
         return None, None
-    return tuple(
-        Site(node.level, node.index) for node in snapshot.explainer.node(report.site).children
-    )
+    return tuple(node.site for node in snapshot.explainer.node(report.site).children)
 
 
 def side_titles(snapshot: Snapshot, report: MergeReport) -> tuple[str, ...]:
     if report.site == snapshot.explainer.last_site:
         return "Left: instances", "Right: segments"
-    frames, titles = snapshot.result.masks.frames, []
-    for side, node in zip(
-        ("Left", "Right"), snapshot.explainer.node(report.site).children, strict=True
-    ):
-        first, last = frames[node.frames[0]].name, frames[node.frames[-1]].name
-        titles.append(
-            f"{side}: frame {first}" if first == last else f"{side}: frames {first} to {last}"
-        )
-    return tuple(titles)
+    left, right = map(snapshot.result.tree.span, snapshot.explainer.node(report.site).children)
+    return f"Left: {left}", f"Right: {right}"
 
 
 def step_layers(snapshot: Snapshot, report: MergeReport, step: Step) -> tuple[list[Layer], Legend]:

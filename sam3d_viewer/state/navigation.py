@@ -1,6 +1,6 @@
 """Moves through the tree, shared by the sliders, the keys and the chart."""
 
-from sam3d.explain.report import Site
+from sam3d.merging.tree import Site
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import STEPS
 from sam3d_viewer.viewport.camera import Camera

@@ -7,14 +7,8 @@ from typing import Self
 from pydantic import field_validator
 
 from sam3d.errors import Sam3dError
-from sam3d.project import (
-    Project,
-    is_project,
-    joined_path,
-    portable_path,
-    read_project,
-    write_project,
-)
+from sam3d.paths import joined_path, portable_path
+from sam3d.project import Project, is_project, read_project, write_project
 from sam3d.settings import Settings
 from sam3d_viewer.state.recipe import Recipe, Viewpoint
 from sam3d_viewer.state.selection import Display

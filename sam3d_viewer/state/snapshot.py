@@ -7,9 +7,9 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Colors, Labels, Points
 from sam3d.explain import Explainer
-from sam3d.explain.report import Decision, MergeReport, Site
+from sam3d.explain.report import Decision, MergeReport
 from sam3d.memo import lazy
-from sam3d.merging.tree import Node
+from sam3d.merging.tree import Node, Site
 from sam3d.result import Result
 from sam3d_viewer.state.selection import Display, Handle, Picked, Selection
 from sam3d_viewer.state.workspace import Outcome, Workspace

@@ -12,12 +12,11 @@ from PySide6.QtCore import QObject, Signal
 from sam3d.arrays import Colors
 from sam3d.errors import Sam3dError
 from sam3d.memo import Memo
-from sam3d.palette import paint
 from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scoring.scorer import Scores
 from sam3d.scoring.sweep import Cell, sweep, sweep_grid, write_csv
-from sam3d_viewer.state.comparison import inputs_of
+from sam3d.swatches import paint
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.state.workspace import Workspace
@@ -111,7 +110,7 @@ class Sweeper(QObject):
         """Around the result on show. An empty axis keeps its value; a bad one raises at once."""
         if not (snapshot := self._document.snapshot):
             return
-        base, display = inputs_of(snapshot.outcome), snapshot.display
+        base, display = snapshot.outcome.inputs, snapshot.display
         swept = ("delta", "voxel_size", *["rule"] * bool(rules))
         if ensembles:  # refinement would take the ensemble's place in every cell
             base = Inputs(base.params.changed(refine=False), base.pins)

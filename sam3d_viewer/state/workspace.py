@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Colors, Labels
-from sam3d.demo import demo_is_ready, demo_scan, is_synthetic
+from sam3d.demo import is_synthetic
 from sam3d.explain import Explainer
 from sam3d.masks.source import MaskSource
 from sam3d.memo import Memo, lazy
@@ -19,13 +19,13 @@ from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.result import Result
 from sam3d.scans import Frame, Scan, ScanOptions, open_scan
-from sam3d.scans.check import ScanCheck, check_scan, estimate_up
-from sam3d.scans.model import Surface
+from sam3d.scans.check import ScanCheck, check_scan
+from sam3d.scans.up import estimate_up
 from sam3d.scoring.scorer import Scorer
-from sam3d.surface.fusion import cached_surface
 from sam3d.surface.scene import load_surface
+from sam3d_viewer.state.apart import surface_apart
 from sam3d_viewer.state.clouds import Clouds
-from sam3d_viewer.state.offload import offload
+from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.viewport.camera import as_vector
 from sam3d_viewer.viewport.content import Geometry
 
@@ -38,6 +38,10 @@ class Outcome:
     explainer: Explainer
     palette: Palette
     seconds: float
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self.result.params, self.result.given_pins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +83,7 @@ class Workspace:
         """With `apart`, work that needs Open3D goes to a child process."""
         progress("Opening the scan", 0, 0)
         self.scan = open_scan(path, options, progress=progress)
-        self.pipeline = Pipeline(self.scan, surface_loader=_load_apart if apart else load_surface)
+        self.pipeline = Pipeline(self.scan, surface_loader=surface_apart if apart else load_surface)
         self.up = as_vector(estimate_up(self.scan))
         self.is_synthetic = is_synthetic(self.scan.path)
         self.clouds = Clouds()
@@ -134,19 +138,3 @@ def rgb_cloud(scan: Scan, progress: Progress) -> tuple[Geometry, Colors]:
     pipeline = Pipeline(scan, _MasksSoFar(None, frozenset()))
     root = pipeline.merge(Params(voxel_size=voxel_size), (), progress).root
     return Geometry(root.points, voxel_size, root.normals), root.colors
-
-
-def demo_apart(progress: Progress) -> tuple[Path, Path]:
-    """`demo_scan`, in a child process if the room has yet to be generated."""
-    return demo_scan() if demo_is_ready() else offload(demo_scan, progress=progress)
-
-
-def _load_apart(
-    scan: Scan, resolution_m: float, max_depth_m: float | None, progress: Progress
-) -> Surface:
-    if scan.mesh and scan.mesh.suffix.lower() == ".ply":
-        return load_surface(scan, resolution_m, max_depth_m, progress)
-    is_fused = not (scan.mesh or scan.segments or scan.truth)
-    if is_fused and (kept := cached_surface(scan.frames, resolution_m, max_depth_m)):
-        return kept
-    return offload(load_surface, scan, resolution_m, max_depth_m, progress=progress)

@@ -87,10 +87,6 @@ class Feed:
                 self.client.interrupt()
             self._changed.notify()
 
-    def cancel_pictures(self) -> None:
-        with self._changed:
-            self._asked[Picture].clear()
-
     def set_backend(self, choice: str) -> None:
         with self._changed:
             self._choice, self._backend = choice, None

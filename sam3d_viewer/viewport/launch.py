@@ -28,7 +28,8 @@ _TUNING = {
 class RendererProcess:
     """A child that ends when its input closes, as it does however the parent ends.
 
-    The shared memory has no name in any file system, so nothing can be left behind.
+    The shared memory has no name in any file system, so nothing can be left behind. Start one
+    early for `Canvas(renderer=...)`, and its imports overlap with the window's.
     """
 
     def __init__(self) -> None:
@@ -63,11 +64,6 @@ class RendererProcess:
         for pipe in (self.requests, self.replies):
             with suppress(OSError):
                 pipe.close()
-
-
-def start_renderer() -> RendererProcess:
-    """Start a renderer for `Canvas(renderer=...)`; its imports then overlap with the window's."""
-    return RendererProcess()
 
 
 def open_shared(handle: str) -> mmap.mmap:

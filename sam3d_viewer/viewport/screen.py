@@ -101,10 +101,6 @@ class Screen(QWidget):
         scene = Scene((pane,), self._camera, self._style, width, height)
         self._feed.ask(Picture(scene), lambda picture: callback(_image(picture).copy()))
 
-    def cancel_thumbnails(self) -> None:
-        """Drop the thumbnails that have not been started."""
-        self._feed.cancel_pictures()
-
     def shutdown(self) -> None:
         """End the renderer's process. Nothing more is drawn."""
         self._feed.close()

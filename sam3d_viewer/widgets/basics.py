@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -65,6 +66,13 @@ def slider(low: int, high: int, name: str, page_step: int = 1) -> QSlider:
     made.setPageStep(page_step)
     made.setToolTip(tooltip(name))
     made.setAccessibleName(name)
+    return made
+
+
+def narrow_combo() -> QComboBox:
+    """A combo box that a long item does not widen."""
+    made = QComboBox()
+    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     return made
 
 

@@ -9,9 +9,9 @@ from sam3d.arrays import Colors
 
 
 def to_image(picture: Colors) -> QImage:
-    """A copy of an HW3 RGB array. Any thread may call it."""
+    """A copy of an RGB or RGBA array. Any thread may call it."""
     rows = np.ascontiguousarray(picture)
-    layout = QImage.Format.Format_RGB888
+    layout = QImage.Format.Format_RGBA8888 if rows.shape[2] == 4 else QImage.Format.Format_RGB888
     return QImage(rows.data, rows.shape[1], rows.shape[0], rows.strides[0], layout).copy()
 
 

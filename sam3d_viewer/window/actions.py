@@ -52,6 +52,23 @@ class Actions:
         update()
         return action
 
+    def add_switch(
+        self,
+        menu: QMenu,
+        text: str,
+        keys: str,
+        name: str,
+        values: Callable[[], object],
+        change: Callable[..., object],
+        symbol: str = "",
+    ) -> None:
+        """For the attribute `name` of `values()`, which `change` takes as a keyword."""
+
+        def is_on() -> bool:
+            return bool(getattr(values(), name))
+
+        self.add(menu, text, lambda: change(**{name: not is_on()}), keys, symbol, checked=is_on)
+
     def add_choice(
         self,
         menu: QMenu,

@@ -1,6 +1,6 @@
 """Where the panels stand."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
@@ -39,9 +39,6 @@ class Docks:
     def bring_up(self, title: str) -> None:
         self._docks[title].show()
         self._docks[title].raise_()
-
-    def raiser(self, title: str) -> Callable[[], None]:
-        return lambda: self.bring_up(title)
 
     def reset(self) -> None:
         window, docks = self._window, self._docks

@@ -13,6 +13,7 @@ from sam3d.project import is_project
 from sam3d.scans import ScanOptions, UnknownLayout
 from sam3d_viewer.panels.importing import ImportDialog
 from sam3d_viewer.state.document import Opening
+from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
 from sam3d_viewer.window.cameras import fill_camera_menu
 from sam3d_viewer.window.exports import Exports
@@ -105,8 +106,9 @@ class Files:
             self.open(Opening(Path(path)))
 
     def _choose_file(self) -> None:
-        kinds = "Projects and scans (*.json *.sens)"
-        if path := QFileDialog.getOpenFileName(self._window, "Open a file", filter=kinds)[0]:
+        if path := QFileDialog.getOpenFileName(
+            self._window, "Open a file", filter=prompts.SCENE_FILES
+        )[0]:
             self.open(Opening(Path(path)))
 
     def _edit_options(self) -> None:

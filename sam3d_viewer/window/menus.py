@@ -1,5 +1,6 @@
 """The menus, but for File."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -32,16 +33,9 @@ _BACKENDS = {"auto": "Automatic", "gpu": "GPU (Vulkan)", "cpu": "CPU"}
 def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
     document, add = window.document, window.commands.add
 
-    def switch(name: str, other: str, title: str, keys: str) -> None:
-        def is_on() -> bool:
-            return bool(getattr(document.params, name))
-
-        add(
-            menu,
-            title,
-            lambda: document.set_params(**{name: not is_on(), other: False}),
-            keys,
-            checked=is_on,
+    def switch(name: str, title: str, keys: str) -> None:
+        window.commands.add_switch(
+            menu, title, keys, name, lambda: document.params, document.set_params
         )
 
     def nudge(step: float) -> None:
@@ -63,8 +57,8 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
     menu.addSeparator()
     add(menu, "Raise δ", lambda: nudge(0.05), "]")
     add(menu, "Lower δ", lambda: nudge(-0.05), "[")
-    switch("ensemble", "refine", "&Ensemble", "E")
-    switch("refine", "ensemble", "Re&fine", "R")
+    switch("ensemble", "&Ensemble", "E")
+    switch("refine", "Re&fine", "R")
     menu.addSeparator()
     add(
         menu,
@@ -98,16 +92,8 @@ def fill_view_menu(window: "MainWindow", menu: QMenu) -> None:
     add = commands.add
 
     def style_switch(name: str, title: str, keys: str, symbol: str = "") -> None:
-        def is_on() -> bool:
-            return bool(getattr(document.display.style, name))
-
-        add(
-            menu,
-            title,
-            lambda: document.restyle(**{name: not is_on()}),
-            keys,
-            symbol,
-            checked=is_on,
+        commands.add_switch(
+            menu, title, keys, name, lambda: document.display.style, document.restyle, symbol
         )
 
     def resize_points(factor: float) -> None:
@@ -173,7 +159,7 @@ def fill_view_menu(window: "MainWindow", menu: QMenu) -> None:
     panels = menu.addMenu("&Panels")
     for number, title in enumerate(window.docks.titles, 1):
         keys = f"Alt+{number % 10}" if number <= 10 else ""
-        add(panels, title, window.docks.raiser(title), keys)
+        add(panels, title, partial(window.docks.bring_up, title), keys)
     add(menu, "Reset the layout", window.docks.reset)
 
 
@@ -181,12 +167,7 @@ def fill_tree_menu(window: "MainWindow", menu: QMenu) -> None:
     document = window.document
 
     def switch(name: str, title: str, keys: str) -> None:
-        def is_on() -> bool:
-            return bool(getattr(document.display, name))
-
-        window.commands.add(
-            menu, title, lambda: document.show(**{name: not is_on()}), keys, checked=is_on
-        )
+        window.commands.add_switch(menu, title, keys, name, lambda: document.display, document.show)
 
     moves = {
         "Level up": (lambda: navigation.climb(document, 1), "Up"),

@@ -12,6 +12,7 @@ from sam3d.errors import Sam3dError
 from sam3d.memo import Memo
 from sam3d.project import SUFFIX, Project, masks_fingerprint, option_paths
 from sam3d.storage import cache_folder
+from sam3d_viewer.state.apart import demo_apart
 from sam3d_viewer.state.autosave import Autosave
 from sam3d_viewer.state.document import Opening
 from sam3d_viewer.state.edits import Inputs
@@ -19,7 +20,6 @@ from sam3d_viewer.state.notebook import Notebook
 from sam3d_viewer.state.recipe import Viewpoint
 from sam3d_viewer.state.saved import Saved, SavedView, changed_masks_notice
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import demo_apart
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
 

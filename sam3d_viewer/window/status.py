@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from sam3d_viewer.state.compiling import compile_watch
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.warming import compile_watch
 from sam3d_viewer.state.workspace import Outcome
 from sam3d_viewer.widgets.basics import SPACING, button, label
 

@@ -5,8 +5,8 @@ import pytest
 
 import sam3d
 from sam3d.explain import Explainer, pin_points
-from sam3d.explain.report import Site
 from sam3d.merging.decisions import Outcome
+from sam3d.merging.tree import Site
 from tests.explain.brute_force import Replay
 from tests.scenes import BY_HAND, VOXEL, random_pipeline, strips
 

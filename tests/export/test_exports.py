@@ -11,13 +11,14 @@ from plyfile import PlyData
 
 from sam3d import Params, Pipeline, Sam3dError, open_scan
 from sam3d.errors import Cancelled
-from sam3d.explain.report import Site
 from sam3d.export import EXPORTS, ExportJob
 from sam3d.export.clouds import write_ply
-from sam3d.export.files import OutputFolder, write_table
+from sam3d.export.files import OutputFolder
 from sam3d.export.instances import upright_box
+from sam3d.merging.tree import Site
 from sam3d.progress import silent
 from sam3d.scans.model import Depth
+from sam3d.storage import write_table
 from sam3d.surface.scene import Scene
 from tests.cli.support import contents
 from tests.support import agreement

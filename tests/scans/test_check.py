@@ -5,9 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from sam3d.scans import open_scan
-from sam3d.scans.check import check_scan, estimate_up
+from sam3d.scans.check import check_scan
 from sam3d.scans.model import Surface
 from sam3d.scans.surface import read_surface
+from sam3d.scans.up import estimate_up
 from tests.scans import writers
 
 TUM = "layouts/rgbd_dataset_freiburg3_cabinet"

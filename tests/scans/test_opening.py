@@ -8,7 +8,6 @@ import pytest
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.scans import ScanOptions, open_scan, with_masks
-from sam3d.scans.memory import ImageMemory
 from sam3d.scans.pictures import ImageFile
 from tests.scans.writers import padded, places, plain, save, save_masks, scannet, tiny
 
@@ -308,10 +307,3 @@ def test_opening_can_be_cancelled(root):
 
     with pytest.raises(Cancelled):
         open_scan(root, progress=cancel)
-
-
-def test_the_image_memory_drops_the_least_recently_used():
-    memory, made = ImageMemory(capacity=250), []
-    for key in "abacab":
-        memory.get(key, lambda key=key: made.append(key) or np.zeros(100, np.uint8))
-    assert (made, memory.held_bytes) == (["a", "b", "c", "b"], 200)

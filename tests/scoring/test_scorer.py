@@ -160,3 +160,9 @@ def test_an_unfinished_sweep_plots_under_a_title_with_dollar_signs(wall, tmp_pat
     cells = list(sweep(scorer_of(wall), Params(), [0.5, 5], [0.05, 0.1]))[:3]
     write_plot(tmp_path / "sweep.svg", cells, "scan $^$")
     assert "scan $^$" in (tmp_path / "sweep.svg").read_text(encoding="utf-8")
+
+
+def test_a_sweep_over_the_ensemble_sets_refinement_aside():
+    grid = sweep_grid(Params(refine=True), ensembles=[False, True])
+    assert [(cell.ensemble, cell.refine) for cell in grid] == [(False, False), (True, False)]
+    assert all(cell.refine for cell in sweep_grid(Params(refine=True), [0.3, 0.5]))

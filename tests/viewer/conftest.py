@@ -6,7 +6,7 @@ from sam3d.errors import Sam3dError
 from sam3d.scans import ScanOptions
 from sam3d_viewer.state import warming
 from sam3d_viewer.state.document import Document, Opening
-from sam3d_viewer.viewport.launch import start_renderer
+from sam3d_viewer.viewport.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import settle
 
@@ -24,7 +24,7 @@ def empty_window(qapp, tmp_path, monkeypatch):
     monkeypatch.setenv("SAM3D_CONFIG", str(tmp_path / "config"))
     monkeypatch.setenv("SAM3D_RENDERER", "cpu")
     monkeypatch.setattr(warming, "_PAUSE_SECONDS", 0)
-    window = MainWindow(Document(), start_renderer())
+    window = MainWindow(Document(), RendererProcess())
     window.failures = []
     window.document.lanes.failed.connect(window.failures.append)
     window.resize(1366, 768)

@@ -4,8 +4,8 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from sam3d import Params, ScanOptions
-from sam3d.explain.report import Site
 from sam3d.merging.decisions import Outcome
+from sam3d.merging.tree import Site
 from sam3d_viewer.state.document import Opening
 from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.state.merge_views import MATCHED

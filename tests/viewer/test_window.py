@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog
 
 import sam3d
-from sam3d.palette import GREY
+from sam3d.swatches import GREY
 from sam3d_viewer.state.document import Document, Opening
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, PLAIN, click, press, settle, tap, wait_until

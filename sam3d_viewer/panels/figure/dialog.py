@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from PySide6.QtCore import QMimeData, QSize, QTimer
 from PySide6.QtGui import QHideEvent, QImage, QShowEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QPushButton, QWidget
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
@@ -21,7 +21,7 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.notebook import Notebook, unused_name
 from sam3d_viewer.state.recipe import FORMATS, MM_AN_INCH, Recipe, Viewpoint
 from sam3d_viewer.widgets import prompts
-from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button
+from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
 T = TypeVar("T")
 
@@ -55,11 +55,8 @@ class FigureDialog(QDialog):
         self._is_saving, self._started = False, 0.0
         self._last_file: Path | None = None
 
-        self.names = QComboBox()
+        self.names = narrow_combo()
         self.names.setAccessibleName("Figure")
-        self.names.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
         self.names.textActivated.connect(self._choose)
         self.new = tool_button("plus", "Another figure, starting as this one", self._duplicate)
         self.rename = tool_button("pencil-outline", "Rename the figure", self._rename)

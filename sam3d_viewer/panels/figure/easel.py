@@ -8,11 +8,11 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QImage
 
-from sam3d.arrays import Array
 from sam3d.progress import Progress
 from sam3d_viewer.state.recipe import Recipe, check_format
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.client import RendererClient
+from sam3d_viewer.widgets.picture import to_image
 
 if TYPE_CHECKING:
     from sam3d_viewer.figures.artist import Artist
@@ -49,7 +49,7 @@ class Easel:
         width = max(min(room[0], room[1] * full.width // full.height), _NARROWEST_PX)
         places = lay_out(table, recipe, width)[1]
         return Proof(
-            _image(pixels(artist.sheet(table, recipe, width, progress))),
+            to_image(pixels(artist.sheet(table, recipe, width, progress))),
             [(QRect(*box), cell.row) for cell, box in places if cell.row is not None],
             table.captions,
             (full.width, full.height),
@@ -68,7 +68,7 @@ class Easel:
         with tempfile.TemporaryDirectory() as folder:
             self.save(path := Path(folder, "figure.png"), snapshot, recipe, progress)
             with Image.open(path) as picture:
-                return path.read_bytes(), _image(np.asarray(picture))
+                return path.read_bytes(), to_image(np.asarray(picture))
 
     def close(self) -> None:
         """End the renderer's process. The next call starts another."""
@@ -83,9 +83,3 @@ class Easel:
 
             self._artist = Artist(client, in_window=True)
         return self._artist
-
-
-def _image(picture: Array) -> QImage:
-    height, width, channels = picture.shape
-    kind = QImage.Format.Format_RGBA8888 if channels == 4 else QImage.Format.Format_RGB888
-    return QImage(picture.data, width, height, width * channels, kind).copy()

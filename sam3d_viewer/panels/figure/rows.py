@@ -6,7 +6,6 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QFileDialog,
     QListWidget,
     QMenu,
@@ -18,7 +17,8 @@ from sam3d.errors import Sam3dError
 from sam3d_viewer.state.notebook import Notebook
 from sam3d_viewer.state.recipe import VIEWS, Recipe, Row, Viewpoint
 from sam3d_viewer.state.saved import Saved
-from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button
+from sam3d_viewer.widgets import prompts
+from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
 
 class Rows(QWidget):
@@ -28,7 +28,7 @@ class Rows(QWidget):
 
     def __init__(self, notebook: Notebook, viewpoint: Callable[[], Viewpoint]) -> None:
         super().__init__()
-        self._notebook, self._viewpoint = notebook, viewpoint
+        self._notebook = notebook
         self._rows: tuple[Row, ...] = (Row(),)
         self._choices: list[Row] = []
         self.table = QListWidget()
@@ -41,11 +41,8 @@ class Rows(QWidget):
         add = QPushButton("Add a row")
         add.setMenu(self.adding)
         self.remove = tool_button("delete-outline", "Remove the row", self._remove)
-        self.view = QComboBox()
+        self.view = narrow_combo()
         self.view.setAccessibleName("View")
-        self.view.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
         self.view.activated.connect(lambda place: self._look(self._choices[place]))
         self.take = button(
             "Use the 3D view",
@@ -114,8 +111,9 @@ class Rows(QWidget):
         self._replace(self._place)
 
     def _add_project(self) -> None:
-        kinds = "Projects and scans (*.json *.sens)"
-        self._add_scene(QFileDialog.getOpenFileName(self, "Add a project", filter=kinds)[0])
+        self._add_scene(
+            QFileDialog.getOpenFileName(self, "Add a project", filter=prompts.SCENE_FILES)[0]
+        )
 
     def _add_scan(self) -> None:
         self._add_scene(QFileDialog.getExistingDirectory(self, "Add a scan"))

@@ -16,10 +16,10 @@ from sam3d.cli.arguments import numbers
 from sam3d.errors import Sam3dError
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.recipe import PANELS, Recipe, default_panels
+from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tooltip
 
 _NAME = Qt.ItemDataRole.UserRole
-_LABEL_FILES = "Labels (*.npy *.txt *.ply *.json)"
 
 
 class Subjects(QWidget):
@@ -97,7 +97,7 @@ class Subjects(QWidget):
                 item.setCheckState(Qt.CheckState(2 * (item.data(_NAME) in self._recipe.panels)))
 
     def _add_labels(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Add labels", filter=_LABEL_FILES)[0]:
+        if path := QFileDialog.getOpenFileName(self, "Add labels", filter=prompts.LABEL_FILES)[0]:
             self.edited.emit({"panels": tuple(dict.fromkeys([*self._ticked(), path]))})
 
     def _on_grid(self) -> None:

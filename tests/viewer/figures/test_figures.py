@@ -10,8 +10,8 @@ from PIL import Image
 
 import sam3d
 from sam3d.errors import Cancelled, Sam3dError
-from sam3d.palette import SWATCHES
 from sam3d.project import Project
+from sam3d.swatches import SWATCHES
 from sam3d_viewer.figures.lettering import Lettering
 from sam3d_viewer.figures.printing import pixels
 from sam3d_viewer.figures.saving import save_figure

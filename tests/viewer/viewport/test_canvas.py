@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from sam3d_viewer.viewport import feed, verdict
 from sam3d_viewer.viewport.canvas import Canvas
 from sam3d_viewer.viewport.content import Pane
-from sam3d_viewer.viewport.launch import start_renderer
+from sam3d_viewer.viewport.launch import RendererProcess
 from sam3d_viewer.viewport.style import Style
 from tests.viewer.viewport.shapes import ABOVE, BLUE, GREEN, RED, is_tinted, sheet
 
@@ -22,7 +22,7 @@ PATIENCE_MS = 120_000
 
 @pytest.fixture(scope="module")
 def running(qapp):
-    canvas = Canvas(renderer=start_renderer())
+    canvas = Canvas(renderer=RendererProcess())
     canvas.show()
     yield canvas
     canvas.shutdown()

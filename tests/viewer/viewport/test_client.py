@@ -64,8 +64,8 @@ def test_a_bad_request_is_explained_and_the_next_one_works(client):
 
 def test_the_child_ends_when_its_parent_is_killed_and_the_parent_stays_light():
     script = (
-        "import sys; from sam3d_viewer.viewport.launch import start_renderer;"
-        "child = start_renderer(); early = 'numpy' in sys.modules;"
+        "import sys; from sam3d_viewer.viewport.launch import RendererProcess;"
+        "child = RendererProcess(); early = 'numpy' in sys.modules;"
         "import sam3d_viewer.viewport.canvas;"
         "heavy = early or {'open3d', 'numba'} & set(sys.modules);"
         "print(child.process.pid, bool(heavy), flush=True); input()"

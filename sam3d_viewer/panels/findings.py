@@ -1,0 +1,73 @@
+"""What the Compare panel lists: both sides' figures, the shares that changed, and the flips."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sam3d.compare import Flip, flips, share_masks
+from sam3d.progress import Progress
+from sam3d.scoring.ap import average_precision, match_instances
+from sam3d.scoring.metrics import METRICS
+from sam3d.scoring.sizes import count_instances
+from sam3d_viewer.state.comparison import (
+    CHANGES,
+    Comparison,
+    Labelling,
+)
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.widgets.table import Column
+
+
+class Compared(NamedTuple):
+    figures: tuple[dict[str, str], dict[str, str]]
+    shares: list[float]
+    flips: list[Flip]
+    why_none: str
+
+
+def compare_sides(rival: Comparison, snapshot: Snapshot, progress: Progress) -> Compared:
+    a, b = rival.sides(snapshot)
+    found, why_none = [], "No decision has flipped."
+    if not (a.outcome and b.outcome):
+        why_none = "Only a kept result and the current one have decisions to compare."
+    elif not share_masks(a.outcome.result, b.outcome.result):
+        why_none = "SAM's thresholds gave other masks, so decisions cannot be paired."
+    else:
+        found = flips(a.outcome.explainer, b.outcome.explainer, progress)
+    figures = _figures(a, snapshot, progress), _figures(b, snapshot, progress)
+    changes = rival.difference(snapshot)
+    return Compared(figures, [changes.share(change) for change in CHANGES], found, why_none)
+
+
+def _figures(side: Labelling, snapshot: Snapshot, progress: Progress) -> dict[str, str]:
+    """Texts by metric. View agreement needs a second run, so only a result has it."""
+    classes = snapshot.display.classes
+    figures = {"instances": f"{count_instances(side.labels):d}"}
+    truth = side.scene.truth(classes)
+    if truth and (matching := match_instances(side.labels, truth.labels)).instances:
+        figures["ap"] = format(average_precision([matching]).ap, METRICS["ap"].format)
+    if side.outcome:
+        inputs = side.outcome.inputs
+        scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
+        figures |= {n: METRICS[n].text(scores) for n in ("scene_view_agreement", "boundary_share")}
+    return figures
+
+
+def flip_columns(found: list[Flip]) -> list[Column]:
+    def ratios(side: Literal["A", "B"]) -> Column:
+        texts = []
+        for flip in found:
+            decision = flip.decision_in(side)
+            ratio = (
+                "–" if not decision else f"{decision.ratio:.2f}" if decision.direction else "pin"
+            )
+            texts.append(ratio + " ✓" * (side == flip.joined_in))
+        tip = f"The ratio in {side}. ✓: the masks joined there. –: they did not overlap."
+        return Column(f"  {side}", np.array(texts), "  {}".format, tip)
+
+    return [
+        Column("Level", np.array([flip.join.site.level for flip in found]), "d", "Of the merge."),
+        Column("Size", np.array([flip.size for flip in found]), ",d", "Of the smaller mask."),
+        ratios("A"),
+        ratios("B"),
+    ]
