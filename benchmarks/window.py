@@ -64,6 +64,17 @@ class Driver:
         self.settle()
         return elapsed
 
+    def until_whole(self, level):
+        """Seconds until a level's sketch has given way to all its points."""
+        document, view = self.window.document, self.window.view
+        document.show(whole_level=True)
+        self.settle()
+        start = time.perf_counter()
+        document.select(level=level)
+        count = sum(node.place.size for node in document.snapshot.nodes)
+        self.until(lambda: view.is_current and len(view.canvas.panes[0].layers[0].colors) == count)
+        return time.perf_counter() - start
+
 
 def actions(window):
     """Name, target in ms, and the actions to time."""
@@ -177,6 +188,10 @@ def main() -> None:
             stalls[name] = driver.stall
             note = f"worst {max(times):.0f}, stall {driver.stall * 1000:.0f}, {peak.gb:.2f} GB"
             report(name, statistics.median(times), "ms", at_most=target, note=note)
+        top = len(window.document.snapshot.result.tree.levels) - 1
+        wholes = [driver.until_whole(level) * 1000 for level in range(top, -1, -1)]
+        report("level, with all its points", statistics.median(wholes), "ms")
+        window.document.select(level=None)
         for title in window.panels:
             driver.stall = 0
             driver.timed(partial(window.docks.bring_up, title))

@@ -1,5 +1,6 @@
 """A scan's 2D masks, numbered by frame and then by label."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,9 +42,20 @@ class MaskSet:
             return f"segment {mask - len(self)}"
         return f"{self.frames[self.frame_of(mask)].name}#{self.labels[mask]}"
 
+    def brief(self, text: str) -> str:
+        """`text` without the long start that all frames' names share, as timestamps do."""
+        return text.replace(self._shared_start, "…") if len(self._shared_start) > 4 else text
+
+    def brief_name(self, mask: int) -> str:
+        return self.brief(self.name(mask))
+
     def find(self, name: str) -> int:
         """The id of the mask called `name`; UNLABELLED if there is none."""
         return self._ids.get(name, UNLABELLED)
+
+    @lazy
+    def _shared_start(self) -> str:
+        return os.path.commonprefix([frame.name[:-3] for frame in self.frames])  # noqa: RUF071
 
     @lazy
     def _ids(self) -> dict[str, int]:

@@ -16,12 +16,12 @@ def merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
     group = "All the points that carry the {}'s id, on both sides"
     return [
         Column("Pass", rows.direction, "d", "1: the right cloud is the source. 2: the left."),
-        Column("Source", rows.source, masks.name, "Frame#label of the mask that chooses"),
-        Column("Target", rows.target, masks.name, "Frame#label of its partner"),
+        Column("Source", rows.source, masks.brief_name, "Frame#label of the mask that chooses"),
+        Column("Target", rows.target, masks.brief_name, "Frame#label of its partner"),
         Column("σ", rows.overlap, "d", "The source's points whose match carries the target"),
         Column("Ratio", rows.ratio, ".2f", "σ over the smaller size. It can exceed 1."),
-        Column("Seen", report.seen_agreement, ".0%", seen),
         Column("Outcome", rows.outcome, lambda outcome: Outcome(outcome).words),
+        Column("Seen", report.seen_agreement, ".0%", seen),
         Column("Source size", rows.source_size, "d", "The source's points on its own side"),
         Column("Target size", rows.target_size, "d", "The target's points on its own side"),
         Column("Source group", groups[:, 0], "d", group.format("source")),

@@ -141,7 +141,7 @@ class DecisionsPanel(ResultPanel[_Content]):
                 self._on_filtered()
 
     def _on_filtered(self) -> None:
-        search = self.search.text().strip()
+        search = self.search.text().strip(" …")
         self._filters = self.outcome.currentText(), search, self.scope.currentIndex() == 1
         self.refresh()
 
@@ -178,7 +178,7 @@ def _add_selection(content: _Content, snapshot: Snapshot, report: MergeReport) -
         mask = int(merge.owners[slot]) if 0 <= slot < len(merge.owners) else UNLABELLED
     if mask == UNLABELLED:
         return
-    content.mask = masks.name(mask)
+    content.mask = masks.brief_name(mask)
     # Pass 1 may rename the mask, and its partners in pass 2 are listed under the new id.
     renamed = report.passes.first_owners
     itself = np.flatnonzero(renamed == renamed[mask - merge.first_id]) + merge.first_id
@@ -187,7 +187,7 @@ def _add_selection(content: _Content, snapshot: Snapshot, report: MergeReport) -
         found = np.flatnonzero(involved)
         for best in found[np.argsort(-rows.overlap[found])][: PartnersChart.ROWS // 2].tolist():
             one = report.decision(best)
-            text = f"{arrow} {masks.name(other[best])}  {one.ratio:.2f}"
+            text = f"{arrow} {masks.brief_name(other[best])}  {one.ratio:.2f}"
             content.partners.append(Partner(best, text, one.ratio, one.outcome == Outcome.JOINED))
 
 
@@ -198,6 +198,7 @@ def _refinement_content(snapshot: Snapshot, words: str) -> _Content:
     shown = np.isin(rows.reason, [r for r in Reason if words in (_ALL, r.words)])
     title = f"Refinement: {rows.merged.sum():,} joins of {len(rows):,} pairs"
     content = _Content(title, ratio_counts(NO_DECISIONS), refinement_columns(rows), shown, votes=())
+    content.text = "Select a row to light its two groups in the view."
     if row is not None:
         content.row, content.votes = row, snapshot.explainer.votes(row)
         content.text = describe(refinement, row)

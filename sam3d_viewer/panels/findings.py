@@ -63,7 +63,7 @@ def flip_columns(found: list[Flip]) -> list[Column]:
             )
             texts.append(ratio + " ✓" * (side == flip.joined_in))
         tip = f"The ratio in {side}. ✓: the masks joined there. –: they did not overlap."
-        return Column(f"  {side}", np.array(texts), "  {}".format, tip)
+        return Column(side, np.array(texts), str, tip)
 
     return [
         Column("Level", np.array([flip.join.site.level for flip in found]), "d", "Of the merge."),

@@ -100,7 +100,7 @@ class FramePanel(ResultPanel[list[_Shown]]):
             ids, size = masks.color_image(index), snapshot.result.tree.plan.mask_sizes[mask]
             picture = frame_pictures.in_mode(masks.frames[index], mode, None, table)
             picture = frame_pictures.outlined(picture, ids == mask, color)
-            caption = f"{masks.name(mask)}: {size:,} voxels"
+            caption = f"{masks.brief_name(mask)}: {size:,} voxels"
             shown.append(_Shown(index, to_image(picture), caption, ids, mask))
         return shown or [_whole_frame(snapshot, mode, table)]
 
@@ -177,6 +177,10 @@ def _whole_frame(snapshot: Snapshot, mode: str, table: Colors) -> _Shown:
         picture = frame_pictures.outlined(picture, inside, SOURCE, fill=0)
     if mask != UNLABELLED and masks.frame_of(mask) == index:
         return _Shown(
-            index, to_image(picture), f"{caption}, {masks.name(mask)} selected", ids, mask
+            index,
+            to_image(picture),
+            masks.brief(f"{caption}, {masks.name(mask)} selected"),
+            ids,
+            mask,
         )
     return _Shown(index, to_image(picture), caption, ids)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, QSize
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -150,7 +150,8 @@ class InstancesPanel(ResultPanel[_Content]):
 
         def done(crops: list[tuple[str, QImage]]) -> None:
             for name, image in crops:
-                self.crops.addItem(QListWidgetItem(QPixmap.fromImage(image), name))
+                item = QListWidgetItem(QPixmap.fromImage(image), masks.brief(name), self.crops)
+                item.setData(Qt.ItemDataRole.UserRole, name)
 
         self._cropping.submit(work, done)
 
@@ -163,7 +164,9 @@ class InstancesPanel(ResultPanel[_Content]):
 
     def _on_crop_clicked(self, item: QListWidgetItem) -> None:
         handle = self.document.selection.instance
-        self.document.select_instance(Handle(mask=item.text(), position=handle and handle.position))
+        self.document.select_instance(
+            Handle(mask=item.data(Qt.ItemDataRole.UserRole), position=handle and handle.position)
+        )
 
     def _on_join_chosen(self, row: int) -> None:
         if self.live and self._content and self._content.instance:
@@ -194,7 +197,11 @@ def _list_instances(snapshot: Snapshot, show_small: bool) -> _Content:
     shown = show_small | ~is_geometry | (sizes[labels] >= _SMALL_VERTICES)
     columns = [
         Column(
-            "Instance", labels, masks.name, "Named after its first 2D mask", snapshot.table[labels]
+            "Instance",
+            labels,
+            masks.brief_name,
+            "Named after its first 2D mask",
+            snapshot.table[labels],
         ),
         Column("Voxels" if site else "Vertices", sizes[labels], ",d"),
         Column("2D masks", members[labels], ",d"),

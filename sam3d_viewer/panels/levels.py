@@ -87,5 +87,5 @@ def _describe(snapshot: Snapshot) -> str:
     if not site:
         last = "refined" if result.refinement else "with the ensemble" if result.ensemble else ""
         return ", ".join(filter(None, ["Scene", last, f"{len(result.points):,} vertices"]))
-    span = result.tree.span(snapshot.explainer.node(site))
+    span = result.masks.brief(result.tree.span(snapshot.explainer.node(site)))
     return f"Level {site.level} of {len(result.tree.levels) - 1}, node {site.position}: {span}"

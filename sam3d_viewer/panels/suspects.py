@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QListWidgetItem
 
 from sam3d.explain import pin_suspect
-from sam3d.explain.suspects import Suspect
+from sam3d.explain.suspects import MOST_OF_A_KIND, Suspect
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.joins import short_place
@@ -38,9 +38,12 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
         self.suspects = [suspect for suspect in content if self._kind in ("", suspect.kind)]
         for suspect in self.suspects:
             where = short_place(snapshot.explainer, suspect.decision.site)
-            self.list.addItem(QListWidgetItem(f"{suspect.text} ({where})"))
-        for kind, title in _KINDS.items():
-            self.kinds.buttons[kind].setText(f"{title} {sum(s.kind == kind for s in content)}")
+            self.list.addItem(
+                QListWidgetItem(f"{snapshot.result.masks.brief(suspect.text)} ({where})")
+            )
+        for (kind, title), most in zip(_KINDS.items(), MOST_OF_A_KIND, strict=True):
+            count = sum(suspect.kind == kind for suspect in content)
+            self.kinds.buttons[kind].setText(f"{title} {count}{'+' * (count == most)}")
         self.hint.setText(
             "Gravest first. Click one to see it." if self.suspects else "Nothing looks doubtful."
         )
@@ -55,7 +58,7 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
         if row >= 0 and (snapshot := self.live):
             suspect = self.suspects[row]
             self.document.select_decision(suspect.decision)
-            self.hint.setText(" and ".join(map(snapshot.result.masks.name, suspect.masks)))
+            self.hint.setText(" and ".join(map(snapshot.result.masks.brief_name, suspect.masks)))
             self.mend.setText("Join them" if suspect.kind == "miss" else "Keep them apart")
             self.mend.setVisible(max(suspect.masks) < len(snapshot.result.masks))
 

@@ -1,10 +1,13 @@
 """The 3D view, following the document, and what a click in it means."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from sam3d.arrays import UNLABELLED, Points
+from sam3d.merging.plan import Place
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.composition import Composition, compose, compose_preview
 from sam3d_viewer.state.document import Document
@@ -25,6 +28,7 @@ class ViewPanel(QWidget):
         super().__init__()
         self._document = document
         self._composing = document.lanes.new(quiet=True)
+        self._detailing = document.lanes.new(quiet=True)
         self._picking = document.lanes.new(quiet=True)
         self._composition = Composition(())
         self._composed: Snapshot | None = None
@@ -34,6 +38,7 @@ class ViewPanel(QWidget):
         self.canvas.set_style(document.display.style)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.canvas.picked.connect(self._on_picked)
+        self.canvas.frame_shown.connect(self._add_detail)
         self.legend = Legend(self.canvas)
         self.setLayout(column(self.canvas))
         document.opened.connect(self._on_opened)
@@ -71,10 +76,21 @@ class ViewPanel(QWidget):
         self.canvas.set_hint("Opening…" if self._document.is_opening or shown else _HINT)
         if not self._needs_fit:
             self.canvas.set_style(self._document.display.style)
+        self._detailing.drop()
         if snapshot:
-            self._composing.submit(lambda _: compose(snapshot), lambda c: self._show(snapshot, c))
+            whole = self._composed if self._composition.stride == 1 else None
+            is_new = not whole or _places(whole) != _places(snapshot)
+            self._composing.submit(
+                lambda _: compose(snapshot, is_new), partial(self._show, snapshot)
+            )
         elif isinstance(shown, Preview):
             self._composing.submit(lambda _: compose_preview(shown), lambda c: self._show(None, c))
+
+    def _add_detail(self) -> None:
+        """Once a sketch is on the screen, all its points follow."""
+        snapshot, is_due = self._composed, self.is_current and not self._detailing.is_busy
+        if snapshot and is_due and self._composition.stride > 1:
+            self._detailing.submit(lambda _: compose(snapshot), partial(self._show, snapshot))
 
     def _show(self, snapshot: Snapshot | None, composition: Composition) -> None:
         self._composed, self._composition = snapshot, composition
@@ -114,6 +130,10 @@ class ViewPanel(QWidget):
                 lambda _: snapshot.handle_at(*hit),
                 lambda handle: document.select_instance(handle, picks=(pick,)),
             )
+
+
+def _places(snapshot: Snapshot) -> list[Place]:
+    return [node.place for node in snapshot.nodes]
 
 
 def _core(points: Points) -> Points:

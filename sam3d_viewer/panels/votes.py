@@ -24,12 +24,12 @@ class VotesTable(Table):
         self._votes = votes
 
         def name(mask: int) -> str:
-            return masks.name(mask) if mask >= 0 else "no mask"
+            return masks.brief_name(mask) if mask >= 0 else "no mask"
 
         frames, together = np.array([v.frame for v in votes]), np.array([v.together for v in votes])
         self.fill(
             [
-                Column("Frame", frames, lambda frame: masks.frames[frame].name),
+                Column("Frame", frames, lambda frame: masks.brief(masks.frames[frame].name)),
                 Column("Vote", together, lambda same: "together" if same else "apart"),
                 Column("Weight", np.array([vote.weight for vote in votes]), ".2f"),
                 Column("First group in", np.array([vote.masks[0] for vote in votes]), name),

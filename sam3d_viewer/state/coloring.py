@@ -75,11 +75,13 @@ def scene_layer(snapshot: Snapshot) -> Layer:
     return _selected(snapshot, Layer(geometry, *painted), snapshot.result.labels)
 
 
-def nodes_layer(snapshot: Snapshot) -> Layer:
+def nodes_layer(snapshot: Snapshot, sketch: bool = False) -> Layer:
     """The nodes on show, likewise."""
     result, mode = snapshot.result, snapshot.display.color_mode
-    cloud = snapshot.workspace.clouds.of_nodes(result.tree.plan, snapshot.nodes)
-    labels = np.concatenate([node.labels for node in snapshot.nodes])
+    cloud = snapshot.workspace.clouds.of_nodes(result.tree.plan, snapshot.nodes, sketch)
+    labels = np.ascontiguousarray(
+        np.concatenate([node.labels for node in snapshot.nodes])[:: cloud.stride]
+    )
     if mode == "rgb":
         painted = Painted(cloud.colors, None)
     elif mode == "instance" or not is_available(mode, result):

@@ -29,20 +29,22 @@ class Composition:
     legend: Legend = ()
     origins: dict[Geometry, tuple[Site | None, Array]] = field(default_factory=dict)
     """For each geometry that can be picked: its first node's site, and where each node starts."""
+    stride: int = 1
+    """Over 1 in a sketch, which has only every so many of the nodes' points."""
 
     def point(self, pane: int, layer: int, index: int) -> tuple[int, Site | None] | None:
         """A picked point, as an index into one node or into the scene."""
         geometry = self.panes[pane].layers[layer].geometry
         if geometry not in self.origins:
             return None
-        site, starts = self.origins[geometry]
+        (site, starts), index = self.origins[geometry], index * self.stride
         node = int(np.searchsorted(starts, index, side="right")) - 1
         return index - int(starts[node]), site and Site(site.level, site.position + node)
 
 
-def compose(snapshot: Snapshot) -> Composition:
+def compose(snapshot: Snapshot, sketch: bool = False) -> Composition:
     report = snapshot.report if snapshot.selection.step != "pooled" or snapshot.decision else None
-    made = _merge(snapshot, report) if report else _pooled(snapshot)
+    made = _merge(snapshot, report) if report else _pooled(snapshot, sketch)
     panes = made.panes
     if snapshot.site:
         panes = tuple(_in_context(snapshot, pane, bool(report)) for pane in panes)
@@ -62,7 +64,7 @@ def compose_preview(preview: Preview) -> Composition:
     return Composition((Pane((Layer(preview.geometry, colors),)),))
 
 
-def _pooled(snapshot: Snapshot) -> Composition:
+def _pooled(snapshot: Snapshot, sketch: bool) -> Composition:
     result, mode = snapshot.result, snapshot.display.color_mode
     legend: Legend = ()
     if mode == "errors" and coloring.is_available(mode, result):
@@ -71,10 +73,11 @@ def _pooled(snapshot: Snapshot) -> Composition:
     elif mode == "confidence" and coloring.is_available(mode, result):
         legend = tuple(zip(("Confidence 0", "0.5", "1"), coloring.CONFIDENCE_COLORS, strict=True))
     if nodes := snapshot.nodes:
-        layer = coloring.nodes_layer(snapshot)
+        layer = coloring.nodes_layer(snapshot, sketch)
+        stride = snapshot.workspace.clouds.of_nodes(result.tree.plan, nodes, sketch).stride
         starts = np.cumsum([0, *(node.place.size for node in nodes)])
         origin = nodes[0].site, starts
-        return Composition((Pane((layer,)),), legend, {layer.geometry: origin})
+        return Composition((Pane((layer,)),), legend, {layer.geometry: origin}, stride)
     layer, row = coloring.scene_layer(snapshot), snapshot.selection.refinement_row
     if result.refinement and row is not None:
         layer, legend = merge_views.groups_layer(snapshot, layer, *result.refinement.sides(row))

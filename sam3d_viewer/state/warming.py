@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from sam3d.progress import Progress
 from sam3d_viewer.state import heap
-from sam3d_viewer.state.clouds import KEPT_POINTS
 from sam3d_viewer.state.snapshot import Snapshot
 
 _PAUSE_SECONDS = 0.6
@@ -28,7 +27,5 @@ def _steps(snapshot: Snapshot) -> Iterator[object]:
     yield snapshot.result.segments
     for place in tree.plan.levels[0]:
         yield place.leaf and place.leaf.appearance
-    room = KEPT_POINTS
     for level in reversed(tree.levels):
-        if (room := room - sum(node.place.size for node in level)) > 0 or len(level) == 1:
-            yield snapshot.workspace.clouds.of_nodes(tree.plan, level)
+        yield snapshot.workspace.clouds.of_nodes(tree.plan, level, sketch=True)

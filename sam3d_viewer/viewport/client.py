@@ -81,6 +81,9 @@ class RendererClient:
         needed = {id(item): item for layer in layers for item in (layer.geometry, layer)}
         spare_bytes, stale = 0, []
         spare = [token for token in reversed(self._held) if token not in needed]
+        if not any(map(_is_mesh, needed.values())):  # the latest mesh is slow to prepare again
+            mesh = next((token for token in spare if _is_mesh(self._held[token])), None)
+            spare = [token for token in spare if token != mesh]
         for age, token in enumerate(spare):
             item = self._held[token]
             spare_bytes += _bytes(item)
@@ -117,3 +120,7 @@ def _bytes(item: Geometry | Layer) -> int:
     return sum(
         getattr(getattr(item, field.name), "nbytes", 0) for field in dataclasses.fields(item)
     )
+
+
+def _is_mesh(item: Geometry | Layer) -> bool:
+    return isinstance(item, Geometry) and item.faces is not None

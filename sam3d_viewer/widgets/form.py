@@ -132,7 +132,9 @@ class SettingsForm(QWidget):
             number.valueChanged.connect(lambda: send(number.number))
             return number
         text = QLineEdit()
-        text.setPlaceholderText(UNSET if setting.kind is Path else setting.shown.unit)
+        text.setPlaceholderText(
+            UNSET if setting.kind is Path or setting.shown.unit == "NAME" else setting.shown.unit
+        )
         text.editingFinished.connect(lambda: send(text.text().strip() or None))
         return text
 

@@ -37,6 +37,7 @@ def ask_name(parent: QWidget, title: str, name: str, then: Callable[[str], objec
     dialog.setLabelText("Name")
     dialog.setTextValue(name)
     dialog.textValueSelected.connect(lambda text: text.strip() and then(text.strip()))
+    dialog.resize(24 * dialog.fontMetrics().height(), dialog.sizeHint().height())
     dialog.open()
 
 

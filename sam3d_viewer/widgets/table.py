@@ -56,6 +56,11 @@ class _Model(QAbstractTableModel):
         self.columns: Sequence[Column] = ()
         self.order = np.empty(0, np.int64)
 
+    def indent(self, place: int) -> str:
+        """Words after a column of numbers would otherwise touch them."""
+        alignments = [column.alignment for column in self.columns[max(place - 1, 0) : place + 1]]
+        return "  " if alignments == [_RIGHT, _LEFT] else ""
+
     def rowCount(self, parent: Index = _TOP) -> int:
         return 0 if parent.isValid() else len(self.order)
 
@@ -70,14 +75,16 @@ class _Model(QAbstractTableModel):
             return column.alignment
         if role == _SWATCH:
             return None if column.colors is None else QColor(*column.colors[row].tolist())
-        return column.cell(row) if role == _DISPLAY else tooltip(column.cell(row))
+        if role == _TIP:
+            return tooltip(column.cell(row))
+        return self.indent(index.column()) + column.cell(row)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
         if role in (_DISPLAY, _TIP, _ALIGNMENT) and orientation == Qt.Orientation.Horizontal:
             column = self.columns[section]
             if role == _ALIGNMENT:
                 return column.alignment
-            return column.title if role == _DISPLAY else tooltip(column.tip)
+            return self.indent(section) + column.title if role == _DISPLAY else tooltip(column.tip)
         return None
 
 
@@ -133,7 +140,10 @@ class Table(QTableView):
             rows = [*sample.tolist(), int(column.values.argmax())] if len(sample) else []
             longest = max((column.cell(row) for row in rows), key=len, default="")
             cells = metrics.horizontalAdvance(longest) + 20 * (column.colors is not None)
-            self.setColumnWidth(place, max(cells, metrics.horizontalAdvance(column.title)) + 10)
+            margins = 10 + metrics.horizontalAdvance(self._model.indent(place))
+            self.setColumnWidth(
+                place, max(cells, metrics.horizontalAdvance(column.title)) + margins
+            )
 
     def mark(self, row: int | None) -> None:
         """Highlight a row, without emitting `chosen`."""

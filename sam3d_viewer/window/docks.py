@@ -1,8 +1,9 @@
 """Where the panels stand."""
 
 from collections.abc import Mapping
+from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
 
 from sam3d_viewer.panels.base import ResultPanel
@@ -15,7 +16,8 @@ _STACKS = (
     (_Area.RightDockWidgetArea, ("Frame",)),
     (_Area.BottomDockWidgetArea, ("Merge tree", "Sweep")),
 )
-_SWEEP_SHARE = 0.33
+_ROOMY = {"Sweep": 0.33, "Compare": 0.68}
+"""Panels that need this share of the window's height, which is more than their stack has."""
 _SCROLLED = ("Scan", "Parameters")
 
 
@@ -27,10 +29,9 @@ class Docks:
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setAnimated(False)
-        self._height_before_sweep = 0
-        self._docks["Sweep"].visibilityChanged.connect(
-            self._make_room, Qt.ConnectionType.QueuedConnection
-        )
+        self._heights_before: dict[str, int] = {}
+        for title in _ROOMY:
+            self._docks[title].visibilityChanged.connect(partial(self._make_room_soon, title))
 
     @property
     def titles(self) -> list[str]:
@@ -71,17 +72,25 @@ class Docks:
         ):
             window.resizeDocks([docks[title] for title in sizes], [*map(int, sizes.values())], axis)
 
-    def _make_room(self, is_sweeping: bool) -> None:
-        """The sweep's charts need more height than the tree whose place they share."""
-        dock = self._docks["Sweep" if is_sweeping else "Merge tree"]
-        wanted = self._height_before_sweep
-        if is_sweeping:
-            self._height_before_sweep = wanted or dock.height()
-            wanted = max(dock.height(), int(_SWEEP_SHARE * self._window.height()))
+    def _make_room_soon(self, title: str, is_up: bool) -> None:
+        """Docks cannot be resized while their tabs change."""
+        QTimer.singleShot(0, self._window, partial(self._make_room, title, is_up))
+
+    def _make_room(self, title: str, is_up: bool) -> None:
+        dock = self._docks[title]
+        if is_up:
+            self._heights_before.setdefault(title, dock.height())
+            height = max(dock.height(), int(_ROOMY[title] * self._window.height()))
         else:
-            self._height_before_sweep = 0
-        if wanted:
-            self._window.resizeDocks([dock], [wanted], Qt.Orientation.Vertical)
+            height = self._heights_before.pop(title, 0)
+        if height:
+            window = self._window
+            stack, area = [dock, *window.tabifiedDockWidgets(dock)], window.dockWidgetArea(dock)
+            heights = dict.fromkeys(stack, height)
+            for other in self._docks.values():  # those above or below give what it takes
+                if other not in stack and window.dockWidgetArea(other) == area:
+                    heights[other] = max(other.height() + dock.height() - height, 1)
+            window.resizeDocks(list(heights), list(heights.values()), Qt.Orientation.Vertical)
 
     def _dock(self, title: str, panel: QWidget) -> QDockWidget:
         dock = QDockWidget(title, self._window)

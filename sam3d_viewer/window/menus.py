@@ -74,7 +74,13 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
         "K",
         enabled=lambda: document.snapshot,
     )
-    add(menu, "&Sweep", lambda: press("Sweep", "run"), "Ctrl+R", enabled=lambda: document.snapshot)
+    add(
+        menu,
+        "Run the &sweep",
+        lambda: press("Sweep", "run"),
+        "Ctrl+R",
+        enabled=lambda: document.snapshot,
+    )
     add(menu, "Cancel the work in hand", document.lanes.cancel, "Ctrl+.")
     add(
         menu,
@@ -210,5 +216,5 @@ def fill_tree_menu(window: "MainWindow", menu: QMenu) -> None:
 
 def fill_help_menu(window: "MainWindow", menu: QMenu) -> None:
     add = window.commands.add
-    add(menu, "&Shortcuts", lambda: help_dialogs.show_shortcuts(window, window.commands), "F1")
+    add(menu, "&Shortcuts", lambda: help_dialogs.show_shortcuts(window), "F1")
     add(menu, "&About", lambda: help_dialogs.show_about(window))

@@ -48,6 +48,8 @@ def apply_theme(name: str) -> Rgb:
                 palette.setColor(role, QColor(colors[key]))
         for role in _ROLES["text"]:
             palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(colors["off"]))
+        for role in _ROLES["accent"]:
+            palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(colors["line"]))
         palette.setColor(_Role.HighlightedText, QColor("white"))
         if not application.property("theme"):
             application.setStyle("Fusion")

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import sam3d
+from sam3d.progress import silent
 from sam3d.scans.model import Surface
 from sam3d.scans.surface import read_surface
 from sam3d.surface import fusion
 from sam3d.surface.overseg import over_segment
+from tests.refinement.walls import drawn, wall
 from tests.scenes import BY_HAND, spelt, strips, with_segments
 from tests.support import agreement
 
@@ -66,3 +68,11 @@ def test_a_fused_mesh_lies_on_the_frames_and_a_damaged_copy_is_remade(data, tmp_
     (kept,) = (tmp_path / "meshes").iterdir()
     kept.write_bytes(kept.read_bytes()[:999])
     np.testing.assert_array_equal(sam3d.Pipeline(scan).run().points, first.points)
+
+
+def test_frames_without_files_never_share_a_cached_mesh(tmp_path, monkeypatch):
+    monkeypatch.setenv("SAM3D_CACHE", str(tmp_path))
+    for depth_m in (1.0, 2.0):
+        frames = wall([drawn()], depths_m=[depth_m]).scan.frames
+        surface = fusion.fused_surface(frames, 0.05, None, silent)
+        assert np.median(surface.points[:, 2]) == pytest.approx(depth_m, abs=0.01)

@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from sam3d import Params, ScanOptions
 from sam3d.merging.decisions import Outcome
 from sam3d.merging.tree import Site
+from sam3d.refinement.decisions import Reason
 from sam3d_viewer.state.document import Opening
 from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.state.merge_views import MATCHED
@@ -199,6 +200,11 @@ def test_refinement_shows_its_decisions_votes_and_confidences(window):
     click_row(window, panel.votes, 0)
     assert window.document.selection.outlined == result.refinement.votes(row)[0].masks
     press(window, "Esc")
+    panel.outcome.setCurrentText("under the threshold")
+    panel.outcome.activated.emit(0)
+    settle(window)
+    refused = np.flatnonzero(result.refinement.decisions.reason == Reason.UNDER_THRESHOLD)
+    assert panel.table.rows.tolist() == refused.tolist() != []
     show_panel(window, "Instances").confidence.setValue(90)
     settle(window)
     np.testing.assert_array_equal(

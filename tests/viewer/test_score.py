@@ -11,8 +11,10 @@ from tests.viewer.driving import click, click_row, settle, show_panel
 
 def cells(table, title):
     model = table.model()
-    titles = [model.headerData(i, Qt.Orientation.Horizontal) for i in range(model.columnCount())]
-    return [model.index(row, titles.index(title)).data() for row in range(model.rowCount())]
+    titles = [
+        model.headerData(i, Qt.Orientation.Horizontal).strip() for i in range(model.columnCount())
+    ]
+    return [model.index(row, titles.index(title)).data().strip() for row in range(model.rowCount())]
 
 
 def test_scores_wait_until_in_sight_and_at_rest_and_then_equal_a_fresh_run(window, monkeypatch):

@@ -4,12 +4,14 @@ import signal
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
+from PySide6.QtGui import QAction, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QApplication, QDialog, QTreeWidget
 
 import sam3d
 from sam3d.swatches import GREY
+from sam3d_viewer.state import clouds
+from sam3d_viewer.state.composition import compose
 from sam3d_viewer.state.document import Document, Opening
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, PLAIN, click, press, settle, tap, wait_until
@@ -238,3 +240,41 @@ def test_the_layout_and_the_theme_are_remembered_and_fit_a_laptop(window, theme)
     again.commands.named["Reset the layout"].trigger()
     assert again.panels["Frame"].isVisible()
     again.close()
+
+
+def test_help_lists_every_shortcut_under_its_menu(window):
+    window.commands.named["Shortcuts"].trigger()
+    table = window.findChild(QTreeWidget)
+    items = table.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
+    listed = {
+        item.text(1): (item.parent().text(0), item.text(0)) for item in items if item.parent()
+    }
+    table.window().close()
+    assert {action.shortcut().toString() for action in window.findChildren(QAction)} - {""} <= set(
+        listed
+    )
+    assert listed["Ctrl+R"] == ("Edit", "Run the sweep")
+    assert listed["2"] == ("View", "Colour by: RGB")
+
+
+def test_a_large_level_comes_as_a_sketch_and_then_whole(window, monkeypatch):
+    monkeypatch.setattr(clouds, "_SKETCH_POINTS", 1000)
+    canvas, sizes = window.view.canvas, []
+    canvas.frame_shown.connect(lambda: sizes.append(len(canvas.panes[0].layers[0].colors)))
+    window.document.select(level=0)
+    settle(window)
+    snapshot = window.document.snapshot
+    assert 1000 <= sizes[0] < 1400 < sizes[-1] == sum(len(node.labels) for node in snapshot.nodes)
+
+    sketch = compose(snapshot, sketch=True)
+    layer = sketch.panes[0].layers[0]
+    for index in (0, 517, 999):
+        point, site = sketch.point(0, 0, index)
+        node = snapshot.explainer.node(site)
+        assert (node.points[point] == layer.geometry.points[index]).all()
+        assert node.labels[point] == layer.labels[index]
+
+    sizes.clear()
+    window.document.set_params(delta=0.3)
+    settle(window)
+    assert min(sizes) > 1400
