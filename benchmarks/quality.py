@@ -68,6 +68,11 @@ def office(data: Path, masks: str, ideas: Ideas = ALL_IDEAS) -> Pipeline:
     return Pipeline(scan, data / masks, ideas=ideas)
 
 
+def tum(data: Path, ideas: Ideas = ALL_IDEAS) -> Pipeline:
+    scan = open_scan(data / "layouts" / "rgbd_dataset_freiburg3_cabinet", model="vit_b")
+    return Pipeline(scan, ideas=ideas)
+
+
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n{title}\n")
     for row in (header, ["---"] * len(header), *rows):
@@ -98,19 +103,21 @@ def weigh_ideas(folder: Path, data: Path) -> None:
         ideas = Ideas(**dict.fromkeys(IDEAS, False) | dict.fromkeys(on, True))
         return score(rooms(folder, HELD_OUT, ideas), REFINED)[0].ap
 
+    def agreements(ideas: Ideas) -> list[str]:
+        real = office(data, "office_masks", ideas), tum(data, ideas)
+        return [f"{Scorer(scan).score(REFINED).scene_view_agreement:.3f}" for scan in real]
+
     plain, whole = ap(()), ap(IDEAS)
     alone = {idea: ap([idea]) - plain for idea in IDEAS}
     missed = {idea: whole - ap(set(IDEAS) - {idea}) for idea in IDEAS}
     total = sum(alone.values()) + sum(missed.values())
     rows = []
     for idea in IDEAS:
-        without = Scorer(office(data, "office_masks", Ideas(**{idea: False}))).score(REFINED)
-        share = (alone[idea] + missed[idea]) / total
-        agreement = f"{without.scene_view_agreement:.3f}"
-        rows.append((idea, alone[idea], missed[idea], f"{share:.0%}", agreement))
+        share = f"{(alone[idea] + missed[idea]) / total:.0%}"
+        rows.append((idea, alone[idea], missed[idea], share, *agreements(Ideas(**{idea: False}))))
     table(
         f"Ideas, on the held-out rooms: AP {plain:.1f} with none and {whole:.1f} with all.",
-        ("idea", "AP gained alone", "AP lost without", "share", "office agreement without"),
+        ("idea", "AP gained alone", "AP lost without", "share", "office without", "TUM without"),
         rows,
     )
 
@@ -145,8 +152,7 @@ def compare_office(folder: Path, data: Path) -> None:
 
 
 def compare_tum(folder: Path, data: Path) -> None:
-    scan = open_scan(data / "layouts" / "rgbd_dataset_freiburg3_cabinet", model="vit_b")
-    compare_views("TUM cabinet, with ViT-B on the fused mesh.", Pipeline(scan))
+    compare_views("TUM cabinet, with ViT-B on the fused mesh.", tum(data))
 
 
 def time_threshold(folder: Path, data: Path) -> None:

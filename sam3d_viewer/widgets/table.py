@@ -138,6 +138,8 @@ class Table(QTableView):
         metrics = self.fontMetrics()
         for place, column in enumerate(columns):
             rows = [*sample.tolist(), int(column.values.argmax())] if len(sample) else []
+            if column.values.dtype.kind == "i" and column.values.max(initial=0) < _SAMPLED_ROWS:
+                rows += np.unique(column.values, return_index=True)[1].tolist()  # a few codes
             longest = max((column.cell(row) for row in rows), key=len, default="")
             cells = metrics.horizontalAdvance(longest) + 20 * (column.colors is not None)
             margins = 10 + metrics.horizontalAdvance(self._model.indent(place))
