@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from sam3d.arrays import UNLABELLED, Points
 from sam3d.merging.plan import Place
-from sam3d_viewer.state import navigation
+from sam3d_viewer.state import heap, navigation
 from sam3d_viewer.state.composition import Composition, compose, compose_preview
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import Picked
@@ -90,7 +90,7 @@ class ViewPanel(QWidget):
         """Once a sketch is on the screen, all its points follow."""
         snapshot, is_due = self._composed, self.is_current and not self._detailing.is_busy
         if snapshot and is_due and self._composition.stride > 1:
-            self._detailing.submit(lambda _: compose(snapshot), partial(self._show, snapshot))
+            self._detailing.submit(lambda _: _whole(snapshot), partial(self._show, snapshot))
 
     def _show(self, snapshot: Snapshot | None, composition: Composition) -> None:
         self._composed, self._composition = snapshot, composition
@@ -130,6 +130,12 @@ class ViewPanel(QWidget):
                 lambda _: snapshot.handle_at(*hit),
                 lambda handle: document.select_instance(handle, picks=(pick,)),
             )
+
+
+def _whole(snapshot: Snapshot) -> Composition:
+    composition = compose(snapshot)
+    heap.give_back()  # pooling a level leaves hundreds of megabytes free
+    return composition
 
 
 def _places(snapshot: Snapshot) -> list[Place]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
 
 from sam3d_viewer.panels.base import ResultPanel
@@ -31,7 +31,9 @@ class Docks:
         window.setAnimated(False)
         self._heights_before: dict[str, int] = {}
         for title in _ROOMY:
-            self._docks[title].visibilityChanged.connect(partial(self._make_room_soon, title))
+            self._docks[title].visibilityChanged.connect(
+                partial(self._make_room, title), Qt.ConnectionType.QueuedConnection
+            )
 
     @property
     def titles(self) -> list[str]:
@@ -71,10 +73,6 @@ class Docks:
             (heights, Qt.Orientation.Vertical),
         ):
             window.resizeDocks([docks[title] for title in sizes], [*map(int, sizes.values())], axis)
-
-    def _make_room_soon(self, title: str, is_up: bool) -> None:
-        """Docks cannot be resized while their tabs change."""
-        QTimer.singleShot(0, self._window, partial(self._make_room, title, is_up))
 
     def _make_room(self, title: str, is_up: bool) -> None:
         dock = self._docks[title]
