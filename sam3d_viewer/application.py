@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from sam3d.errors import Sam3dError
 from sam3d.storage import atomic_path
-from sam3d_viewer.state import heap
+from sam3d_viewer import heap
 from sam3d_viewer.state.document import Document, Opening
 from sam3d_viewer.viewport.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from sam3d.arrays import UNLABELLED, Points
 from sam3d.merging.plan import Place
-from sam3d_viewer.state import heap, navigation
+from sam3d_viewer import heap
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.composition import Composition, compose, compose_preview
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import Picked
@@ -87,8 +88,9 @@ class ViewPanel(QWidget):
             self._composing.submit(lambda _: compose_preview(shown), lambda c: self._show(None, c))
 
     def _add_detail(self) -> None:
-        """Once a sketch is on the screen, all its points follow."""
-        snapshot, is_due = self._composed, self.is_current and not self._detailing.is_busy
+        """Once a sketch is drawn, and no longer needs the cores, all its points follow."""
+        is_due = self.canvas.is_idle and not (self._composing.is_busy or self._detailing.is_busy)
+        snapshot = self._composed
         if snapshot and is_due and self._composition.stride > 1:
             self._detailing.submit(lambda _: _whole(snapshot), partial(self._show, snapshot))
 

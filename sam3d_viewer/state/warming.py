@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from sam3d.progress import Progress
-from sam3d_viewer.state import heap
+from sam3d_viewer import heap
 from sam3d_viewer.state.snapshot import Snapshot
 
 _PAUSE_SECONDS = 0.6

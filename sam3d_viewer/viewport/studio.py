@@ -10,6 +10,7 @@ from collections import deque
 import numpy as np
 
 from sam3d.errors import Cancelled
+from sam3d_viewer import heap
 from sam3d_viewer.viewport import probe
 from sam3d_viewer.viewport.backend import open_backend
 from sam3d_viewer.viewport.content import Geometry, Lines, Pane
@@ -25,7 +26,7 @@ _STILL_S = 0.04
 """The time for a draft while the camera moves, and after any other change."""
 _SCALE_STEPS = 16
 _LEAST_SCALE = 3 / 16
-_LEAST_POINTS = 150_000
+_LEAST_POINTS, _LARGE_POINTS = 150_000, 500_000
 _MOST_ANTIALIASED_PIXELS = 2_600_000
 
 
@@ -52,6 +53,8 @@ class Studio:
 
     def forget(self, geometry: Geometry) -> None:
         self._renderer.forget(geometry)
+        if len(geometry.points) > _LARGE_POINTS:
+            heap.give_back()
 
     def do(self, job: Job, backend: str) -> object:
         if backend != self._backend:
