@@ -199,6 +199,12 @@ def main() -> None:
             stalls[f"the {title} panel"] = driver.stall
         for title in ("Decisions", "Parameters", "Merge tree"):
             window.docks.bring_up(title)
+    driver.stall, begun = 0, time.perf_counter()
+    driver.timed(window.files.make_figure)
+    driver.until(lambda: window.files.figure_dialog.is_settled)
+    stalls["the figure dialog"], note = driver.stall, f"stall {driver.stall * 1000:.0f}"
+    report("figure dialog to its first preview", time.perf_counter() - begun, "s", note=note)
+    window.files.figure_dialog.hide()
     worst = max(stalls, key=stalls.get)
     report("longest stall of the GUI thread", stalls[worst] * 1000, "ms", at_most=50, note=worst)
     report("peak memory of all processes", peak.gb, "GB", at_most=2)
