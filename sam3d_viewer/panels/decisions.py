@@ -61,6 +61,7 @@ class DecisionsPanel(ResultPanel[_Content]):
         self.explanation.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.histogram, self.partners = RatioHistogram(), PartnersChart()
         self.partners_title = label(role="hint", wrap=False)
+        self.partners_title.setMinimumHeight(self.scope.sizeHint().height())
         self.votes = VotesTable(document)
         self._charts = boxed(
             row(
