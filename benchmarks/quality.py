@@ -8,11 +8,13 @@ in its cache, which takes about two hours on a CPU. DATA holds `office`, `office
 """
 
 import argparse
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from statistics import median
+
+from common import seconds
 
 from sam3d import Params, Pipeline, open_scan
 from sam3d.demo import is_synthetic, write_demo
@@ -159,11 +161,8 @@ def time_threshold(folder: Path, data: Path) -> None:
     fused, rows = Pipeline(open_scan(data / "office"), data / "office_masks"), []
     for name, pipeline in (("office_mesh", office(data, "office_masks")), ("fused", fused)):
         pipeline.run(REFINED)
-        times_ms = []
-        for tenths in range(1, 10):
-            start = time.perf_counter()
-            pipeline.run(REFINED.changed(refine_threshold=tenths / 10))
-            times_ms.append(1000 * (time.perf_counter() - start))
+        settings = (REFINED.changed(refine_threshold=tenths / 10) for tenths in range(1, 10))
+        times_ms = [1000 * seconds(partial(pipeline.run, params)) for params in settings]
         rows.append((name, median(times_ms), max(times_ms)))
     table("A new threshold on office. The target is 200 ms.", ("mesh", "median", "worst"), rows)
 

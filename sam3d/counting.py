@@ -73,6 +73,17 @@ def label_pairs(a: Labels, b: Labels) -> Array:
     return count_pairs(a, b, 0, int(max(a.max(initial=0), b.max(initial=0))) + 1)
 
 
+def pair_off(pairs: Array) -> dict[int, int]:
+    """Rows of `label_pairs` matched one to one, the largest overlaps first."""
+    partners: dict[int, int] = {}
+    taken = set()
+    for a, b, _ in pairs[np.argsort(-pairs[:, 2], kind="stable")].tolist():
+        if a not in partners and b not in taken:
+            partners[a] = b
+            taken.add(b)
+    return partners
+
+
 def drop_small(labels: Labels, min_size: int, first: int, count: int) -> Labels:
     """`labels`, with every id that has fewer than `min_size` points made unlabelled."""
     if min_size <= 1:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sam3d.arrays import Array, Colors, Indices, Labels
-from sam3d.counting import count_labels, label_pairs
+from sam3d.counting import count_labels, label_pairs, pair_off
 from sam3d.parallel import kernel
 
 GREY = (168, 168, 168)
@@ -46,13 +46,15 @@ def distinct_table(
     """
     sizes = count_labels(labels, 0, int(labels.max(initial=-1)) + 1)
     contacts = label_pairs(labels[edges[:, 0]], labels[edges[:, 1]])
-    borrowed = _borrowed(labels, *like) if like else {}
+    borrowers: list[int] = []
+    borrowed = swatches[:0]
+    if like:
+        partners = pair_off(label_pairs(labels, like[0]))
+        borrowers, borrowed = list(partners), like[1][list(partners.values())]
     fixed = np.full(len(sizes), -1)
-    if borrowed:
-        fixed[list(borrowed)] = nearest_swatches(np.array(list(borrowed.values())), swatches)
+    fixed[borrowers] = nearest_swatches(borrowed, swatches)
     table = swatches[choose_swatches(swatches, contacts, sizes, fixed)]
-    for label, color in borrowed.items():
-        table[label] = color
+    table[borrowers] = borrowed
     return table
 
 
@@ -60,24 +62,13 @@ def nearest_swatches(colors: Colors, swatches: Colors) -> Array:
     return np.asarray(((colors[:, None].astype(int) - swatches) ** 2).sum(axis=2).argmin(axis=1))
 
 
-def _borrowed(labels: Labels, others: Labels, table: Colors) -> dict[int, Colors]:
-    pairs = label_pairs(labels, others)
-    borrowed: dict[int, Colors] = {}
-    lent = set()
-    for label, other, _ in pairs[np.argsort(-pairs[:, 2], kind="stable")].tolist():
-        if label not in borrowed and other not in lent:
-            borrowed[label] = table[other]
-            lent.add(other)
-    return borrowed
-
-
-def _lab(swatches: Colors) -> Array:
-    return np.asarray(cv2.cvtColor(swatches[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0])
+def to_lab(colors: Colors) -> Array:
+    return np.asarray(cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0])
 
 
 def swatch_likeness(swatches: Colors) -> Array:
     """For each two swatches, 1 if they look the same, falling to 0."""
-    lab = _lab(swatches)
+    lab = to_lab(swatches)
     gaps = np.linalg.norm((lab[:, None] - lab) * (0.7, 1, 1), axis=2)  # shading varies lightness
     return np.asarray(np.exp(-((gaps / 24) ** 2)), np.float64)
 
@@ -86,7 +77,7 @@ def choose_swatches(
     swatches: Colors, contacts: Array, sizes: Array, fixed: Array | None = None
 ) -> Array:
     """A swatch for each id, largest first. `contacts` has rows of (id, id, weight)."""
-    lab = _lab(swatches)
+    lab = to_lab(swatches)
     ends = contacts[:, :2].astype(np.int64)
     apart = ends[:, 0] != ends[:, 1]
     ends = np.concatenate([ends[apart], ends[apart, ::-1]])

@@ -130,7 +130,8 @@ class Growth:
         self.parts = parts
         self._pairs = parts.larger_first(parts.pairs)
         self._poll = parts.tallies.poll(self._pairs, self._priors.smooth(parts, self._pairs))
-        affinity, plain = self._poll.affinity, self._priors.bars(parts, self._pairs)
+        affinity = self._poll.affinity
+        plain = self._priors.bars(parts, self._pairs, self._poll.smooth)
         # Outlines cost time, so they are asked only where they can change the outcome.
         rows = np.flatnonzero((affinity > plain) & (affinity <= self._priors.highest_bar))
         self._bars = plain.copy()

@@ -6,12 +6,12 @@ of busy colour in a plain surround.
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from sam3d.arrays import Array, Colors, Indices, Labels, Points
 from sam3d.refinement.parts import Parts
 from sam3d.surface.scene import Scene
+from sam3d.swatches import to_lab
 
 _COPLANAR, _FLAT = 0.8, 0.95
 _BUSY = 1.75  # times the median contrast of the scene's flat patches
@@ -47,7 +47,7 @@ def find_prints(scene: Scene, edges: Indices, patches: Labels, parts: Parts) -> 
 
 def _contrast(colors: Colors, edges: Indices, patches: Labels) -> Array:
     """For each patch, the mean difference in CIELAB between its vertices and their neighbours."""
-    lab = cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
+    lab = to_lab(colors)
     steps = np.linalg.norm(lab[edges[:, 0]] - lab[edges[:, 1]], axis=1)
     return _means(patches[edges].ravel(), steps.repeat(2), patches.max() + 1)
 

@@ -33,14 +33,14 @@ class Priors:
     nested: Tallies | None = None
     """The tallies by nested mask of the parts that the growth began with."""
 
-    def bars(self, parts: Parts, pairs: Array) -> Array:
+    def bars(self, parts: Parts, pairs: Array, smooth: Flags) -> Array:
         """What each pair's affinity must exceed: the threshold, or less for parts of one thing.
 
         Furniture and glare break a floor into many masks, so its own plane counts as such.
         """
         relief = (_NESTED_RELIEF if self.nested else _FLAT_RELIEF) ** self._kinship(parts, pairs)
         is_floor = parts.normals @ self.up * self.vertex_m2 > _FLOOR_M2
-        in_floor = is_floor[pairs[:, 0]] & self.smooth(parts, pairs)
+        in_floor = is_floor[pairs[:, 0]] & smooth
         return np.asarray(self.threshold * np.where(in_floor, _FLOOR_RELIEF, relief))
 
     def raised(self, bars: Array, parts: Parts, pairs: Array, groups: Labels) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sam3d.arrays import Array, Flags, Labels
-from sam3d.counting import count_labels, label_pairs, look_up
+from sam3d.counting import count_labels, label_pairs, look_up, pair_off
 from sam3d.merging.tree import MergeTree
 from sam3d.refinement.decisions import GroupDecisions
 from sam3d.refinement.ideas import Ideas
@@ -106,12 +106,8 @@ def _name_groups(
     overlaps = overlaps[
         2 * overlaps[:, 2] >= np.minimum(sizes[overlaps[:, 0]], tree_sizes[overlaps[:, 1]])
     ]
-    named, taken = set(), set()
-    for group, label, _ in overlaps[np.argsort(-overlaps[:, 2], kind="stable")].tolist():
-        if group not in named and label not in taken:
-            ids[group] = label
-            named.add(group)
-            taken.add(label)
+    for group, label in pair_off(overlaps).items():
+        ids[group] = label
     spare = np.flatnonzero((holders >= 0) & (tree_sizes == 0))
     spare = spare[ids[holders[spare]] >= len(holders)]
     spare = spare[np.argsort(held[spare], kind="stable")]

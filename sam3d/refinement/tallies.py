@@ -143,7 +143,7 @@ class Tallies:
 
     def by_mask(self) -> Any:
         """`counts` with one column a 2D mask, by id."""
-        return self.counts[:, self._mask_columns]
+        return self.counts[:, np.delete(np.arange(len(self.frames)), self.firsts[:-1])]
 
     def holders(self) -> tuple[Labels, Array]:
         """For each mask, the group that holds most of it, and how much that is."""
@@ -156,10 +156,6 @@ class Tallies:
     def agreement(self) -> Array:
         """For each group, its best IoU with a mask, averaged over the frames that see it."""
         return mean_best_ious(self._table, self.areas, self.overlapping)
-
-    @property
-    def _mask_columns(self) -> Array:
-        return np.delete(np.arange(len(self.frames)), self.firsts[:-1])
 
     @lazy
     def _table(self) -> Table:

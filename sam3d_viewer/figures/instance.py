@@ -17,7 +17,7 @@ from sam3d_viewer.state.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Layer, Pane
-from sam3d_viewer.viewport.framing import sample
+from sam3d_viewer.viewport.framing import core, sample
 
 _PHOTOS = 6
 _PHOTO_ASPECT = 1.25
@@ -79,9 +79,7 @@ def _close_up(
 ) -> tuple[Flags, Shot]:
     """The instance from the side that a frame saw best, and the vertices that do not block it."""
     points, up = snapshot.result.points, wide.style.up
-    own = sample(points[inside])
-    reach = np.linalg.norm(own - np.median(own, axis=0), axis=1)
-    own = own[reach <= _STRAY * np.quantile(reach, 0.9)]
+    own = core(sample(points[inside]), _STRAY)
     camera = replace(direction, orthographic=wide.camera.orthographic).orbit(0, _RISE_DEG, up)
     camera = camera.frame(own, _CLOSE_ASPECT, _CLOSE_FILL)
     forward = camera.rotation[2]

@@ -17,10 +17,12 @@ from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.camera import Camera, as_vector
 from sam3d_viewer.viewport.canvas import Canvas
+from sam3d_viewer.viewport.framing import core
 from sam3d_viewer.viewport.launch import RendererProcess
 from sam3d_viewer.widgets.basics import column
 from sam3d_viewer.widgets.legend import Legend
 
+_STRAY = 1.2  # a mask picks up points through glass or past an edge
 _HINT = "Open a posed RGB-D scan from the File menu, or drop its folder here."
 
 
@@ -65,7 +67,7 @@ class ViewPanel(QWidget):
         """The selected decision's masks, or the selected instance, or else the current node."""
         if snapshot := self._document.snapshot:
             self._picking.submit(
-                lambda _: _core(_selected_points(snapshot)), self._on_view_requested
+                lambda _: core(_selected_points(snapshot), _STRAY), self._on_view_requested
             )
 
     def _on_opened(self) -> None:
@@ -142,14 +144,6 @@ def _whole(snapshot: Snapshot) -> Composition:
 
 def _places(snapshot: Snapshot) -> list[Place]:
     return [node.place for node in snapshot.nodes]
-
-
-def _core(points: Points) -> Points:
-    """Without the stray points that a mask picks up through glass or past an edge."""
-    if not len(points):
-        return points
-    distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
-    return points.compress(distances <= 1.2 * np.quantile(distances, 0.9), axis=0)
 
 
 def _selected_points(snapshot: Snapshot) -> Points:

@@ -65,9 +65,7 @@ class Labelling:
         scene = snapshot.result.scene
         if scene is self.scene:
             return self.labels
-        reach_m = 2 * max(
-            snapshot.workspace.clouds.of_scene(s).spacing_m for s in (scene, self.scene)
-        )
+        reach_m = 2 * max(scene.spacing_m, self.scene.spacing_m)
         points, onto = self.scene.surface.points, scene.surface.points
         return self._resampled.get(scene, lambda: resample(self.labels, points, onto, reach_m))
 

@@ -112,8 +112,7 @@ class Sweeper(QObject):
             return
         base, display = snapshot.outcome.inputs, snapshot.display
         swept = ("delta", "voxel_size", *["rule"] * bool(rules))
-        if ensembles:  # refinement would take the ensemble's place in every cell
-            base = Inputs(base.params.changed(refine=False), base.pins)
+        if ensembles:  # the grid then switches refinement off
             swept += ("ensemble", "refine")
         axes = sorted(deltas), sorted(voxel_sizes), rules, ensembles
         grid = sweep_grid(base.params, *axes)

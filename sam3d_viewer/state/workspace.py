@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sam3d.demo import is_synthetic
 from sam3d.explain import Explainer
 from sam3d.masks.source import MaskSource
 from sam3d.memo import Memo, lazy
+from sam3d.merging.tree import MergeTree
 from sam3d.palette import Palette
 from sam3d.params import Params, SamThresholds
 from sam3d.pins import Pin
@@ -89,6 +91,7 @@ class Workspace:
         self.clouds = Clouds()
         self._complete: set[SamThresholds] = set()
         self._palettes: Memo[Palette] = Memo(4)
+        self._adapted: WeakKeyDictionary[MergeTree, dict[str, Palette]] = WeakKeyDictionary()
         self._previewed: Memo[tuple[Geometry, Colors]] = Memo(1)
 
     @lazy
@@ -116,10 +119,13 @@ class Workspace:
         return Outcome(result, Explainer(result), self.palette(result, swatches), seconds)
 
     def palette(self, result: Result, swatches: str) -> Palette:
-        return self._palettes.get(
-            (result.masks.thresholds, swatches),
-            lambda: Palette.for_scan(self.pipeline, result.params, swatches),
-        ).adapted(result.tree)
+        adapted = self._adapted.setdefault(result.tree, {})
+        if swatches not in adapted:
+            adapted[swatches] = self._palettes.get(
+                (result.masks.thresholds, swatches),
+                lambda: Palette.for_scan(self.pipeline, result.params, swatches),
+            ).adapted(result.tree)
+        return adapted[swatches]
 
     def _preview(self, params: Params, missing: list[Frame], progress: Progress) -> Preview:
         source = _MasksSoFar(self.pipeline.source, frozenset(missing))

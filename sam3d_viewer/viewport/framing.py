@@ -37,6 +37,14 @@ def bulk(points: ArrayLike) -> Points:
     return inside
 
 
+def core(points: Points, reach: float) -> Points:
+    """Without the strays: those over `reach` times as far from the middle as nine in ten."""
+    if not len(points):
+        return points
+    distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    return points.compress(distances <= reach * np.quantile(distances, 0.9), axis=0)
+
+
 def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array, Array, Array]:
     """Right-handed axes along the walls: across the picture, into it, and up."""
     vertical = unit(world_up)
