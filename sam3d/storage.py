@@ -11,6 +11,7 @@ from typing import Any
 
 import platformdirs
 
+from sam3d.cleanup import cleaned_by
 from sam3d.errors import Sam3dError
 
 
@@ -32,16 +33,44 @@ def atomic_path(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        scratch.replace(path)
+        with cleaned_by(scratch.unlink):
+            yield scratch
+            scratch.replace(path)
     except OSError as error:
-        raise Sam3dError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Free some space or choose another folder."
-        ) from error
+        raise Sam3dError(f"Cannot write {path}: {explain_write_error(error)}") from error
+
+
+def explain_write_error(error: OSError) -> str:
+    """The system's reason and a remedy. Windows denies access to a file that is open elsewhere."""
+    denied = isinstance(error, PermissionError)
+    remedy = "Close any program that has it open," if denied else "Free some space"
+    return f"{error.strerror or error}. {remedy} or choose another folder."
+
+
+class FolderInUse(Sam3dError):
+    """Another command or window is writing the same output."""
+
+
+@contextmanager
+def locked(lock: Path, wait: bool = False) -> Iterator[None]:
+    """Hold a lock file against other threads and processes. It ends with its process."""
+    import filelock
+
+    held = filelock.FileLock(lock)
+    try:
+        held.acquire(blocking=wait)
+    except filelock.Timeout:
+        raise FolderInUse(
+            f"Another command or window is writing to {lock.parent}. "
+            "Wait until it ends, or choose another folder."
+        ) from None
+    try:
+        yield
     finally:
-        with suppress(OSError):
-            scratch.unlink()
+        if isinstance(held, filelock.UnixFileLock):  # the other kinds remove their own file
+            with suppress(OSError):
+                lock.unlink()
+        held.release()
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from sam3d.errors import Sam3dError
+from sam3d.export.inputs import protect_file
 from sam3d.storage import atomic_path
 from sam3d_viewer import heap
 from sam3d_viewer.state.document import Document, Opening
@@ -30,6 +31,7 @@ def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | N
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
         os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")  # it has no windows
         screenshot = screenshot or _HEADLESS_PICTURE
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Qt would swallow a handler's exception
     application = QApplication(["sam3d-viewer"])
     window = MainWindow(Document(), renderer)
     if screenshot:
@@ -68,6 +70,8 @@ def _save_picture(window: MainWindow, request: Opening, path: Path) -> None:
     window.view.canvas.shutdown()
     if failures or unseen:
         raise failures[0] if failures else Sam3dError(unseen)
+    if workspace := window.document.workspace:
+        protect_file(path, workspace.scan)
     with atomic_path(path) as scratch:
         if not picture.save(str(scratch)):
             raise OSError("it must be a .png or .jpg file in a folder that can be written")

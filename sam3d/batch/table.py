@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from sam3d.batch.run import SUMMARY
 from sam3d.batch.tasks import Outcome
-from sam3d.export.files import OutputFolder
 from sam3d.scoring.ap import Counts, average_precision
 from sam3d.scoring.metrics import METRICS
 from sam3d.storage import write_json, write_table
@@ -15,7 +15,7 @@ TABLE = "results.csv"
 POOLED = "(pooled)"
 
 
-def write_results(out: OutputFolder, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def write_results(folder: Path, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """A row a scan, then AP from the counts of all that have ground truth. Returns the summary."""
     scored = [outcome.summary for outcome in outcomes if "ap_counts" in outcome.summary]
     counts = sum((Counts(**summary["ap_counts"]) for summary in scored), Counts())
@@ -30,9 +30,8 @@ def write_results(out: OutputFolder, outcomes: Sequence[Outcome]) -> dict[str, A
     }
     header = ["scan", "status", "frames", "skipped", "vertices", *METRICS, "findings", "error"]
     table = [*rows, {"scan": POOLED, **pooled}] if pooled else rows
-    with out.rewritten() as folder:
-        write_table(folder / TABLE, header, ([row.get(name) for name in header] for row in table))
-        write_json(folder / SUMMARY, summary)
+    write_table(folder / TABLE, header, ([row.get(name) for name in header] for row in table))
+    write_json(folder / SUMMARY, summary)
     return summary
 
 

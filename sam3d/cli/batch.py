@@ -74,7 +74,7 @@ def batch(
     target.require_free([TABLE, SUMMARY])
     scans = find_scans(root, options, [out, *filter(None, [options.masks])])
 
-    with Terminal() as terminal:
+    with target.rewritten() as folder, Terminal() as terminal:
         if not options.masks:
             model = choose_model(options.model, options.device, precision)
             options, precision = options.changed(model=model.name), model.precision
@@ -99,8 +99,8 @@ def batch(
                 f"[{len(outcomes)}/{len(tasks)}] {outcome.name}: {verdict[outcome.status]}"
             )
             terminal.overall("Scans", len(outcomes), len(tasks))
+        summary = write_results(folder, [outcomes[name] for name in scans])
 
-    summary = write_results(target, [outcomes[name] for name in scans])
     if as_json:
         print_json(summary)
     else:

@@ -26,17 +26,18 @@ def masks(source: Source, out: OutFolder, scan_options: Given, parameters: Given
 
     Writes one 16-bit PNG a frame, with 0 for unlabelled. --masks reads such a folder.
     """
-    from sam3d.batch.preflight import announce_sam, protect_inputs, tell_about
+    from sam3d.batch.preflight import announce_sam, tell_about
     from sam3d.cli.opening import pipeline_for, project_from
     from sam3d.cli.terminal import Terminal, print_facts
     from sam3d.export.files import OutputFolder
+    from sam3d.export.inputs import protect_folder
     from sam3d.masks.writing import write_masks
 
     project, target = project_from(source, scan_options, parameters), OutputFolder(out, "masks")
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
         frames = pipeline.scan.frames
-        protect_inputs(pipeline.scan, target)
+        protect_folder(target, pipeline.scan)
         target.require_free(f"{frame.name}.png" for frame in frames)
         tell_about(pipeline.scan, terminal.tell)
         with target.rewritten() as folder:
@@ -54,12 +55,14 @@ def overseg(
 ) -> None:
     """Over-segment a mesh as ScanNet's Segmentator does."""
     from sam3d.cli.terminal import print_facts
+    from sam3d.export.inputs import protect_annotations
     from sam3d.scans.annotations import write_segments
     from sam3d.scans.surface import read_surface
     from sam3d.surface.overseg import over_segment
 
     if out.suffix.lower() != ".json":
         raise Sam3dError(f"--out {out} is not a JSON file. Name it like {mesh.stem}.segs.json.")
+    protect_annotations(out, mesh)
     params = Params(**parameters)
     segments = over_segment(read_surface(mesh), params.segment_k, params.segment_min_size)
     write_segments(out, segments, params.segment_k, params.segment_min_size, mesh.stem)

@@ -1,18 +1,21 @@
 """Where generated scans go: a folder of the user's, or the cache."""
 
 import shutil
-import tempfile
+import uuid
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from sam3d.cleanup import cleaned_by
 from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files, scene_files, true_mask_file
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress, silent
-from sam3d.storage import atomic_path, cache_folder, resource
+from sam3d.storage import atomic_path, cache_folder, explain_write_error, locked, resource
 
 MARKER = "synthetic.json"
+_LOCK = ".sam3d-demo.lock"
 # Raise this when the default room's files change. If its pixels do, remake the shipped masks.
 _VERSION = 1
 _DEFAULT = Recipe()
@@ -50,12 +53,14 @@ def write_demo(
         raise Sam3dError(f"{frames} frames cannot cover {rooms} rooms. Ask for more frames.")
     folder = Path(folder).expanduser().resolve()
     try:
-        if folder.exists() and not is_synthetic(folder) and any(folder.iterdir()):
+        is_used = folder.exists() and any(path.name != _LOCK for path in folder.iterdir())
+        if is_used and not is_synthetic(folder):
             raise Sam3dError(
                 f"{folder} is not empty and is not an earlier demo. Choose a new or empty folder."
             )
-        _remove_demo(folder)
-        _write(folder, recipe, mesh, progress)
+        with locked(folder / _LOCK):
+            _remove_demo(folder)
+            _write(folder, recipe, mesh, progress)
     except OSError as error:
         raise _cannot_write(folder, error) from error
     return folder
@@ -66,9 +71,9 @@ def demo_scan(progress: Progress = silent) -> tuple[Path, Path]:
     folder = _cached_room()
     if not demo_is_ready():
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                made = write_demo(Path(scratch, folder.name), progress=progress)
+            scratch = folder.with_name(f".{uuid.uuid4().hex}")
+            with cleaned_by(partial(shutil.rmtree, scratch)):
+                made = write_demo(scratch / folder.name, progress=progress)
                 if not demo_is_ready():
                     shutil.rmtree(folder, ignore_errors=True)
                     made.rename(folder)
@@ -114,7 +119,7 @@ def _write(folder: Path, recipe: Recipe, mesh: bool, progress: Progress) -> None
         record(folder, recipe, mesh, progress)
     except BaseException:
         _remove_demo(folder)
-        if not any(path != folder / MARKER for path in folder.iterdir()):
+        if not any(path.name not in (MARKER, _LOCK) for path in folder.iterdir()):
             (folder / MARKER).unlink()
         raise
 
@@ -145,7 +150,4 @@ def _cached_room() -> Path:
 
 
 def _cannot_write(folder: Path, error: OSError) -> Sam3dError:
-    return Sam3dError(
-        f"Cannot write the demo to {folder}: {error.strerror or error}. "
-        "Free some space or choose another folder."
-    )
+    return Sam3dError(f"Cannot write the demo to {folder}: {explain_write_error(error)}")

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array
-from sam3d.export.files import OutputFolder
+from sam3d.capacity import require_space
+from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
+from sam3d.scoring.ap import MIN_VERTICES
 from sam3d.storage import atomic_path
 
 _CLASS = 1
@@ -18,13 +20,24 @@ _CLASS = 1
 
 
 def write_scannet(path: Path, job: ExportJob, progress: Progress = silent) -> None:
-    """`<scene>.txt` and a 0/1 file an instance. Several scenes can share the folder."""
+    """`<scene>.txt` and a 0/1 file per instance. Several scenes can share the folder.
+
+    Instances under the benchmark's minimum size are left out, since it would ignore them.
+    """
     scene, lines = job.scene_name, []
-    step = counted(progress, "Writing ScanNet masks", len(job.instances))
+    ids, sizes = np.unique(job.labels[job.labels >= 0], return_counts=True)
+    instances = ids[sizes >= MIN_VERTICES].tolist()
+    step = counted(progress, "Writing ScanNet masks", len(instances))
     text = np.full((len(job.labels), 2), ord("\n"), np.uint8)
-    with OutputFolder(path, f"scannet-{scene}").rewritten() as folder:
+    require_space(
+        text.nbytes * len(instances),
+        path,
+        f"ScanNet's format for {len(instances):,} instances of {len(text):,} vertices",
+        "Choose another folder, or export fewer instances or a coarser mesh.",
+    )
+    with job.folder(path, f"scannet-{scene}").rewritten() as folder:
         (folder / "predicted_masks").mkdir()
-        for instance in job.instances:
+        for instance in instances:
             name, confidence = (
                 f"predicted_masks/{scene}_{instance:05d}.txt",
                 job.confidence(instance),
@@ -41,6 +54,7 @@ def write_pth(path: Path, job: ExportJob, progress: Progress = silent) -> None:
 
     The archive is written directly, since importing torch takes longer than a whole run.
     """
+    protect_file(path, job.scan)
     ranks = np.where(job.labels >= 0, np.searchsorted(job.instances, job.labels), UNLABELLED)
     ranks = ranks.astype(np.int16 if len(job.instances) <= 2**15 else np.int32)
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.arrays import Colors, Indices, Labels, Points
-from sam3d.errors import Sam3dError
+from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, silent
 from sam3d.storage import atomic_path
@@ -18,7 +18,7 @@ _PLY_TYPES = {"<f4": "float", "<f8": "double", "u1": "uchar", "<i4": "int"}
 
 def write_scene(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     """The scene in its own vertex order, with its faces."""
-    _spare_mesh(path, job)
+    protect_file(path, job.scan)
     surface = job.result.scene.surface
     write_ply(path, surface.points, job.colors, job.labels, surface.faces)
 
@@ -29,18 +29,13 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     if job.site == (len(tree.levels), 0):
         write_scene(path, job)
         return
-    _spare_mesh(path, job)
+    protect_file(path, job.scan)
     node = tree.node(*job.site) if job.site else tree.root
     if job.palette:
         table = job.palette.table(node.owners, node.place.masks.start)
     else:
         table = np.resize(SWATCHES["default"], (len(tree.masks), 3))
     write_ply(path, node.points, paint(table, node.labels), node.labels)
-
-
-def _spare_mesh(path: Path, job: ExportJob) -> None:
-    if job.scan.mesh and path.resolve() == job.scan.mesh.resolve():
-        raise Sam3dError(f"{path} is the scan's own mesh. Choose another name.")
 
 
 def write_ply(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sam3d.explain.report import Junction, MergeReport
+from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
 from sam3d.merging.decisions import Outcome
 from sam3d.progress import Progress, counted, silent
@@ -23,6 +24,7 @@ _Columns = dict[str, list[Any]]
 
 def write_decisions(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     """From the bottom up. The ensemble, or refinement, is one level above the root."""
+    protect_file(path, job.scan)
     result = job.result
     stages: list[Junction | Refinement] = [*result.tree.merges]
     stages += filter(None, [result.ensemble, result.refinement])

@@ -6,12 +6,16 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from sam3d.cleanup import cleaned_by
 from sam3d.errors import Sam3dError
-from sam3d.storage import write_json
+from sam3d.storage import FolderInUse, explain_write_error, locked, write_json
 
 _PREFIX = ".sam3d-"
+_NEW, _OLD, _PENDING = "new", "old", "pending.json"
+"""In the draft folder: the new files, the old ones once moved aside, and the new list."""
 
 
 @dataclass(frozen=True)
@@ -23,16 +27,14 @@ class OutputFolder:
 
     def files(self) -> dict[Path, int]:
         """What the last writing left, or meant to, with each file's size in bytes."""
-        with suppress(OSError, ValueError, AttributeError):
-            listed, root = json.loads(self._list.read_bytes()), self.path.resolve()
-            sizes = {self.path / name: size for name, size in listed.items()}
-            return {p: size for p, size in sizes.items() if p.parent.resolve().is_relative_to(root)}
-        return {}
+        return self._read_list(self._list) | self._read_list(self._draft / _PENDING)
 
     @property
     def is_complete(self) -> bool:
-        sizes = self.files().items()
-        return bool(sizes) and all(p.is_file() and p.stat().st_size == size for p, size in sizes)
+        sizes = {} if (self._draft / _PENDING).exists() else self.files()
+        return bool(sizes) and all(
+            p.is_file() and p.stat().st_size == size for p, size in sizes.items()
+        )
 
     @property
     def is_used_by_others(self) -> bool:
@@ -55,43 +57,95 @@ class OutputFolder:
 
     @contextmanager
     def rewritten(self) -> Iterator[Path]:
-        """Yield an empty folder, whose files replace the earlier ones if the block succeeds."""
+        """Yield an empty folder, whose files replace the earlier ones if the block succeeds.
+
+        Either all are replaced or none is. A second writer of this kind is refused meanwhile.
+        """
         self.require_free([])
-        draft, is_new = self.path / f"{_PREFIX}{self.kind}.partial", not self.path.exists()
         try:
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-            yield draft
-            self._adopt(draft)
+            with cleaned_by(partial(self._clean_up, not self.path.exists())), locked(self._lock):
+                self._discard_draft()  # of a process that was killed
+                try:
+                    (self._draft / _NEW).mkdir(parents=True)
+                    yield self._draft / _NEW
+                    with locked(self.path / f"{_PREFIX}lock", wait=True):  # kinds share names
+                        self._adopt()
+                finally:
+                    self._discard_draft()
         except OSError as error:
-            raise Sam3dError(
-                f"Cannot write to {self.path}: {error.strerror or error}. "
-                "Free some space or choose another folder."
-            ) from error
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-            if is_new:
-                with suppress(OSError):
-                    self.path.rmdir()
+            is_earlier = isinstance(error.filename, str) and Path(error.filename) in self.files()
+            what = f"replace {error.filename}" if is_earlier else f"write to {self.path}"
+            raise Sam3dError(f"Cannot {what}: {explain_write_error(error)}") from error
 
     @property
     def _list(self) -> Path:
         return self.path / f"{_PREFIX}{self.kind}.json"
 
-    def _adopt(self, draft: Path) -> None:
-        """In this order, a kill never leaves old files beside new ones, or any unlisted."""
-        names = sorted(p.relative_to(draft).as_posix() for p in draft.rglob("*") if p.is_file())
+    @property
+    def _lock(self) -> Path:
+        return self.path / f"{_PREFIX}{self.kind}.lock"
+
+    @property
+    def _draft(self) -> Path:
+        return self.path / f"{_PREFIX}{self.kind}.partial"
+
+    def _read_list(self, file: Path) -> dict[Path, int]:
+        with suppress(OSError, ValueError, AttributeError):
+            listed, root = json.loads(file.read_bytes()).items(), self.path.resolve()
+            plain = ((Path(name), size) for name, size in listed if ".." not in Path(name).parts)
+            sizes = {self.path / name: size for name, size in plain if not name.anchor}
+            return {p: size for p, size in sizes.items() if p.parent.resolve().is_relative_to(root)}
+        return {}
+
+    def _adopt(self) -> None:
+        """Old files move aside before any new one arrives. The list moves last, and commits."""
+        new, old = self._draft / _NEW, self.files()
+        names = _names_in(new)
         self.require_free(names)
-        listed = draft / self._list.name
-        write_json(listed, {name: (draft / name).stat().st_size for name in names})
-        old = self.files()
+        write_json(self._draft / _PENDING, {name: (new / name).stat().st_size for name in names})
         for file in old:
-            file.unlink(missing_ok=True)
-        folders = {up for file in old for up in file.parents if self.path in up.parents}
+            if file.is_file():
+                _move(file, self._draft / _OLD / file.relative_to(self.path))
+        self._remove_emptied_folders(old)
+        for name in names:
+            _move(new / name, self.path / name)
+        (self._draft / _PENDING).replace(self._list)
+
+    def _discard_draft(self) -> None:
+        """Undo an adoption that did not commit. This can itself be interrupted and repeated."""
+        draft = self._draft
+        if (draft / _PENDING).exists():
+            arrived = self._read_list(draft / _PENDING)
+            for file in arrived:
+                source = draft / _NEW / file.relative_to(self.path)
+                if not source.exists() and file.is_file():
+                    _move(file, source)
+            self._remove_emptied_folders(arrived)
+            for name in _names_in(draft / _OLD):
+                _move(draft / _OLD / name, self.path / name)
+            (draft / _PENDING).unlink()
+        shutil.rmtree(draft, ignore_errors=True)
+
+    def _clean_up(self, was_absent: bool) -> None:
+        """After the writer has ended, however it did."""
+        if self._draft.exists():
+            with suppress(FolderInUse), locked(self._lock):
+                self._discard_draft()
+        if was_absent:
+            self.path.rmdir()  # only if it is empty
+
+    def _remove_emptied_folders(self, files: Iterable[Path]) -> None:
+        folders = {up for file in files for up in file.parents if self.path in up.parents}
         for folder in sorted(folders, reverse=True):
             with suppress(OSError):
                 folder.rmdir()
-        listed.replace(self._list)
-        for name in names:
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(self.path / name)
+
+
+def _names_in(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
+    return sorted(file.relative_to(folder).as_posix() for file in files)
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.replace(target)

@@ -8,7 +8,6 @@ from PIL import Image
 
 from sam3d.arrays import NO_MATCH, Array, Colors, Labels, Points
 from sam3d.errors import Sam3dError
-from sam3d.export.files import OutputFolder
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.model import Frame, Surface
@@ -37,7 +36,7 @@ def write_frames(path: Path, job: ExportJob, progress: Progress = silent) -> Non
     progress("Drawing labels into frames", 0, len(job.scan.frames))
     sight = _mesh_sight(surface) if len(surface.faces) else _cloud_sight(surface)
     step = counted(progress, "Drawing labels into frames", len(job.scan.frames))
-    with OutputFolder(path, "frames").rewritten() as folder:
+    with job.folder(path, "frames").rewritten() as folder:
         (folder / "labels").mkdir()
         (folder / "overlays").mkdir()
         for frame in job.scan.frames:

@@ -8,7 +8,6 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Labels, Points
 from sam3d.export.clouds import write_ply
-from sam3d.export.files import OutputFolder
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.up import estimate_up
@@ -52,7 +51,7 @@ def write_instances(path: Path, job: ExportJob, progress: Progress = silent) -> 
     on_one = np.where((corners == corners[:, :1]).all(axis=1), corners[:, 0], UNLABELLED)
     groups = _members(labels, job.instances), _members(on_one, job.instances)
     step, rows = counted(progress, "Writing instances", len(job.instances)), []
-    with OutputFolder(path, "instances").rewritten() as folder:
+    with job.folder(path, "instances").rewritten() as folder:
         for instance, vertices, triangles in zip(job.instances, *groups, strict=True):
             points, name = surface.points[vertices], f"instance_{instance:05d}.ply"
             faces = np.searchsorted(vertices, surface.faces[triangles]).astype(np.int32)

@@ -1,11 +1,14 @@
 """What an export is made from."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Colors, Labels
 from sam3d.errors import Sam3dError
+from sam3d.export.files import OutputFolder
+from sam3d.export.inputs import protect_from_rewriting
 from sam3d.memo import lazy
 from sam3d.merging.tree import Site
 from sam3d.palette import Palette
@@ -51,6 +54,12 @@ class ExportJob:
     def scene_name(self) -> str:
         path = self.scan.path
         return safe_names([path.name if path.is_dir() else path.stem])[0].replace(" ", "_")
+
+    def folder(self, path: Path, kind: str) -> OutputFolder:
+        """Where to write an export of several files, unless that would replace an input."""
+        folder = OutputFolder(path, kind)
+        protect_from_rewriting(folder, self.scan)
+        return folder
 
     def confidence(self, instance: int) -> float | None:
         known = self.result.confidence

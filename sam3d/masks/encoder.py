@@ -95,12 +95,14 @@ def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         return functional.scaled_dot_product_attention(q[None], k[None], v[None], scale=1)[0]
     if q.shape[1] <= _CPU_QUERIES:
         return (q @ k.mT).softmax(-1) @ v
+    if not q.is_cpu:
+        # On MPS, a product written into a slice with `out=` is wrong (PyTorch issue 104832).
+        return torch.stack([(a @ b.T).softmax(-1) @ c for a, b, c in zip(q, k, v, strict=True)])
     out = torch.empty_like(v)
-    step = _CPU_QUERIES if q.is_cpu else q.shape[1]
     for head in range(len(q)):
         keys = k[head].T.contiguous()
         for queries, part in zip(
-            torch.split(q[head], step), torch.split(out[head], step), strict=True
+            torch.split(q[head], _CPU_QUERIES), torch.split(out[head], _CPU_QUERIES), strict=True
         ):
             torch.mm((queries @ keys).softmax(-1), v[head], out=part)
     return out

@@ -2,10 +2,13 @@
 
 import errno
 import io
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sam3d.cleanup import clean, cleaned_by
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
 from sam3d.storage import cache_folder
@@ -60,14 +63,28 @@ def fetch_weights(name: str, progress: Progress) -> Path:
     progress(task, 0, published.size_bytes)
     # The Xet client reports from threads of its own, where `Cancelled` would be lost.
     before, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
+    discard = partial(_discard_partial_downloads, Path(constants.HF_HUB_CACHE), name)
+    clean(discard)  # those of a process that was killed
     try:
-        return Path(hf_hub_download(published.repository, _HUB_FILE, tqdm_class=Bar))
+        with cleaned_by(discard):
+            return Path(hf_hub_download(published.repository, _HUB_FILE, tqdm_class=Bar))
     except Cancelled:
         raise
     except Exception as error:  # The hub's network errors share no narrower class.
         raise Sam3dError(_download_failure(name, error)) from error
     finally:
         constants.HF_HUB_DISABLE_XET = before
+
+
+def _discard_partial_downloads(hub_cache: Path, name: str) -> None:
+    """A download that is still under way holds its blob's lock, and stays."""
+    import filelock
+
+    repository = f"models--{PUBLISHED[name].repository.replace('/', '--')}"
+    for path in (hub_cache / repository / "blobs").glob("*.incomplete"):
+        lock = hub_cache / ".locks" / repository / f"{path.name.partition('.')[0]}.lock"
+        with suppress(filelock.Timeout), filelock.FileLock(lock, timeout=0):
+            path.unlink(missing_ok=True)
 
 
 def _places(name: str) -> tuple[Path, Path]:

@@ -7,14 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.errors import Sam3dError
+from sam3d.export.inputs import protect_file
 from sam3d.progress import Progress, silent
+from sam3d.project import open_project
+from sam3d.scans import open_scan
 from sam3d.storage import atomic_path
 from sam3d_viewer.figures.artist import Artist
 from sam3d_viewer.figures.printing import write_sheet
 from sam3d_viewer.figures.sheet import Box, Sheet
 from sam3d_viewer.figures.video import write_video
 from sam3d_viewer.state.offload import offload
-from sam3d_viewer.state.recipe import Recipe, check_format
+from sam3d_viewer.state.recipe import PANELS, Recipe, check_format
 from sam3d_viewer.state.snapshot import Snapshot
 
 
@@ -30,6 +33,7 @@ def save_figure(
     check_format(path.suffix, recipe)
     if path.is_dir():
         raise Sam3dError(f"{path} is a folder. Name a file.")
+    _protect_inputs(path, snapshot, recipe, progress)
     with atomic_path(path) as scratch:
         scratch.touch()  # A folder that cannot be written is refused before any drawing.
         if path.suffix.lower() == ".mp4":
@@ -43,6 +47,17 @@ def save_figure(
             progress("Writing the figure", 0, 0)
             write_sheet(scratch, sheet, bool(recipe.width))
     return sheet.warning
+
+
+def _protect_inputs(path: Path, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> None:
+    """Those of every scene in the figure, and its files of labels."""
+    if not path.exists():
+        return
+    labels = [Path(name) for name in recipe.panels if name not in PANELS]
+    protect_file(path, snapshot.workspace.scan, labels)
+    for scene in {row.scene for row in recipe.rows if row.scene and row.scene.exists()}:
+        if not (project := open_project(scene)).missing():
+            protect_file(path, open_scan(project.scan, project.options, progress=progress))
 
 
 def _write_apart(path: Path, sheet: Sheet, in_pixels: bool, progress: Progress) -> None:

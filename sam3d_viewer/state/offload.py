@@ -5,9 +5,11 @@ import os
 import signal
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
 
+from sam3d import cleanup
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 
@@ -17,13 +19,17 @@ _POLL_SECONDS = 0.05
 
 
 def offload(function: Callable[..., T], *arguments: Any, progress: Progress) -> T:
-    """`function(*arguments, progress)` in a child, which is killed if `progress` raises."""
+    """`function(*arguments, progress)` in a child, which is killed if `progress` raises.
+
+    The files that it leaves unfinished are then removed.
+    """
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     child = context.Process(target=_serve, args=(theirs,), daemon=True)
     child.start()
     theirs.close()
     status = ("Starting", 0, 0)
+    cleanups: list[cleanup.Cleanup] = []
     try:
         progress(*status)
         ours.send((function, arguments))
@@ -34,7 +40,10 @@ def offload(function: Callable[..., T], *arguments: Any, progress: Progress) -> 
                     return cast(T, value)
                 if kind == "error":
                     raise value
-                status = value
+                if kind == "cleanup":
+                    cleanups.append(value)
+                else:
+                    status = value
             progress(*status)
     except (EOFError, ConnectionError) as error:
         raise Sam3dError(
@@ -45,7 +54,18 @@ def offload(function: Callable[..., T], *arguments: Any, progress: Progress) -> 
         child.kill()
         child.join()
         child.close()
+        cleanups += _unread_cleanups(ours)
         ours.close()
+        for pending in reversed(cleanups):
+            cleanup.clean(pending)
+
+
+def _unread_cleanups(pipe: Connection) -> list[cleanup.Cleanup]:
+    messages = []
+    with suppress(EOFError, OSError):
+        while pipe.poll():
+            messages.append(pipe.recv())
+    return [value for kind, value in messages if kind == "cleanup"]
 
 
 def _serve(pipe: Connection) -> None:
@@ -61,6 +81,7 @@ def _serve(pipe: Connection) -> None:
         with lock:
             pipe.send((kind, value))
 
+    cleanup.observers.append(lambda pending: send("cleanup", pending))
     function, arguments = pipe.recv()
     try:
         send("answer", function(*arguments, lambda *status: send("progress", status)))

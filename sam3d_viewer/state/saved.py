@@ -1,5 +1,6 @@
 """The viewer's part of a project file, and a project as something to open."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -25,6 +26,8 @@ class SavedView(Settings):
     """The scan is the generated room, which can be made again wherever the project goes."""
     origin: str = ""
     """In an autosave: the project file that it stands for."""
+    origin_digest: str | None = None
+    """In an autosave: that file's `file_digest` when it was last opened or saved."""
 
     @field_validator("display")
     @classmethod
@@ -41,12 +44,15 @@ class Saved:
     project: Project
     view: SavedView = field(default_factory=SavedView)
     path: Path | None = None
+    digest: str | None = field(default=None, compare=False)
+    """The file's `file_digest` when it was read."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
         """The project in a file, or a new one for a scan."""
         if not is_project(path):
             return cls(Project(path))
+        digest = file_digest(path)  # first, so that a change during the reading counts as one
         project, folder = read_project(path), path.resolve().parent
         try:
             view = SavedView(**project.view)
@@ -58,7 +64,7 @@ class Saved:
             name: recipe.with_paths(lambda relative: joined_path(folder, relative))
             for name, recipe in view.figures.items()
         }
-        return cls(project, view.changed(figures=figures), path.absolute())
+        return cls(project, view.changed(figures=figures), path.absolute(), digest)
 
     def write(self, path: Path) -> None:
         folder = path.absolute().parent
@@ -81,6 +87,15 @@ class Saved:
             options = options.changed(masks=masks)
         project = replace(self.project, scan=scan, options=options)
         return replace(self, project=project, view=self.view.changed(is_demo=False))
+
+
+def file_digest(path: Path) -> str | None:
+    """A digest of a file's content; None if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 def changed_masks_notice(path: Path) -> str:

@@ -24,11 +24,11 @@ class _Unpickler(pickle.Unpickler):
         return self._held[token]
 
 
-def _listen(inbox: "queue.SimpleQueue[Request | Geometry]") -> None:
+def _listen(requests: int, inbox: "queue.SimpleQueue[Request | Geometry]") -> None:
     """Queue requests, and geometries that were dropped. End the process when the parent goes."""
     held: dict[int, object] = {}
     try:
-        with os.fdopen(0, "rb") as pipe:
+        with os.fdopen(requests, "rb") as pipe:
             while True:
                 message = _Unpickler(pipe, held).load()
                 if isinstance(message, Keep):
@@ -47,8 +47,12 @@ def main() -> None:
     # Open3D prints to the standard output, which is the parent's pipe.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    # On Windows, SciPy's DLLs examine the standard input as they load, and hang for as long as a
+    # thread is reading it (numpy issue 24290).
+    requests = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     inbox: queue.SimpleQueue[Request | Geometry] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     for reply in _replies(inbox):
         pickle.dump(reply, replies, protocol=5)
         replies.flush()

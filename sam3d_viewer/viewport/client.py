@@ -5,8 +5,12 @@ Pickles pass only between this process and the child that it started.
 
 import dataclasses
 import pickle
-from collections.abc import Mapping
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import IO, Any
+
+import psutil
 
 from sam3d.arrays import Array
 from sam3d.errors import Sam3dError
@@ -19,6 +23,9 @@ from sam3d_viewer.viewport.style import Style
 _SPARE_BYTES = 64 << 20
 _SPARE_COUNT = 64
 """Limits on what the child keeps beyond the present job's needs."""
+_WATCH_SECONDS = 30.0
+_IDLE_SHARE = 0.005
+"""A child that uses less of one core than this, from one look to the next, has hung."""
 
 
 class RendererDied(Sam3dError):
@@ -51,10 +58,11 @@ class RendererClient:
             self.child.close()
             self.child, self._held, self._spent = RendererProcess(), {}, False
         try:
-            if not isinstance(job, Probe):
-                self._share(job.scene)
-            self._send(Request(job, backend))
-            reply: Reply = pickle.load(self.child.replies)
+            with _killed_if_hung(self.child):
+                if not isinstance(job, Probe):
+                    self._share(job.scene)
+                self._send(Request(job, backend))
+                reply: Reply = pickle.load(self.child.replies)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self._spent = True
             raise RendererDied("The renderer stopped. Try again.") from error
@@ -103,6 +111,29 @@ class RendererClient:
     def _send(self, message: Keep | Drop | Request) -> None:
         _Pickler(self.child.requests, self._held).dump(message)
         self.child.requests.flush()
+
+
+@contextmanager
+def _killed_if_hung(child: RendererProcess) -> Iterator[None]:
+    """A timeout on idleness, since a large figure may rightly take minutes."""
+    answered = threading.Event()
+
+    def watch() -> None:
+        before = float("-inf")
+        with suppress(psutil.Error):
+            while not answered.wait(_WATCH_SECONDS):
+                # On Windows, a virtual environment's Python runs the real one as its child.
+                process = psutil.Process(child.process.pid)
+                now = sum(sum(p.cpu_times()[:2]) for p in [process, *process.children()])
+                if now - before < _IDLE_SHARE * _WATCH_SECONDS:
+                    child.process.kill()
+                before = now
+
+    threading.Thread(target=watch, name="renderer-watchdog", daemon=True).start()
+    try:
+        yield
+    finally:
+        answered.set()
 
 
 class _Pickler(pickle.Pickler):

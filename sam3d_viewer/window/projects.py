@@ -9,8 +9,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog
 
 from sam3d.errors import Sam3dError
+from sam3d.export.inputs import protect_file
 from sam3d.memo import Memo
-from sam3d.project import SUFFIX, Project, masks_fingerprint, option_paths
+from sam3d.project import SUFFIX, Project, is_project, masks_fingerprint, option_paths
 from sam3d.storage import cache_folder
 from sam3d_viewer.state.apart import demo_apart
 from sam3d_viewer.state.autosave import Autosave
@@ -18,7 +19,7 @@ from sam3d_viewer.state.document import Opening
 from sam3d_viewer.state.edits import Inputs
 from sam3d_viewer.state.notebook import Notebook
 from sam3d_viewer.state.recipe import Viewpoint
-from sam3d_viewer.state.saved import Saved, SavedView, changed_masks_notice
+from sam3d_viewer.state.saved import Saved, SavedView, changed_masks_notice, file_digest
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
@@ -44,6 +45,8 @@ class Projects:
         self.notebook = Notebook(window)
         self.path: Path | None = None
         """The project's file; None until it is saved."""
+        self._digest: str | None = None
+        """Of that file, as this window last read or wrote it."""
         self._scan: Path | None = None
         self._kept: object = None
         """`_essence` as it was opened or saved; None if the file holds something else."""
@@ -96,13 +99,22 @@ class Projects:
 
     def start_afresh(self) -> None:
         """What is open is a scan that belongs to no project."""
-        self._adopt(None, SavedView(), "", is_kept=True)
+        self._adopt(None, None, SavedView(), "", is_kept=True)
 
     def save(self, then: Callable[[], object] = lambda: None) -> None:
-        if self.path:
-            self.save_to(self.path, then)
-        else:
+        """To the project's own file. If something else has changed that file, the user is asked."""
+        if not (path := self.path):
             self.save_as(then)
+        elif file_digest(path) in (None, self._digest):
+            self.save_to(path, then)
+        else:
+            answers = {
+                "Save as…": lambda: self.save_as(then),
+                "Overwrite": lambda: self.save_to(path, then),
+                "Cancel": lambda: None,
+            }
+            text = f"{path.name} has changed on disk. Saving over it would lose those changes."
+            prompts.ask(self._window, text, answers)
 
     def save_as(self, then: Callable[[], object] = lambda: None) -> None:
         suggested, kinds = self.folder / f"{self.name}{SUFFIX}", {SUFFIX: "SAM3D project"}
@@ -112,12 +124,16 @@ class Projects:
 
     def save_to(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
         """`then` is called only if the file was written."""
+        assert self._document.workspace
         try:
+            if path != self.path and not is_project(path):
+                protect_file(path, self._document.workspace.scan)
             self._saved().write(path)
         except Sam3dError as error:
             self._document.lanes.failed.emit(error)
             return
         self.path, self._kept = path.absolute(), self._essence()
+        self._digest = file_digest(path)
         preferences.remember_recent(self.path)
         self._window.statusBar().showMessage(f"Saved {self.path}", 4000)
         self._on_changed()
@@ -146,8 +162,9 @@ class Projects:
             if self._save_aside():
                 left.discard()
 
+        unsaved = replace(saved, path=origin, digest=saved.view.origin_digest)
         answers = {
-            "Recover": lambda: self._open(replace(saved, path=origin), False, recovered),
+            "Recover": lambda: self._open(unsaved, False, recovered),
             "Discard": left.discard,
             "Later": left.release,
         }
@@ -158,7 +175,7 @@ class Projects:
         project, view, document = saved.project, saved.view, self._document
 
         def opened() -> None:
-            self._adopt(saved.path, view, project.masks_fingerprint, is_kept)
+            self._adopt(saved.path, saved.digest, view, project.masks_fingerprint, is_kept)
             if view.viewpoint:
                 document.view_requested.emit(view.viewpoint.camera)
             then()
@@ -191,10 +208,12 @@ class Projects:
             project = replace(project, options=options)
         self._open(replace(saved, project=project), False, then)
 
-    def _adopt(self, path: Path | None, view: SavedView, masks: str, is_kept: bool) -> None:
+    def _adopt(
+        self, path: Path | None, digest: str | None, view: SavedView, masks: str, is_kept: bool
+    ) -> None:
         assert self._document.workspace
         self.path, self._scan = path, self._document.workspace.scan.path
-        self._expected_masks, self._hashed = masks, None
+        self._digest, self._expected_masks, self._hashed = digest, masks, None
         self.notebook.fill(view.cameras, view.figures)
         self._kept = self._essence() if is_kept else None
         if path:
@@ -235,7 +254,7 @@ class Projects:
     def _save_aside(self) -> bool:
         saved = self._saved()
         try:
-            view = saved.view.changed(origin=str(self.path or ""))
+            view = saved.view.changed(origin=str(self.path or ""), origin_digest=self._digest)
             self._autosave.write(replace(saved, view=view))
         except Sam3dError as error:
             self._window.statusBar().showMessage(f"No autosave. {error}", 8000)

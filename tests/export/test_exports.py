@@ -73,7 +73,7 @@ def test_the_scene_keeps_its_vertices_and_faces(export, job):
     assert np.array_equal(np.rint(np.asarray(mesh.vertex_colors) * 255), job.colors)
     cloud = o3d.t.io.read_point_cloud(str(path))
     assert np.array_equal(cloud.point["instance"].numpy().ravel(), job.result.labels)
-    with pytest.raises(Sam3dError, match="own mesh"):
+    with pytest.raises(Sam3dError, match="is an input"):
         EXPORTS["scene"].write(job.scan.mesh, job, silent)
 
 
