@@ -76,7 +76,9 @@ class Lifted:
         """Each point's mean normal, towards the camera; shorter than 1 where pixels disagree."""
         camera = self.frame.depth_intrinsics
         eye = np.ascontiguousarray(self.frame.camera_to_world[:3, 3])
-        return self._mean(_normals(self.points, self.pixels, camera.height, camera.width, eye))
+        handedness = float(np.sign(np.linalg.det(self.frame.camera_to_world)))
+        size = camera.height, camera.width
+        return self._mean(_normals(self.points, self.pixels, *size, eye, handedness))
 
     def _mean(self, values: Points) -> Points:
         return mean_by_slot(values, self.slots, len(self.cloud.cells))[0]
@@ -108,7 +110,10 @@ def _vote(slots: Indices, labels: Labels, slot_count: int, label_count: int) -> 
 
 
 @kernel
-def _normals(points: Points, pixels: Indices, height: int, width: int, eye: Array) -> Points:
+def _normals(
+    points: Points, pixels: Indices, height: int, width: int, eye: Array, handedness: float
+) -> Points:
+    """`handedness` is -1 for a pose that mirrors, which turns every cross product round."""
     reach = _NORMAL_REACH_PIXELS
     stride = width + 2 * reach
     index = np.full((height + 2 * reach) * stride, -1, np.int32)
@@ -122,6 +127,7 @@ def _normals(points: Points, pixels: Indices, height: int, width: int, eye: Arra
         above, below = index[places[i] - reach * stride], index[places[i] + reach * stride]
         vx, vy, vz = _tangent(points, i, above, below)
         x, y, z = vy * uz - vz * uy, vz * ux - vx * uz, vx * uy - vy * ux
+        x, y, z = x * handedness, y * handedness, z * handedness
         if x == 0 and y == 0 and z == 0:
             x, y, z = eye[0] - points[i, 0], eye[1] - points[i, 1], eye[2] - points[i, 2]
         scale = 1 / np.sqrt(x * x + y * y + z * z)

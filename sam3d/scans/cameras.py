@@ -1,17 +1,17 @@
 """Intrinsics as written, and fitting them to the images as they now are."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sam3d.errors import Sam3dError
+from sam3d.scans.faults import Unusable
+from sam3d.scans.lens import Lens
 from sam3d.scans.model import Intrinsics
 from sam3d.scans.pictures import Size
-from sam3d.scans.text import read_json, read_numbers
 
 # Distances of a principal point from an image's centre, as shares of the image's side.
 _CENTRED = 0.05
@@ -39,6 +39,17 @@ class Camera:
     cy: float
     size: Size | None = None
     typed: bool = False
+    lens: Lens | None = None
+    signs: tuple[int, int] = (1, 1)
+    """The signs that fx and fy were written with. -1 means that the poses mirror that axis."""
+
+    @classmethod
+    def signed(
+        cls, fx: float, fy: float, cx: float, cy: float, size: Size | None = None
+    ) -> "Camera":
+        """From focal lengths that may be negative."""
+        signs = -1 if fx < 0 else 1, -1 if fy < 0 else 1
+        return cls(abs(fx), abs(fy), cx, cy, size, signs=signs)
 
     def __str__(self) -> str:
         return f"{self.fx:g}, {self.fy:g}, {self.cx:g}, {self.cy:g}"
@@ -86,11 +97,8 @@ class Camera:
         return max(map(abs, self._offsets(size)))
 
 
-def read_camera(path: Path) -> Camera:
-    """From a text matrix, or JSON in Open3D's, Replica's or nerfstudio's style."""
-    if path.suffix.lower() == ".json":
-        return camera_from_json(read_json(path), path)
-    return camera_from_numbers(read_numbers(path), path)
+StoredCamera = Camera | Path | Unusable
+"""A camera, its file, or why there is none."""
 
 
 def camera_from_numbers(
@@ -107,39 +115,18 @@ def camera_from_numbers(
     if len(numbers) != 4:
         raise Sam3dError(f"{source} has {len(numbers)} numbers. It should be {_FORM}.")
     fx, fy, cx, cy = numbers
-    if not (all(2 < focal < 1e6 for focal in (fx, fy)) and all(0 <= c < 1e6 for c in (cx, cy))):
+    if not (all(2 < abs(f) < 1e6 for f in (fx, fy)) and all(0 <= c < 1e6 for c in (cx, cy))):
         raise Sam3dError(
             f"{source} gives fx, fy, cx, cy as {fx:g}, {fy:g}, {cx:g}, {cy:g}. They should be "
-            "positive and in pixels. Mend it, or give --intrinsics FX,FY,CX,CY."
+            "in pixels. Fix it, or give --intrinsics FX,FY,CX,CY."
         )
     if size is not None and not all(0 < side < 1e6 for side in size):
-        raise Sam3dError(f"{source} gives an image size of {size[0]}×{size[1]}. Mend it.")
-    return Camera(fx, fy, cx, cy, size)
-
-
-def camera_from_json(content: Mapping[str, Any], source: object) -> Camera:
-    def value(*keys: str) -> Any:
-        return next((content[key] for key in keys if content.get(key) is not None), None)
-
-    if isinstance(content.get("camera"), dict):
-        content = content["camera"]
-    try:
-        numbers = value("intrinsic_matrix", "camera_matrix", "K")
-        if numbers is None:
-            focal = value("fx", "fl_x"), value("fy", "fl_y", "fl_x")
-            numbers = [*focal, value("cx", "ppx"), value("cy", "ppy")]
-        numbers = [float(number) for number in np.ravel(numbers)]
-        width, height = value("width", "w"), value("height", "h")
-        size = None if None in (width, height) else (int(width), int(height))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise Sam3dError(
-            f"{source} holds no intrinsics. It needs intrinsic_matrix, or fx, fy, cx and cy; or "
-            "give --intrinsics FX,FY,CX,CY."
-        ) from error
-    return camera_from_numbers(numbers, source, size)
+        raise Sam3dError(f"{source} gives an image size of {size[0]}×{size[1]}. Fix it.")
+    return Camera.signed(fx, fy, cx, cy, size)
 
 
 def typed_camera(text: str) -> Camera:
     """From a checked option: FX,FY,CX,CY and perhaps W,H."""
     fx, fy, cx, cy, *size = map(float, text.split(","))
-    return Camera(fx, fy, cx, cy, (int(size[0]), int(size[1])) if size else None, typed=True)
+    camera = Camera.signed(fx, fy, cx, cy, (int(size[0]), int(size[1])) if size else None)
+    return replace(camera, typed=True)

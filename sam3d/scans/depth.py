@@ -1,14 +1,16 @@
 """Depth images, reduced to one form."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sam3d.arrays import Array
 from sam3d.scans.faults import Unusable
+from sam3d.scans.lens import Lens, Pinhole
 from sam3d.scans.memory import decoded
 from sam3d.scans.model import Depth
-from sam3d.scans.pictures import Picture, single_channel
+from sam3d.scans.pictures import Picture, require_unchanged, single_channel
 
 SATURATED = 65535
 LEAST_CONFIDENCE = 1
@@ -23,9 +25,15 @@ class DepthReader:
     identity: str
     integer_units: float
     float_units: float
+    distortion: tuple[Lens, Pinhole] | None = None
+    """The lens to correct for, and its camera at the depth image's size."""
 
     def __call__(self) -> Depth:
         values = decoded(f"depth|{self.identity}", self._decode)
+        if self.distortion:
+            lens, camera = self.distortion
+            key = f"depth|{self.identity}|{self.distortion}"
+            values = decoded(key, partial(lens.undistorted_image, values, camera))
         return Depth(values, self.float_units if values.dtype.kind == "f" else self.integer_units)
 
     def _decode(self) -> Array:
@@ -41,6 +49,7 @@ class DepthReader:
             if confidence.shape != values.shape:
                 raise Unusable(f"{self.confidence} is not the size of its depth image.")
             valid &= confidence >= LEAST_CONFIDENCE
+        require_unchanged(self.identity, self.picture, self.confidence)
         if not valid.any():
             raise Unusable(f"{self.picture} has no valid depth.")
         if values.dtype.kind == "f":

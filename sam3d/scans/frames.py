@@ -11,15 +11,17 @@ from sam3d.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d.parallel import parallel_map
 from sam3d.progress import Progress
-from sam3d.scans.cameras import Camera, read_camera, typed_camera
+from sam3d.scans.camera_files import read_camera
+from sam3d.scans.cameras import Camera, StoredCamera, typed_camera
 from sam3d.scans.depth import DepthReader
 from sam3d.scans.faults import UnknownLayout, Unusable
 from sam3d.scans.label_images import read_label_image
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.model import Frame, Intrinsics, Skipped
 from sam3d.scans.options import ScanOptions
-from sam3d.scans.pictures import Picture, Size
-from sam3d.scans.poses import read_pose, to_camera_to_world
+from sam3d.scans.pictures import ColorReader, Size, joint_identity
+from sam3d.scans.poses import to_camera_to_world
+from sam3d.scans.trajectory import checked_pose
 
 _SAME_SHAPE = 0.02
 
@@ -30,7 +32,9 @@ class _Whole:
 
     entry: Entry
     camera_to_world: Array
-    color: Picture
+    camera: Camera | None
+    """The frame's own, if it has one and the user gave none."""
+    read_color: ColorReader
     color_size: Size
     read_depth: DepthReader
     depth_size: Size
@@ -47,7 +51,7 @@ class FrameMaker:
         typed = typed_camera(options.intrinsics) if options.intrinsics else None
         given = typed or options.intrinsics_file
         camera = _loaded(given or listing.camera)
-        if camera is None:
+        if camera is None and not any(entry.camera for entry in listing.entries):
             raise UnknownLayout(
                 f"{path} has no intrinsics. Add K.txt with the 3×3 camera matrix, or give "
                 "--intrinsics FX,FY,CX,CY."
@@ -78,15 +82,19 @@ class FrameMaker:
         whole = [item for item in examined if isinstance(item, _Whole)]
         if whole:
             self._fit_cameras(whole)
+        if any(item.entry.confidence for item in whole):
+            self.notes.append("Depth of the lowest confidence, 0, is left out.")
         return [self._frame(item) if isinstance(item, _Whole) else item for item in examined]
 
     def _examine(self, entry: Entry, masks: Path | None) -> _Whole:
         if entry.color is None or entry.depth is None:
             raise Unusable(f"Its {'depth' if entry.color else 'colour'} image is missing.")
-        pose = to_camera_to_world(read_pose(entry.pose), self.pose_convention)
+        pose = to_camera_to_world(checked_pose(entry.pose), self.pose_convention)
         pose[:3, 3] /= self._options.pose_scale or 1
+        camera = self._own_camera(entry)
+        read_color = ColorReader(entry.color, entry.color.identity())
         color_size = entry.color.size()
-        identity = "|".join(p.identity() for p in (entry.depth, entry.confidence) if p)
+        identity = joint_identity(entry.depth, entry.confidence)
         float_units = self._options.depth_scale or 1
         reader = DepthReader(
             entry.depth, entry.confidence, identity, self._integer_units, float_units
@@ -95,18 +103,30 @@ class FrameMaker:
         if masks:
             read_label_image(masks)
         height, width = depth.values.shape
-        source = f"{identity}|{float(depth.units_per_metre)}|{entry.color.identity()}"
+        source = f"{identity}|{float(depth.units_per_metre)}|{read_color.identity}"
+        if lens := getattr(camera or self._camera, "lens", None):
+            source += f"|{lens}"
         fingerprint = hashlib.sha256(source.encode(errors="backslashreplace")).hexdigest()[:32]
-        return _Whole(entry, pose, entry.color, color_size, reader, (width, height), fingerprint)
+        depth_size = width, height
+        return _Whole(entry, pose, camera, read_color, color_size, reader, depth_size, fingerprint)
+
+    def _own_camera(self, entry: Entry) -> Camera | None:
+        try:
+            camera = _loaded(entry.camera) if self._own_cameras else None
+        except Sam3dError as error:
+            raise Unusable(str(error)) from error
+        if camera is None and self._camera is None:
+            raise Unusable("Its intrinsics are missing.")
+        return camera
 
     def _fit_cameras(self, whole: list[_Whole]) -> None:
         depth = self._depth_size = _commonest(item.depth_size for item in whole)
         color = self._color_size = _commonest(item.color_size for item in whole)
-        written = self._camera
+        written = self._camera or next(item.camera for item in whole if item.camera)
         if self._color_camera in (None, written):
             self._camera, self._color_camera = written.sized([depth, color]), None
         else:
-            self._camera = self._camera.sized([depth], [color])
+            self._camera = written.sized([depth], [color])
             self._color_camera = self._color_camera.sized([color], [depth])
         if written.size is None and self._camera.size != depth:
             self.unscaled_intrinsics = written.at(depth)
@@ -121,11 +141,11 @@ class FrameMaker:
                 )
 
     def _frame(self, item: _Whole) -> Frame | Skipped:
-        camera = item.entry.camera if self._own_cameras else None
-        if camera:
+        camera = item.camera or self._camera
+        assert camera is not None
+        if item.camera:
             camera = camera.sized([item.color_size, item.depth_size])
         else:
-            camera = self._camera
             for kind, size, usual in (
                 ("depth", item.depth_size, self._depth_size),
                 ("colour", item.color_size, self._color_size),
@@ -133,13 +153,15 @@ class FrameMaker:
                 if abs(size[0] * usual[1] / (size[1] * usual[0]) - 1) > _SAME_SHAPE:
                     reason = f"Its {kind} image is {_spell(size)}, unlike the {_spell(usual)} rest."
                     return Skipped(item.entry.name, reason)
+        depth, read_depth = camera.at(item.depth_size), item.read_depth
+        color_camera = self._color_camera or camera
         return Frame(
             item.entry.name,
-            item.camera_to_world,
-            camera.at(item.depth_size),
-            (self._color_camera or camera).at(item.color_size),
-            item.read_depth,
-            item.color.colors,
+            item.camera_to_world * (*camera.signs, 1, 1),
+            depth,
+            color_camera.at(item.color_size),
+            read_depth,
+            item.read_color,
             item.fingerprint,
         )
 
@@ -155,7 +177,9 @@ def _distinct_color_camera(listing: Listing, overridden: bool) -> Camera | None:
         return None
 
 
-def _loaded(camera: Camera | Path | None) -> Camera | None:
+def _loaded(camera: StoredCamera | None) -> Camera | None:
+    if isinstance(camera, Unusable):
+        raise camera
     return read_camera(camera) if isinstance(camera, Path) else camera
 
 

@@ -38,6 +38,17 @@ class Lens:
         ).reshape(points.shape)
         return rays[..., 0], rays[..., 1]
 
+    def undistorted_image(self, image: Array, camera: Pinhole) -> Array:
+        """An HW image as the same camera would see it with no distortion; 0 where unseen.
+
+        Each pixel takes the nearest stored value, so that no depth is made up across an edge.
+        """
+        import cv2
+
+        height, width = image.shape
+        columns, rows = self.stored_pixels(camera, (width, height), camera)
+        return cv2.remap(image, columns, rows, cv2.INTER_NEAREST)
+
     def stored_pixels(
         self, ideal: Pinhole, size: tuple[int, int], stored: Pinhole
     ) -> tuple[Array, Array]:

@@ -1,13 +1,14 @@
 """What a layout finds, before any frame is chosen or any image is read."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sam3d.scans.cameras import Camera
-from sam3d.scans.names import FrameFiles, natural, numbers_in, words_in
+from sam3d.scans.cameras import StoredCamera
+from sam3d.scans.names import Folder, natural, numbers_in, words_in
 from sam3d.scans.options import PoseConvention
-from sam3d.scans.pictures import ImageFile, Picture
+from sam3d.scans.pairing import match_files
+from sam3d.scans.pictures import DEPTH_SUFFIXES, ImageFile, Picture
 from sam3d.scans.poses import StoredPose
 
 
@@ -19,18 +20,22 @@ class Entry:
     color: Picture | None
     depth: Picture | None
     pose: StoredPose = ()
-    camera: Camera | None = None
+    camera: StoredCamera | None = None
     confidence: Picture | None = None
 
 
 @dataclass(frozen=True)
 class Listing:
-    """With no `color_camera`, colour and depth show the same view, whatever their sizes."""
+    """A scan's frames and cameras, as its files state them.
+
+    With no `color_camera`, colour and depth show the same view, whatever their sizes. With no
+    `camera`, every frame needs its own.
+    """
 
     layout: str
     entries: list[Entry]
-    camera: Camera | Path | None
-    color_camera: Camera | Path | None = None
+    camera: StoredCamera | None
+    color_camera: StoredCamera | None = None
     depth_scale: float = 1000
     pose_convention: PoseConvention = "camera-to-world"
     mesh: Path | None = None
@@ -45,7 +50,7 @@ def pair_images(colors: Mapping[str, Path], depths: Mapping[str, Path]) -> list[
     An image with no partner is a frame that lacks one if it is named like the rest, else a stray.
     """
     colors, depths = _numbered(colors), _numbered(depths)
-    partners = FrameFiles(depths).match(colors)
+    partners = match_files(colors, depths)
     if not partners and len(colors) == len(depths):
         in_order = [depths[stem] for stem in sorted(depths, key=natural)]
         partners = dict(zip(sorted(colors, key=natural), in_order, strict=True))
@@ -65,6 +70,20 @@ def pair_images(colors: Mapping[str, Path], depths: Mapping[str, Path]) -> list[
     if len(color_style) == 1:
         return sorted(entries, key=lambda entry: (numbers_in(entry.name), entry.name))
     return sorted(entries, key=lambda entry: (natural(entry.name), entry.name))
+
+
+def files_in(folder: Path | None, suffixes: Sequence[str]) -> dict[str, Path]:
+    """A folder's files by stem; none if there is no such folder."""
+    return Folder(folder).by_stem(suffixes) if folder else {}
+
+
+def with_confidence(entries: Sequence[Entry], folder: Path | None) -> list[Entry]:
+    """The entries, each with its confidence map from `folder` if it has one."""
+    files = match_files((entry.name for entry in entries), files_in(folder, DEPTH_SUFFIXES))
+    return [
+        replace(entry, confidence=ImageFile(files[entry.name])) if entry.name in files else entry
+        for entry in entries
+    ]
 
 
 def _numbered(files: Mapping[str, Path]) -> Mapping[str, Path]:

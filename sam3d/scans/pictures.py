@@ -1,6 +1,7 @@
 """Stored images, and their decoding."""
 
 import io
+import logging
 import struct
 import zlib
 from collections.abc import Iterator
@@ -22,10 +23,11 @@ Size = tuple[int, int]
 """Width, height."""
 
 COLOR_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm", ".pgm")
-DEPTH_SUFFIXES = (".npy", ".tif", ".tiff", ".png", ".pgm", ".jpg", ".jpeg")
+DEPTH_SUFFIXES = (".npy", ".tif", ".tiff", ".exr", ".png", ".pgm", ".jpg", ".jpeg")
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "PPM")
-_TIFF = (b"II*\0", b"MM\0*")
+_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_EXR = b"v/1\x01"
 _ENDINGS = {"PNG": b"IEND\xaeB`\x82", "JPEG": b"\xff\xd9"}
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, KeyError, struct.error, zlib.error)
 
@@ -84,6 +86,8 @@ class ImageFile:
             content = self.content()
             if content.startswith(_TIFF):
                 return self._tiff(content)
+            if content.startswith(_EXR):
+                return self._exr(content)
             image = self._open(content)
             values = np.asarray(image)
             # Pillow narrows 16-bit images of several channels to 8 bits.
@@ -112,9 +116,33 @@ class ImageFile:
         return image
 
     def _tiff(self, content: bytes) -> Array:
-        """Through OpenCV, since Pillow cannot read 64-bit floats."""
-        require_size(_tiff_size(content), self)
+        """Decoded by OpenCV: Pillow lacks 64-bit floats, and tifffile alone lacks LZW."""
+        import tifffile
+
+        logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+        try:
+            with tifffile.TiffFile(io.BytesIO(content)) as file:
+                size = int(file.pages.first.imagewidth), int(file.pages.first.imagelength)
+        except (IndexError, TypeError) as error:
+            raise ValueError("a damaged header") from error
+        require_size(size, self)
         return _with_opencv(content)
+
+    def _exr(self, content: bytes) -> Array:
+        """The channel that holds depth, as float32."""
+        import OpenEXR
+
+        try:
+            header = OpenEXR.File(io.BytesIO(content), header_only=True).header()
+            (left, top), (right, bottom) = (corner.tolist() for corner in header["dataWindow"])
+            require_size((right - left + 1, bottom - top + 1), self)
+            file = OpenEXR.File(io.BytesIO(content), separate_channels=True)
+            planes = {name.lower(): channel.pixels for name, channel in file.channels().items()}
+        except (RuntimeError, IndexError) as error:
+            raise ValueError(str(error)) from error
+        named = [name for name in planes if name == "z" or "depth" in name]
+        names = named[:1] or [name for name in planes if name != "a" and planes[name].any()]
+        return np.dstack([planes[name] for name in names or planes]).astype(np.float32)
 
     def _array(self) -> Array:
         mapped = map_array(self.path)
@@ -124,6 +152,29 @@ class ImageFile:
             raise Unusable(f"{self} is not an image. Save one number a pixel, height × width.")
         require_size((mapped.shape[1], mapped.shape[0]), self)
         return np.array(mapped, dtype=mapped.dtype.newbyteorder("="), order="C")
+
+
+@dataclass(frozen=True)
+class ColorReader:
+    """A frame's `read_color`. `identity` is that of its picture when the scan was opened."""
+
+    picture: Picture
+    identity: str
+
+    def __call__(self) -> Array:
+        colors = self.picture.colors()
+        require_unchanged(self.identity, self.picture)
+        return colors
+
+
+def joint_identity(*pictures: Picture | None) -> str:
+    return "|".join(picture.identity() for picture in pictures if picture)
+
+
+def require_unchanged(identity: str, *pictures: Picture | None) -> None:
+    """Refuse pictures whose files have changed since their `joint_identity` was taken."""
+    if joint_identity(*pictures) != identity:
+        raise Unusable(f"{pictures[0]} has changed since the scan was opened. Open the scan again.")
 
 
 @contextmanager
@@ -164,17 +215,6 @@ def single_channel(values: Array) -> Array | None:
         return values
     grey = values.shape[2] < 3 or (values[..., 1:3] == values[..., :1]).all()
     return np.ascontiguousarray(values[..., 0]) if grey else None
-
-
-def _tiff_size(content: bytes) -> Size:
-    order = "<" if content.startswith(b"II") else ">"
-    (start,) = struct.unpack_from(f"{order}I", content, 4)
-    (count,) = struct.unpack_from(f"{order}H", content, start)
-    values = {}
-    for at in range(start + 2, start + 2 + 12 * count, 12):
-        tag, kind = struct.unpack_from(f"{order}2H", content, at)
-        (values[tag],) = struct.unpack_from(order + ("H" if kind == 3 else "I"), content, at + 8)
-    return values[256], values[257]
 
 
 def _with_opencv(content: bytes) -> Array:

@@ -1,6 +1,7 @@
 """Files of numbers as people save them: any line ending, separator, comment or heading."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,17 @@ class Row(NamedTuple):
     fields: list[str]
     numbers: list[float]
 
+    @classmethod
+    def of(cls, line: int, fields: list[str]) -> "Row":
+        try:
+            return cls(line, fields, list(map(float, fields)))
+        except ValueError:
+            return cls(line, fields, [])
+
+    def number(self, column: int) -> float:
+        """The field in this column; NaN if it is no number."""
+        return float(self.fields[column]) if _is_number(self.fields[column]) else math.nan
+
     @property
     def is_heading(self) -> bool:
         return not self.numbers and 2 * sum(map(_is_number, self.fields)) <= len(self.fields)
@@ -33,8 +45,11 @@ class Row(NamedTuple):
         cells = zip(columns, self.fields, strict=False)
         return {column: float(field) for column, field in cells if _is_number(field)}
 
-    def complaint(self, path: Path) -> str:
-        word = next(field for field in self.fields if not _is_number(field))
+    def complaint(self, path: Path, width: int = 0) -> str:
+        """Why this is no row of `width` numbers."""
+        word = next((field for field in self.fields if not _is_number(field)), None)
+        if word is None:
+            return f"{path}, line {self.line}, has {len(self.fields)} numbers, not {width}."
         return f"{path}, line {self.line}: {word!r:.40} is not a number."
 
 
@@ -51,10 +66,14 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: object) -> dict[str, Any]:
     try:
-        content = json.loads(read_text(path))
+        content = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise Sam3dError(f"{path} is not valid JSON ({error}). Mend or replace it.") from error
+        raise Sam3dError(f"{path} is not valid JSON ({error}). Fix or replace it.") from error
     if not isinstance(content, dict):
         raise Sam3dError(f"{path} does not hold a JSON object. Check that it is the right file.")
     return content
@@ -69,14 +88,8 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def read_rows(path: Path) -> list[Row]:
     """The rows of a file, headings included."""
-    rows = []
-    for number, line in read_lines(path):
-        if fields := split_fields(line):
-            try:
-                rows.append(Row(number, fields, list(map(float, fields))))
-            except ValueError:
-                rows.append(Row(number, fields, []))
-    return rows
+    split = ((number, split_fields(line)) for number, line in read_lines(path))
+    return [Row.of(number, fields) for number, fields in split if fields]
 
 
 def below_headings(rows: list[Row]) -> list[Row]:
@@ -88,7 +101,7 @@ def read_numbers(path: Path) -> list[float]:
     numbers = []
     for row in below_headings(read_rows(path)):
         if not row.numbers:
-            raise Sam3dError(f"{row.complaint(path)} Mend it, or start the line with #.")
+            raise Sam3dError(f"{row.complaint(path)} Fix it, or start the line with #.")
         numbers += row.numbers
     return numbers
 

@@ -5,11 +5,18 @@ import numpy as np
 from sam3d.arrays import Array
 from sam3d.scans.model import Scan
 
+_GRAVITY_AXES = {
+    **dict.fromkeys(("stray-scanner", "3d-scanner-app", "record3d", "polycam"), 1),
+    **dict.fromkeys(("arkitscenes", "3rscan"), 2),
+}
+"""Layouts whose world has a known axis up, however the phone or tablet was held."""
+
 
 def estimate_up(scan: Scan) -> Array:
     """The world's up, as a unit vector: people keep a camera's x axis level, and y downwards."""
-    if scan.layout == "stray-scanner":
-        return np.array([0.0, 1.0, 0.0])  # ARKit's world, however the phone was held.
+    if scan.layout in _GRAVITY_AXES and not scan.options.poses:
+        known: Array = np.eye(3)[_GRAVITY_AXES[scan.layout]]
+        return known
     rotations = np.array([frame.camera_to_world[:3, :3] for frame in scan.frames])
     rights, overhead = rotations[:, :, 0], -rotations[:, :, 1].mean(axis=0)
     spread = rights.T @ rights / len(rights)

@@ -68,11 +68,13 @@ def video_frames(path: Path) -> list[VideoFrame]:
 def _opened(path: Path) -> Iterator["InputContainer"]:
     import av
 
+    container = "matroska" if path.suffix.lower() == ".mkv" else "mp4"
+    # An edit list may hide the first frame, which would shift every colour by one.
+    options = {"ignore_editlist": "1"} if container == "mp4" else {}
     try:
-        # An edit list may hide the first frame, which would shift every colour by one.
         with (
             path.open("rb") as file,
-            av.open(file, "r", "mp4", options={"ignore_editlist": "1"}) as video,
+            av.open(file, "r", container, options=options) as video,
         ):
             yield video
     except (av.FFmpegError, OSError, ValueError, IndexError, AttributeError) as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from sam3d.errors import Sam3dError
 from sam3d.scans.faults import NEEDS, UnknownLayout
 from sam3d.scans.layouts import nerfstudio, parts, replica, sens, seven_scenes, stray, tum
+from sam3d.scans.layouts.phones import scanner_app
 from sam3d.scans.listing import Listing
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
@@ -14,7 +15,7 @@ from sam3d.scans.surface import SURFACE_SUFFIXES
 from sam3d.scans.trajectory import poses_of
 
 # The most particular first: several layouts also have folders of colour and of depth.
-_LAYOUTS = (tum, stray, replica, seven_scenes, nerfstudio, parts, sens)
+_LAYOUTS = (tum, stray, scanner_app, replica, seven_scenes, nerfstudio, parts, sens)
 _CLOUDS = (*SURFACE_SUFFIXES, ".las", ".laz", ".e57")
 
 

@@ -4,18 +4,16 @@ from collections import ChainMap
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sam3d.errors import Sam3dError
-from sam3d.scans.cameras import camera_from_json
-from sam3d.scans.faults import NEEDS, UnknownLayout, Unusable
+from sam3d.scans.camera_files import camera_from_keys
+from sam3d.scans.faults import NEEDS, UnknownLayout
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.names import Folder, natural
 from sam3d.scans.pictures import COLOR_SUFFIXES, ImageFile
-from sam3d.scans.poses import StoredPose
 from sam3d.scans.text import read_json
+from sam3d.scans.trajectory import pose_from_json
 
-_DISTORTION = ("k1", "k2", "k3", "k4", "p1", "p2")
+_CAMERA_KEYS = ("fl_x", "fl_y", "cx", "cy", "w", "h", "k1", "k2", "k3", "k4", "p1", "p2")
 
 
 def matches(folder: Folder) -> bool:
@@ -35,25 +33,20 @@ def read_file(path: Path) -> Listing:
     entries = [_entry(frame, content, path) for frame in frames]
     if not any(entry.depth for entry in entries):
         raise UnknownLayout(f"{path} has no depth images: no frame has a depth_file_path. {NEEDS}")
-    shared = camera_from_json(content, path) if "fl_x" in content and "cx" in content else None
+    shared = camera_from_keys(content, path) if "fl_x" in content and "cx" in content else None
     # Instant-NGP's capture apps write metres a unit.
     unit = content.get("integer_depth_scale")
     scale = 1 / unit if isinstance(unit, float) and 1e-9 < unit < 1e3 else 1000
-    notes = []
-    if any(ChainMap(frames[0], content).get(key) for key in _DISTORTION):
-        notes.append(
-            f"The lens distortion in {path.name} is ignored. Undistort strongly bent images."
-        )
-    camera = shared or next((entry.camera for entry in entries if entry.camera), None)
-    return Listing("nerfstudio", entries, camera, None, scale, "opengl", notes=tuple(notes))
+    return Listing("nerfstudio", entries, shared, None, scale, "opengl")
 
 
 def _entry(frame: dict[str, Any], shared: dict[str, Any], path: Path) -> Entry:
     color = _image(frame.get("file_path"), path.parent)
     depth = _image(frame.get("depth_file_path") or frame.get("depth_path"), path.parent)
-    own = any(key in frame for key in ("fl_x", "fl_y", "cx", "cy", "w", "h"))
-    camera = camera_from_json(ChainMap(frame, shared), path) if own else None
-    return Entry(color.path.stem if color else "frame", color, depth, _pose(frame, path), camera)
+    own = any(key in frame for key in _CAMERA_KEYS)
+    camera = camera_from_keys(ChainMap(frame, shared), path) if own else None
+    pose = pose_from_json(frame.get("transform_matrix"), path)
+    return Entry(color.path.stem if color else "frame", color, depth, pose, camera)
 
 
 def _image(value: object, folder: Path) -> ImageFile | None:
@@ -63,11 +56,3 @@ def _image(value: object, folder: Path) -> ImageFile | None:
     if Path(relative).suffix.lower() not in (*COLOR_SUFFIXES, ".npy", ".exr"):
         relative += ".png"
     return ImageFile(folder / relative)
-
-
-def _pose(frame: dict[str, Any], path: Path) -> StoredPose:
-    try:
-        numbers: list[float] = np.array(frame["transform_matrix"], np.float64).ravel().tolist()
-    except (KeyError, TypeError, ValueError, OverflowError):
-        numbers = []
-    return numbers if len(numbers) in (12, 16) else Unusable(f"{path} has no 4×4 matrix for it.")

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
+from sam3d.scans.camera_files import CAMERA_SUFFIXES, find_camera_files
 from sam3d.scans.faults import NEEDS, UnknownLayout
-from sam3d.scans.listing import Listing, pair_images
+from sam3d.scans.listing import Entry, Listing, files_in, pair_images
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
+from sam3d.scans.pairing import match_files
 from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.trajectory import poses_of
 
@@ -24,8 +26,7 @@ _POSE_FILES = (
     "*traj*.csv",
     "*traj*.log",
 )
-_CAMERA_FILES = ("k.txt", "*intrinsic*.txt", "k.csv", "*intrinsic*.csv", "*intrinsic*.json")
-_OTHER_CAMERA_FILES = ("camera_matrix.*", "cam*.json")
+_CAMERA_FOLDERS = ("intrinsic*", "calib*", "k", "camera_info")
 
 
 def find_parts(path: Path) -> dict[str, Path]:
@@ -35,7 +36,7 @@ def find_parts(path: Path) -> dict[str, Path]:
         "color_folder": folder.folder(*_COLOR_FOLDERS),
         "depth_folder": folder.folder(*_DEPTH_FOLDERS),
         "poses": next(iter(_pose_sources(folder)), None),
-        "intrinsics_file": camera_files(folder)[0],
+        "intrinsics_file": find_camera_files(folder)[0],
     }
     return {name: part for name, part in parts.items() if part}
 
@@ -65,7 +66,10 @@ def read(folder: Folder, options: ScanOptions) -> Listing:
         layout = "scannet"
     else:
         layout = "redwood" if source.suffix.lower() == ".log" else "plain"
-    return Listing(layout, entries, *camera_files(folder))
+    camera, color_camera = find_camera_files(folder)
+    if camera is None:
+        entries = _with_own_cameras(entries, folder)
+    return Listing(layout, entries, camera, color_camera)
 
 
 def _pose_sources(folder: Folder) -> list[Path]:
@@ -90,17 +94,9 @@ def _only_pose_source(folder: Folder) -> Path:
     return sources[0]
 
 
-def camera_files(folder: Folder) -> tuple[Path | None, Path | None]:
-    """The depth camera's file, and the colour camera's if it has another."""
-    inner = folder.folder("intrinsic", "intrinsics")
-    files = Folder(inner).files(*_CAMERA_FILES) if inner else []
-    files = files or folder.files(*_CAMERA_FILES, *_OTHER_CAMERA_FILES)
-    if not files and len(folder.files("*.json")) == 1 and folder.file("*.log"):
-        files = folder.files("*.json")
-
-    def naming(*words: str) -> Path | None:
-        return next((f for f in files if any(word in f.name.lower() for word in words)), None)
-
-    color = naming("color", "colour", "rgb")
-    depth = naming("depth") or next((file for file in files if file != color), None)
-    return (depth, color) if depth else (color, None)
+def _with_own_cameras(entries: list[Entry], folder: Folder) -> list[Entry]:
+    """The entries, each with the file that is named after it in a folder of cameras."""
+    for inner in folder.folders(*_CAMERA_FOLDERS):
+        if files := match_files((e.name for e in entries), files_in(inner, CAMERA_SUFFIXES)):
+            return [replace(entry, camera=files.get(entry.name)) for entry in entries]
+    return entries

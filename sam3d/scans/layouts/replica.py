@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.cameras import Camera, camera_from_json
+from sam3d.scans.camera_files import camera_from_keys, find_camera_files
+from sam3d.scans.cameras import Camera
 from sam3d.scans.listing import Listing, pair_images
 from sam3d.scans.names import Folder, numbers_in
 from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
@@ -25,7 +26,7 @@ def read(folder: Folder) -> Listing:
     depths = results.by_stem(DEPTH_SUFFIXES, "depth[0-9]")
     trajectory = read_trajectory(folder.files("traj.txt")[0])
     if trajectory.has_words:
-        raise Sam3dError(f"{trajectory.doubt} Mend it, or start the line with #.")
+        raise Sam3dError(f"{trajectory.doubt} Fix it, or start the line with #.")
     entries = [
         replace(entry, pose=trajectory.at(int(numbers_in(entry.name)[0])))
         for entry in pair_images(colors, depths)
@@ -35,15 +36,18 @@ def read(folder: Folder) -> Listing:
         "replica", entries, _CAMERA, None, _DEPTH_SCALE, mesh=mesh if mesh.is_file() else None
     )
     path = folder.file("cam_params.json") or folder.path.parent / "cam_params.json"
+    own, color = find_camera_files(folder)
     if not path.is_file():
+        if own:
+            return replace(listing, camera=own, color_camera=color)
         note = f"There is no cam_params.json, so Replica's usual intrinsics are used: {_CAMERA}."
         return replace(listing, camera_note=note)
     content = read_json(path)
-    camera = camera_from_json(content, path)
+    camera = own or camera_from_keys(content, path)
     inner = content.get("camera")
     scale = (inner if isinstance(inner, dict) else content).get("scale", _DEPTH_SCALE)
     if not isinstance(scale, int | float) or not 0 < scale < 1e9:
         raise Sam3dError(
             f"{path} gives a scale of {scale!r:.40}. It should be depth units a metre."
         )
-    return replace(listing, camera=camera, depth_scale=scale)
+    return replace(listing, camera=camera, color_camera=color, depth_scale=scale)

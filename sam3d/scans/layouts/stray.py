@@ -43,8 +43,7 @@ def read(folder: Folder) -> Listing:
             )
         )
     camera = folder.file("camera_matrix.csv") or next((e.camera for e in entries if e.camera), None)
-    notes = ("Depth of the lowest confidence, 0, is left out.",) if confidences.by_stem else ()
-    return Listing("stray-scanner", entries, camera, notes=notes)
+    return Listing("stray-scanner", entries, camera)
 
 
 def _odometry(path: Path) -> dict[int, dict[str, float]]:

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from sam3d.arrays import NO_MATCH
 from sam3d.errors import Sam3dError
+from sam3d.scans.camera_files import find_camera_files
 from sam3d.scans.cameras import Camera
 from sam3d.scans.faults import Unusable
-from sam3d.scans.layouts.parts import camera_files
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.names import Folder
+from sam3d.scans.pairing import nearest_in_time
 from sam3d.scans.pictures import ImageFile
 from sam3d.scans.poses import StoredPose
 from sam3d.scans.text import read_lines
-from sam3d.scans.trajectory import SAME_MOMENT_S, nearest_in_time, read_trajectory
+from sam3d.scans.trajectory import read_trajectory
 
 _FREIBURG3 = Camera(535.4, 539.2, 320.1, 247.6, (640, 480))
 _RECOMMENDED = Camera(525, 525, 319.5, 239.5, (640, 480))
@@ -37,7 +38,7 @@ def read(folder: Folder) -> Listing:
         Entry(color.stem, ImageFile(color), None if i == NO_MATCH else ImageFile(depths[i]), pose)
         for color, i, pose in zip(colors, partners, _poses(folder, moments), strict=True)
     ]
-    camera, color_camera = camera_files(folder)
+    camera, color_camera = find_camera_files(folder)
     if camera:
         return Listing("tum", entries, camera, color_camera, depth_scale=5000)
     known = re.search(r"(freiburg|\bfr)_?3", folder.path.name.lower())
@@ -69,6 +70,4 @@ def _poses(folder: Folder, times: list[float]) -> list[StoredPose]:
     if path is None:
         return [Unusable("groundtruth.txt is missing. Name the poses with --poses.")] * len(times)
     trajectory = read_trajectory(path)
-    none = Unusable(f"{path} has no pose within {SAME_MOMENT_S * 1000:.0f} ms of it.")
-    places = nearest_in_time(times, trajectory.stamps)
-    return [none if place == NO_MATCH else trajectory.at(place) for place in places]
+    return trajectory.at_stamps(times, trajectory.stamps)
