@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sam3d.settings import Settings, Shown
+from sam3d.settings import WITHOUT_SAM, Context, NoEffect, Settings, Shown
 
 
 @dataclass(frozen=True)
@@ -43,34 +43,56 @@ RULES = {
     ),
 }
 TRANSFER_RADIUS_VOXELS = 3.0
+SCANNET_SEGMENTS = (0.01, 20)
+"""The k and the minimum size that a scan's own segments stand for."""
+
+
+_REPLACED = NoEffect(lambda p, _: p.ensemble and p.refine, "refinement takes the ensemble's place")
+_ENSEMBLE_ONLY = NoEffect(lambda p, _: p.refine or not p.ensemble, "the ensemble does not run")
+_REFINEMENT_ONLY = NoEffect(lambda p, _: not p.refine, "refinement (--refine) is off")
+_TREE_ONLY = NoEffect(
+    lambda p, c: p.refine and not c.shows_tree,
+    "refinement makes the instances without the merge tree",
+)
+_TRANSFER_ONLY = NoEffect(lambda p, c: p.refine and not c.keeps_ids, _TREE_ONLY.because)
+_SEGMENTS_ONLY = NoEffect(
+    lambda p, c: not p.uses_segments(c), "only the ensemble and refinement use segments"
+)
+_FUSION_ONLY = NoEffect(lambda _, c: not c.fuses_mesh, "the scan has its own mesh or cloud")
 
 
 class Params(Settings):
     """Everything that shapes a result, given a scan and its masks."""
 
-    delta: Annotated[float, Shown("δ", step=0.01, slider=(0, 1.5), main=True)] = Field(
+    delta: Annotated[float, Shown("δ", step=0.01, slider=(0, 1.5), main=True), _TREE_ONLY] = Field(
         default=0.5,
         ge=0,
         le=100,
         description="Two masks join when their overlap over the smaller one's size exceeds δ. "
         "Matches are many-to-one, so that ratio can exceed 1.",
     )
-    voxel_size: Annotated[float, Shown("Voxel size", "m", 0.005, (0.02, 0.12), True)] = Field(
+    voxel_size: Annotated[
+        float, Shown("Voxel size", "m", 0.005, (0.02, 0.12), True), _TREE_ONLY
+    ] = Field(
         default=0.05,
         ge=0.002,
         le=2,
         description="Edge of the grid cells in which points are pooled.",
     )
-    rule: Annotated[Literal["paper", "all-pairs", "released"], Shown("Rule", main=True)] = Field(
+    rule: Annotated[
+        Literal["paper", "all-pairs", "released"], Shown("Rule", main=True), _TREE_ONLY
+    ] = Field(
         default="paper",
         description="paper: a mask joins its best partner. all-pairs: every partner over δ. "
         "released: the settings of the authors' code.",
     )
-    ensemble: Annotated[bool, Shown("Ensemble", main=True)] = Field(
+    ensemble: Annotated[bool, Shown("Ensemble", main=True), _REPLACED] = Field(
         default=False,
         description="Merge the instances with a geometric over-segmentation of the scene.",
     )
-    ensemble_mode: Annotated[Literal["merge", "fill"], Shown("Ensemble mode", main=True)] = Field(
+    ensemble_mode: Annotated[
+        Literal["merge", "fill"], Shown("Ensemble mode", main=True), _ENSEMBLE_ONLY
+    ] = Field(
         default="merge",
         description="merge: every vertex takes the ensemble's label. fill: only unlabelled ones.",
     )
@@ -80,7 +102,7 @@ class Params(Settings):
         "paper, and takes the ensemble's place as the last stage.",
     )
     refine_threshold: Annotated[
-        float, Shown("Refine threshold", step=0.01, slider=(0.1, 0.9), main=True)
+        float, Shown("Refine threshold", step=0.01, slider=(0.1, 0.9), main=True), _REFINEMENT_ONLY
     ] = Field(
         default=0.5,
         ge=0,
@@ -88,22 +110,32 @@ class Params(Settings):
         description="Refinement joins two neighbouring groups when the views' weighted vote for "
         "one mask holding both exceeds this. Higher gives smaller instances.",
     )
-    ensemble_delta: Annotated[float | None, Shown("Ensemble δ", step=0.01)] = Field(
+    min_confidence: Annotated[float, Shown("Least confidence", step=0.01), _REFINEMENT_ONLY] = (
+        Field(
+            default=0,
+            ge=0,
+            le=1,
+            description="Refined instances of lower confidence become unlabelled.",
+        )
+    )
+    ensemble_delta: Annotated[float | None, Shown("Ensemble δ", step=0.01), _ENSEMBLE_ONLY] = Field(
         default=None, ge=0, le=100, description="A separate δ for the ensemble. Unset, it is δ."
     )
-    match_radius: Annotated[float, Shown("Match radius", "voxels", 0.1)] = Field(
+    match_radius: Annotated[float, Shown("Match radius", "voxels", 0.1), _TREE_ONLY] = Field(
         default=1.5,
         ge=0.1,
         le=4,
         description="A point matches the other cloud's nearest point within this distance.",
     )
-    min_size: Annotated[int | None, Shown("Minimum size", "voxels")] = Field(
+    min_size: Annotated[int | None, Shown("Minimum size", "voxels"), _TRANSFER_ONLY] = Field(
         default=None,
         ge=0,
         le=1_000_000,
         description="Smaller instances of the root become unlabelled. Unset, the rule decides.",
     )
-    transfer_radius: Annotated[float | None, Shown("Transfer radius", "voxels", 0.5)] = Field(
+    transfer_radius: Annotated[
+        float | None, Shown("Transfer radius", "voxels", 0.5), _TRANSFER_ONLY
+    ] = Field(
         default=None,
         ge=0.1,
         le=100,
@@ -113,44 +145,51 @@ class Params(Settings):
     max_depth: Annotated[float | None, Shown("Maximum depth", "m", 0.25)] = Field(
         default=None, ge=0.1, le=1000, description="Pixels farther away are left out."
     )
-    mesh_resolution: Annotated[float, Shown("Mesh resolution", "m", 0.005)] = Field(
+    mesh_resolution: Annotated[float, Shown("Mesh resolution", "m", 0.005), _FUSION_ONLY] = Field(
         default=0.03,
         ge=0.004,
         le=1,
         description="Cell size of the mesh that is fused for a scan that has none.",
     )
-    segment_k: Annotated[float, Shown("Segment k", step=0.005)] = Field(
+    segment_k: Annotated[float, Shown("Segment k", step=0.005), _SEGMENTS_ONLY] = Field(
         default=0.01,
         ge=0,
         le=100,
         description="The over-segmentation's threshold: higher gives larger segments.",
     )
-    segment_min_size: Annotated[int, Shown("Segment size", "vertices")] = Field(
+    segment_min_size: Annotated[int, Shown("Segment size", "vertices"), _SEGMENTS_ONLY] = Field(
         default=20,
         ge=1,
         le=1_000_000,
         description="The over-segmentation joins smaller segments to a neighbour.",
     )
-    sam_iou: Annotated[float, Shown("SAM IoU", step=0.01)] = Field(
+    sam_iou: Annotated[float, Shown("SAM IoU", step=0.01), WITHOUT_SAM] = Field(
         default=SamThresholds.predicted_iou,
         ge=0.5,
         le=1,
         description="SAM keeps masks whose predicted IoU is above this. Raising it is free; "
         "lowering it may run SAM again.",
     )
-    sam_stability: Annotated[float, Shown("SAM stability", step=0.01)] = Field(
+    sam_stability: Annotated[float, Shown("SAM stability", step=0.01), WITHOUT_SAM] = Field(
         default=SamThresholds.stability,
         ge=0.5,
         le=1,
         description="SAM keeps masks at least this stable. Raising it is free; lowering it may "
         "run SAM again.",
     )
-    sam_nms: Annotated[float, Shown("SAM box NMS", step=0.05)] = Field(
+    sam_nms: Annotated[float, Shown("SAM box NMS", step=0.05), WITHOUT_SAM] = Field(
         default=SamThresholds.box_nms,
         ge=0.05,
         le=1,
         description="Of two masks whose boxes overlap by more than this IoU, SAM keeps the better.",
     )
+
+    def uses_segments(self, context: Context) -> bool:
+        return self.ensemble or self.refine or context.shows_segments
+
+    @property
+    def takes_given_segments(self) -> bool:
+        return (self.segment_k, self.segment_min_size) == SCANNET_SEGMENTS
 
     @property
     def options(self) -> Rule:

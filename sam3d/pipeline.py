@@ -62,8 +62,8 @@ class Pipeline:
         self, params: Params = _DEFAULTS, pins: Sequence[Pin] = (), progress: Progress = silent
     ) -> Result:
         """All seven steps, with refinement in place of the last if it is asked for."""
+        scene = self.scene(params, progress)  # first, so that a bad one is refused before SAM runs
         tree, placed = self._merge(params, pins, progress)
-        scene = self.scene(params, progress)
         nearest = self._nearest_root_points(scene, tree.plan, params)
         instances = drop_small(tree.root.labels, params.min_size_voxels, 0, len(tree.masks))
         transferred = look_up(instances, nearest, 0)

@@ -40,6 +40,14 @@ class Project:
     """Of the masks when the project was saved; empty if there were none yet."""
     view: dict[str, Any] = field(default_factory=dict)
     """The viewer's own JSON: cameras, colours and figure recipes."""
+    typed: frozenset[str] = field(default=frozenset(), compare=False)
+    """The names of the options and parameters that were given on the command line."""
+
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        """The true classes that were chosen for scoring in the viewer."""
+        names = _display(self.view).get("classes")
+        return tuple(map(str, names)) if names and isinstance(names, list) else None
 
     def missing(self) -> list[Path]:
         """The scan and the other inputs that are not where the project says."""
@@ -69,12 +77,14 @@ class Project:
         self, options: Mapping[str, Any], params: Mapping[str, Any], pins: Sequence[Pin] = ()
     ) -> "Project":
         """With some values replaced and pins added. Naming a model sets saved masks aside."""
+        typed = self.typed | {*options, *params}
         options = {"masks": None, **options} if "model" in options else options
         new = replace(
             self,
             options=self.options.changed(**options),
             params=self.params.changed(**params),
             pins=(*self.pins, *pins),
+            typed=typed,
         )
         same = new.options == self.options and new.params.thresholds == self.params.thresholds
         return new if same else replace(new, masks_fingerprint="")
@@ -119,10 +129,12 @@ def read_project(path: Path) -> Project:
     folder = path.resolve().parent
     try:
         file = _File.model_validate(content)
+        # Version 0.2.0 kept the least confidence in the view.
+        least = _display(file.view).pop("min_confidence", 0)
         return Project(
             joined_path(folder, file.scan),
             _mapped(ScanOptions(**file.options), lambda relative: joined_path(folder, relative)),
-            Params(**file.params),
+            Params(**{"min_confidence": least, **file.params}),
             tuple(Pin(**pin) for pin in file.pins),
             file.masks_fingerprint,
             file.view,
@@ -178,6 +190,11 @@ def option_paths(options: ScanOptions) -> dict[str, Path]:
     if model and not options.masks and model.lower().replace("-", "_") not in PUBLISHED:
         paths["model"] = Path(model)
     return paths
+
+
+def _display(view: dict[str, Any]) -> dict[str, Any]:
+    display = view.get("display")
+    return display if isinstance(display, dict) else {}
 
 
 def _mapped(options: ScanOptions, change: Callable[[Path], Path]) -> ScanOptions:

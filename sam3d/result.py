@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Array, Indices, Labels, Points
+from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
 from sam3d.masks.numbering import MaskSet
+from sam3d.memo import lazy
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin, PlacedPin
@@ -35,14 +36,27 @@ class Result:
         return tuple(placed.pin for placed in self.pins)
 
     @property
+    def pins_in_force(self) -> int:
+        return sum(not placed.problem for placed in self.pins)
+
+    @property
+    def min_confidence(self) -> float:
+        """The least confidence in force: 0 where instances have no confidence."""
+        return 0 if self.confidence is None else self.params.min_confidence
+
+    @property
     def points(self) -> Points:
         return self.scene.surface.points
 
-    @property
+    @lazy
     def labels(self) -> Labels:
-        """One instance id a vertex; -1 is unlabelled."""
+        """One instance id per vertex, shape (V,). -1 is unlabelled, as after a low confidence."""
         last = self.refinement or self.ensemble
-        return last.labels if last else self.transferred
+        labels = last.labels if last else self.transferred
+        if self.confidence is None or not self.params.min_confidence:
+            return labels
+        is_kept = self.confidence[labels] >= self.params.min_confidence
+        return np.where(is_kept, labels, UNLABELLED).astype(np.int32)
 
     @property
     def confidence(self) -> Array | None:
@@ -59,5 +73,6 @@ class Result:
 
     @property
     def labelled_share(self) -> float:
-        """Before the ensemble or refinement, which label every vertex."""
-        return np.count_nonzero(self.transferred >= 0) / max(len(self.transferred), 1)
+        """Of the vertices. It is measured before the ensemble, which labels them all."""
+        labels = self.transferred if self.ensemble else self.labels
+        return np.count_nonzero(labels >= 0) / max(len(labels), 1)

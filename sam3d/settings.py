@@ -1,5 +1,6 @@
 """Declaring a setting once, for the command line, the panels and the project file alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -19,6 +20,39 @@ class Shown:
     main: bool = False
 
 
+@dataclass(frozen=True)
+class Context:
+    """The facts about a command and its scan that decide which settings have an effect."""
+
+    runs_sam: bool = True
+    fuses_mesh: bool = True
+    uses_scene: bool = True
+    has_truth: bool = True
+    has_classes: bool = True
+    reads_segments: bool = True
+    """Whether the scan's segments file is needed, by a stage or by the ground truth."""
+    shows_tree: bool = False
+    """Whether the merge tree itself is shown or exported, and not only the scene's instances."""
+    keeps_ids: bool = False
+    """Whether the same instances under other ids count as another result."""
+    shows_segments: bool = False
+    may_be_video: bool = True
+    may_be_picture: bool = True
+
+
+@dataclass(frozen=True)
+class NoEffect:
+    """Declares a case in which a setting has no effect. `when` takes the setting's group."""
+
+    when: Callable[[Any, Context], bool]
+    because: str
+
+
+WITHOUT_SAM = NoEffect(lambda _, c: not c.runs_sam, "the masks come from a folder, not from SAM")
+WITHOUT_SCENE = NoEffect(lambda _, c: not c.uses_scene, "this command labels no scene")
+WITHOUT_TRUTH = NoEffect(lambda _, c: not c.has_truth, "there is no ground truth")
+
+
 class Settings(BaseModel):
     """An immutable, hashable group of checked values. A bad value raises `Sam3dError`."""
 
@@ -33,6 +67,19 @@ class Settings(BaseModel):
     def changed(self, **values: Any) -> Self:
         """A checked copy with some values replaced."""
         return type(self)(**{**dict(self), **values})
+
+    def without_effect(self, context: Context) -> dict[str, str]:
+        """The reason for each setting that has no effect here, whatever its value."""
+        reasons: dict[str, str] = {}
+        for name, field in type(self).model_fields.items():
+            for case in field.metadata:
+                if isinstance(case, NoEffect) and case.when(self, context):
+                    reasons.setdefault(name, case.because)
+        return reasons
+
+    def non_default(self) -> set[str]:
+        """The names of the settings that differ from their defaults."""
+        return {name for name, value in self if value != type(self).model_fields[name].default}
 
 
 @dataclass(frozen=True)
@@ -66,6 +113,11 @@ def declared(group: type[Settings]) -> list[Declared]:
         help_text = field.description or ""
         found.append(Declared(name, kind, choices, field.default, low, high, help_text, shown[0]))
     return found
+
+
+def flag(name: str) -> str:
+    """A setting's command-line option."""
+    return f"--{name.replace('_', '-')}"
 
 
 def _describe(error: ValidationError) -> str:

@@ -1,12 +1,14 @@
 """`sam3d-viewer`. Imports wait until they are needed: the start is timed in tenths of a second."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sam3d.cli.options import Given, PinTexts, new_app, run_app, with_parameters, with_scan_options
+from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
 from sam3d_viewer.viewport.launch import RendererProcess
@@ -39,7 +41,21 @@ def view(
 
     inputs = Inputs(Params(**parameters), tuple(map(parse_pin, pin or ())))
     request = Launch(scan, ScanOptions(**scan_options), inputs, None, scan_options, parameters)
+    if scan_options or parameters:
+        _warn_of_typed(scan, scan_options, parameters)
     run_viewer(request, renderer, screenshot)
+
+
+def _warn_of_typed(source: Path | None, scan_options: Given, parameters: Given) -> None:
+    """The scan is not open yet. What depends on its files is told in the Parameters panel."""
+    from sam3d.effects import Usage, warnings_about
+    from sam3d.project import open_project
+
+    with suppress(Sam3dError):  # The window reports a damaged project.
+        project = open_project(source or Path()).overridden(scan_options, parameters)
+        reasons = Usage(project.options, project.params).ignored(project.typed)
+        for warning in warnings_about(reasons):
+            print(warning, file=sys.stderr)
 
 
 def main() -> None:

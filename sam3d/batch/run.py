@@ -1,5 +1,6 @@
 """One scan, from its files to a run's folder."""
 
+import hashlib
 import platform
 import time
 from collections.abc import Iterator
@@ -11,18 +12,24 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.batch.preflight import Tell, admit, protect_inputs
+from sam3d.arrays import Labels
+from sam3d.batch.preflight import Tell, admit
+from sam3d.effects import CommandOptions, Usage, warnings_about
 from sam3d.errors import Sam3dError
 from sam3d.export import EXPORTS, ExportJob
 from sam3d.export.clouds import write_scene
 from sam3d.export.files import OutputFolder
+from sam3d.export.inputs import protect_folder
 from sam3d.merging.tree import Site
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, masks_fingerprint
+from sam3d.scans.model import Scan
 from sam3d.scoring.ap import average_precision, match_instances
 from sam3d.scoring.metrics import as_row
+from sam3d.scoring.protocol import corrections, protocol
 from sam3d.scoring.scorer import Scorer
+from sam3d.settings import Context
 from sam3d.storage import write_json
 
 LABELS, SUMMARY = "labels.npy", "summary.json"
@@ -42,18 +49,28 @@ class Run:
     classes: tuple[str, ...] | None = None
     all_scores: bool = False
     """Adds the scores that need a second merge."""
+    precision: str | None = None
+    """SAM's, if the user chose it."""
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.exports if name not in EXPORTS]:
             raise Sam3dError(f"There is no export {unknown[0]!r}. Use {', '.join(EXPORTS)}.")
-        if not 0 <= self.min_confidence <= 1:
-            raise Sam3dError(f"--min-confidence cannot be {self.min_confidence}: use 0 to 1.")
-        if self.min_confidence and not self.project.params.refine:
+        params = self.project.params
+        least = self.min_confidence or (
+            "min_confidence" in self.project.typed and params.min_confidence
+        )
+        if least and not params.refine:
             raise Sam3dError("--min-confidence needs --refine, which gives the confidences.")
 
     @property
     def folder(self) -> OutputFolder:
         return OutputFolder(self.out, "run")
+
+    def usage(self, scan: Scan) -> Usage:
+        shows_tree = bool(self.site or {"node", "decisions"} & set(self.exports))
+        context = Context(has_classes=self.classes is not None, shows_tree=shows_tree)
+        own = CommandOptions(classes=self.classes, precision=self.precision)
+        return Usage(self.project.options, self.project.params, scan, context, [own])
 
 
 def perform(
@@ -61,7 +78,7 @@ def perform(
 ) -> dict[str, Any]:
     """Write the run's folder and return its summary. Earlier results stay until all is ready."""
     project, timings = run.project, dict[str, float]()
-    protect_inputs(pipeline.scan, run.folder)
+    protect_folder(run.folder, pipeline.scan)
     run.folder.require_free([LABELS, SUMMARY, _SCENE, _VOXELS])
 
     @contextmanager
@@ -72,6 +89,8 @@ def perform(
 
     with run.folder.rewritten() as folder:
         with timed("masks"):
+            usage = run.usage(pipeline.scan)
+            no_effect = report_settings(pipeline, usage, project, run.classes, tell)
             facts = admit(pipeline, project, progress, tell)
         with timed("merge"):
             pipeline.merge(project.params, project.pins, progress)
@@ -86,12 +105,13 @@ def perform(
         with timed("scores"):
             scores = _scores(run, pipeline, job, progress)
         summary = {
-            **provenance(pipeline, project),
+            **provenance(pipeline, project, no_effect),
             **facts,
             "pins": [{**p.pin.model_dump(), "problem": p.problem or None} for p in result.pins],
-            "min_confidence": run.min_confidence,
+            "min_confidence": result.min_confidence,
             "classes": run.classes,
             "vertices": len(job.labels),
+            "labels_digest": labels_digest(job.labels),
             **scores,
             "timings": timings,
             "stamp": stamp,
@@ -100,9 +120,29 @@ def perform(
     return summary
 
 
-def provenance(pipeline: Pipeline, project: Project) -> dict[str, Any]:
-    """What a result was made from, for its summary."""
+def report_settings(
+    pipeline: Pipeline, usage: Usage, project: Project, classes: tuple[str, ...] | None, tell: Tell
+) -> dict[str, str]:
+    """Warn of settings without effect and of classes that match nothing. Returns the former."""
+    reasons = usage.ignored(project.typed)
+    for warning in warnings_about(reasons):
+        tell(warning)
+    if classes is not None and pipeline.scan.truth:
+        truth = pipeline.scene(project.params).truth(classes)
+        if truth and truth.warning:
+            tell(f"Warning: {truth.warning}")
+    return reasons
+
+
+def labels_digest(labels: Labels) -> str:
+    """Tells labels as a run wrote them from edited ones."""
+    return hashlib.sha256(labels.astype("<i4").tobytes()).hexdigest()[:32]
+
+
+def provenance(pipeline: Pipeline, project: Project, no_effect: dict[str, str]) -> dict[str, Any]:
+    """What a result was made from, for its summary. A stage that did not run is recorded as off."""
     scan = pipeline.scan
+    off = {name: False for name, value in project.params if value is True and name in no_effect}
     files = {"scan": scan.path, "mesh": scan.mesh, "segments": scan.segments, "truth": scan.truth}
     return {
         "inputs": {
@@ -110,7 +150,8 @@ def provenance(pipeline: Pipeline, project: Project) -> dict[str, Any]:
             "options": scan.options.model_dump(exclude_none=True),
             "masks_fingerprint": masks_fingerprint(pipeline, project.params),
         },
-        "parameters": project.params.model_dump(),
+        "parameters": project.params.model_dump() | off,
+        "no_effect": no_effect,
         "model": pipeline.source.describe(),
         "versions": versions(),
     }
@@ -125,7 +166,6 @@ def versions() -> dict[str, str]:
 
 
 def _scores(run: Run, pipeline: Pipeline, job: ExportJob, progress: Progress) -> dict[str, Any]:
-    """AP and the instance count are of the labels as written, after any cut by confidence."""
     project, scores = run.project, dict[str, float | None]()
     if run.all_scores:
         scores = as_row(Scorer(pipeline).score(project.params, run.classes, project.pins, progress))
@@ -135,7 +175,8 @@ def _scores(run: Run, pipeline: Pipeline, job: ExportJob, progress: Progress) ->
     counts = match_instances(job.labels, truth.labels).counts
     if counts.truths:
         scores |= asdict(average_precision([counts]))
-    return {"scores": scores, "protocol": truth.protocol, "ap_counts": asdict(counts)}
+    corrected = corrections(job.result.pins_in_force, job.result.min_confidence)
+    return {"scores": scores, "protocol": protocol(truth, corrected), "ap_counts": asdict(counts)}
 
 
 def _write_files(folder: Path, run: Run, job: ExportJob, progress: Progress) -> None:

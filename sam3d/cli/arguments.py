@@ -40,7 +40,7 @@ Classes = Annotated[
     str | None,
     typer.Option(
         metavar="A,B,…|FILE",
-        help="Score only these classes of an aggregation.json. A file has one name a line.",
+        help="Score only these classes of ScanNet's ground truth. A file may be text or CSV.",
     ),
 ]
 
@@ -75,10 +75,14 @@ def number_pair(text: str, option: str, form: str) -> tuple[int, int]:
 
 
 def class_names(text: str | None) -> tuple[str, ...] | None:
+    """The names in a comma-separated list, or in the file that `text` names."""
+    from sam3d.scans.classes import parse_class_list
     from sam3d.scans.text import read_lines
 
     if text is None:
         return None
+    if text.lower().endswith(".tsv"):
+        raise Sam3dError(f"{text} is no list of classes. Give a label map with --label-map.")
     if os.path.isfile(text) or text.lower().endswith((".txt", ".csv")):  # noqa: PTH113 - any length
-        return words(*(line for _, line in read_lines(Path(text))))
-    return words(text)
+        return parse_class_list(line for _, line in read_lines(Path(text)))
+    return parse_class_list(text.splitlines())

@@ -3,17 +3,18 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from sam3d.cli.options import flag
+from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.pins import Anchor, Pin
 from sam3d.project import read_project
+from sam3d.scans.classes import spell_class_list
 from sam3d.scans.options import ScanOptions
-from sam3d.settings import Settings, declared
+from sam3d.settings import Context, Settings, declared, flag
 
 
 def run_command(
@@ -23,10 +24,16 @@ def run_command(
     project: Path | None = None,
     *,
     pins: Sequence[Pin] = (),
+    classes: Sequence[str] | None = None,
 ) -> str:
-    """Names `project` if that file holds exactly this view, and else every non-default value."""
+    """Names `project` if that file holds exactly this view, and else every non-default value that
+    has an effect.
+    """
     scan_path = scan_path.absolute()
-    words = [str(scan_path), *_changes(options), *_changes(params)]
+    # The merge tree's settings stay, since they choose even a refined result's ids.
+    context = Context(shows_tree=True, keeps_ids=True)
+    unused = Usage(options, params, context=context).without_effect()
+    words = [str(scan_path), *_changes(options, unused), *_changes(params, unused)]
     words += [word for pin in pins for word in ("--pin", spell_pin(pin))]
     if project:
         with suppress(Sam3dError):
@@ -34,6 +41,7 @@ def run_command(
             view = (scan_path, options, params, tuple(pins))
             if (saved.scan, saved.options, saved.params, saved.pins) == view:
                 words = [str(project.absolute())]
+    words += ["--classes", spell_class_list(classes)] if classes else []
     out = f"{scan_path.stem.lstrip('-')}_sam3d"
     return " ".join(map(_quoted, ["sam3d", "run", words[0], "--out", out, *words[1:]]))
 
@@ -63,11 +71,11 @@ def parse_pin(text: str) -> Pin:
     )
 
 
-def _changes(settings: Settings) -> list[str]:
+def _changes(settings: Settings, without: Collection[str]) -> list[str]:
     words = []
     for setting in declared(type(settings)):
         value = getattr(settings, setting.name)
-        if value == setting.default:
+        if value == setting.default or setting.name in without:
             continue
         if setting.kind is bool:
             words.append(flag(setting.name if value else f"no_{setting.name}"))

@@ -28,19 +28,23 @@ def evaluate(
         typer.Option(metavar="FILE", help="The aggregation's segs.json, if it is not beside it."),
     ] = None,
     classes: Classes = None,
+    label_map: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="ScanNet's label map, which --classes goes by."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score labels against ground truth, or a run without any.
 
-    AP, AP50 and AP25 run from 0 to 100. A run's folder also gets view agreement and fragmentation.
+    AP, AP50 and AP25 run from 0 to 100. A run's folder also gets view agreement and fragmentation,
+    and is scored with its own ground truth and classes unless you give others.
     """
-    from sam3d.batch.evaluation import evaluate_labels
+    from sam3d.batch.evaluation import TruthRequest, evaluate_labels
     from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
 
     with Terminal() as terminal:
-        report = evaluate_labels(
-            labels, truth, segments, class_names(classes), terminal, terminal.tell
-        )
+        request = TruthRequest(truth, segments, class_names(classes), label_map)
+        report = evaluate_labels(labels, request, terminal, terminal.tell)
     if as_json:
         print_json(report)
         return

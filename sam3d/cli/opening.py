@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from sam3d.batch.preflight import Tell
 from sam3d.cli.command import parse_pin
 from sam3d.cli.options import Given
+from sam3d.effects import Usage, warnings_about
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, open_project
 from sam3d.scans import open_scan
+from sam3d.settings import Context
 
 
 def project_from(
@@ -25,3 +28,10 @@ def project_from(
 
 def pipeline_for(project: Project, progress: Progress) -> Pipeline:
     return Pipeline(open_scan(project.scan, project.options, progress=progress))
+
+
+def warn_of_typed(project: Project, pipeline: Pipeline, context: Context, tell: Tell) -> None:
+    """For a command that uses only part of a project: warn of typed settings without effect."""
+    reasons = Usage(project.options, project.params, pipeline.scan, context).without_effect()
+    for warning in warnings_about({n: why for n, why in reasons.items() if n in project.typed}):
+        tell(warning)

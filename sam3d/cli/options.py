@@ -3,6 +3,7 @@
 import functools
 import inspect
 import io
+import signal
 import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Any, NoReturn
@@ -12,7 +13,7 @@ import typer
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
-from sam3d.settings import Declared, Settings, declared
+from sam3d.settings import Declared, Settings, declared, flag
 
 Given = dict[str, Any]
 """The settings that the user typed, by name. `settings.changed(**given)` applies them."""
@@ -53,15 +54,12 @@ def with_parameters(*, without: Collection[str] = ()) -> Callable[[Command], Com
     return with_settings("parameters", Params, without)
 
 
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
 def run_app(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit. A user's mistake gives one message and status 2; Ctrl-C gives 130."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # not every console can print δ
             stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     try:
         typer.main.get_command(app).main(arguments, prog_name=name)
     except (KeyboardInterrupt, Cancelled):
@@ -83,9 +81,12 @@ def _fail(message: str) -> NoReturn:
 def with_settings(
     argument: str, group: type[Settings], without: Collection[str]
 ) -> Callable[[Command], Command]:
-    settings = [setting for setting in declared(group) if setting.name not in without]
+    """An option that the command declares itself takes the place of the setting's."""
 
     def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters
+        settings = [s for s in declared(group) if s.name not in {*without, *own}]
+
         @functools.wraps(command)
         def expanded(**values: Any) -> None:
             typed = {setting.name: values.pop(setting.name) for setting in settings}
@@ -93,8 +94,7 @@ def with_settings(
             group(**given)  # A bad value is refused before any work.
             command(**values, **{argument: given})
 
-        own = inspect.signature(command).parameters.values()
-        kept = [parameter for parameter in own if parameter.name != argument]
+        kept = [parameter for parameter in own.values() if parameter.name != argument]
         parameters = [*kept, *(_parameter(setting) for setting in settings)]
         expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         expanded.__annotations__ = {p.name: p.annotation for p in parameters}

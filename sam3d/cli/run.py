@@ -8,7 +8,6 @@ from sam3d.cli.arguments import (
     AsJson,
     Classes,
     Exports,
-    MinConfidence,
     OutFolder,
     Source,
     class_names,
@@ -32,7 +31,6 @@ def run(
             metavar="LEVEL,INDEX", help="Also write this node's cloud. Level 0 holds the frames."
         ),
     ] = None,
-    min_confidence: MinConfidence = 0,
     classes: Classes = None,
     pin: PinTexts = None,
     as_json: AsJson = False,
@@ -48,7 +46,8 @@ def run(
 
     project = project_from(source, scan_options, parameters, pin)
     site = None if node is None else Site(*number_pair(node, "--node", "LEVEL,INDEX"))
-    wanted = Run(project, out, words(*export or ()), site, min_confidence, class_names(classes))
+    scored = project.classes if classes is None else class_names(classes)
+    wanted = Run(project, out, words(*export or ()), site, classes=scored)
     with Terminal() as terminal:
         summary = perform(wanted, pipeline_for(project, terminal), terminal, terminal.tell)
     if as_json:

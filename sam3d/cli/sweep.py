@@ -1,5 +1,6 @@
 """`sam3d sweep`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -7,6 +8,7 @@ import typer
 from sam3d.cli.arguments import Classes, OutFolder, Source, class_names, numbers, words
 from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
 from sam3d.errors import Sam3dError
+from sam3d.settings import Context
 
 _USUAL_DELTAS = "0.1:0.9:0.1"
 _STATES = {"off": False, "on": True}
@@ -44,11 +46,13 @@ def sweep(
 
     Writes sweep.csv, sweep.png and summary.json.
     """
-    from sam3d.batch.preflight import admit, protect_inputs
-    from sam3d.batch.run import SUMMARY, provenance
+    from sam3d.batch.preflight import admit
+    from sam3d.batch.run import SUMMARY, provenance, report_settings
     from sam3d.cli.opening import pipeline_for, project_from
     from sam3d.cli.terminal import Terminal, print_table
+    from sam3d.effects import CommandOptions, Usage
     from sam3d.export.files import OutputFolder
+    from sam3d.export.inputs import protect_folder
     from sam3d.scoring import sweep as sweeps
     from sam3d.scoring.metrics import METRICS
     from sam3d.scoring.plot import PLOT_SUFFIXES, write_plot
@@ -65,14 +69,23 @@ def sweep(
         words(rule or ""),
         [_STATES[state] for state in states],
     )
-    project, scored = project_from(source, scan_options, parameters, pin), class_names(classes)
-    sweeps.sweep_grid(project.params, *axes)
+    project = project_from(source, scan_options, parameters, pin)
+    scored = project.classes if classes is None else class_names(classes)
+    swept = {
+        name for name, axis in zip(("delta", "voxel_size", "rule"), axes, strict=False) if axis
+    }
+    project = replace(project, typed=project.typed | swept)
+    grid = sweeps.sweep_grid(project.params, *axes)
     target = OutputFolder(out, "sweep")
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
-        protect_inputs(pipeline.scan, target)
+        protect_folder(target, pipeline.scan)
         target.require_free(["sweep.csv", f"sweep.{plot}", SUMMARY])
         with target.rewritten() as folder:
+            context, own = Context(has_classes=scored is not None), CommandOptions(classes=scored)
+            usage = Usage(project.options, project.params, pipeline.scan, context, [own])
+            usage = sweeps.sweep_usage(usage, grid, bool(states))
+            no_effect = report_settings(pipeline, usage, project, scored, terminal.tell)
             facts = admit(pipeline, project, terminal, terminal.tell)
             scorer, pins = Scorer(pipeline), project.pins
             cells = [
@@ -82,7 +95,7 @@ def sweep(
             sweeps.write_csv(folder / "sweep.csv", cells)
             write_plot(folder / f"sweep.{plot}", cells, pipeline.scan.path.name)
             facts |= {"pins": [p.model_dump() for p in pins], "protocol": cells[0].scores.protocol}
-            write_json(folder / SUMMARY, {**provenance(pipeline, project), **facts})
+            write_json(folder / SUMMARY, {**provenance(pipeline, project, no_effect), **facts})
 
     shown = [METRICS[name] for name in _PRINTED if METRICS[name].of(cells[0].scores) is not None]
     rows = [["δ", "Voxel size", "Rule", "Ensemble", *(metric.label for metric in shown)]]

@@ -14,7 +14,7 @@ from sam3d.refinement.stage import Refinement
 
 Cause = Literal[
     "mask", "inherited", "pooled", "transferred", "segment", "refined",
-    "no-mask", "ignored", "dropped", "too-small", "too-far",
+    "no-mask", "ignored", "dropped", "too-small", "too-far", "low-confidence",
 ]  # fmt: skip
 
 
@@ -65,6 +65,12 @@ def trace_point(history: History, point: int, site: Site | None) -> Trace:
 
 def _trace_refined(history: History, refinement: Refinement, point: int) -> Trace:
     label, unit = int(refinement.labels[point]), int(refinement.units[point])
+    if history.result.labels[point] == UNLABELLED:
+        text = (
+            f"Its instance has the confidence {refinement.confidence[label]:.3f}, under the least "
+            f"confidence of {history.result.min_confidence:g}."
+        )
+        return Trace(UNLABELLED, UNLABELLED, (Step("low-confidence", history.last_site, text),))
     name, before = history.masks.name, int(history.result.transferred[point])
     others = np.count_nonzero(refinement.unit_labels == label) - 1
     text = f"Refinement gave it the label of its unit, {unit}, which "

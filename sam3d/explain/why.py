@@ -61,8 +61,6 @@ class Why:
 
 def why(history: History, a: int, b: int, site: Site | None) -> Why:
     traces = first, second = trace_point(history, a, site), trace_point(history, b, site)
-    if history.result.refinement and not site:
-        return _why_refined(history, history.result.refinement, (a, b), traces)
     name = history.masks.name
     if first.label < 0 or second.label < 0:
         texts = [
@@ -71,6 +69,8 @@ def why(history: History, a: int, b: int, site: Site | None) -> Why:
             if trace.label < 0
         ]
         return Why("unlabelled", " ".join(texts), traces)
+    if history.result.refinement and not site:
+        return _why_refined(history, history.result.refinement, (a, b), traces)
     if first.label != second.label:
         return _why_apart(history, traces, site)
     join = history.ancestry.first_union(first.origin, second.origin)

@@ -10,6 +10,14 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Array, Labels
 from sam3d.errors import Sam3dError
+from sam3d.scans.benchmark_truth import is_benchmark_truth, scored_ids
+from sam3d.scans.classes import (
+    LABEL_MAP_NAME,
+    LabelMap,
+    find_label_map,
+    normal_name,
+    read_label_map,
+)
 from sam3d.scans.limits import MAX_VERTICES, require_within
 from sam3d.scans.names import Folder
 from sam3d.scans.pictures import map_array
@@ -27,6 +35,10 @@ class Truth:
     labels: Labels
     names: Mapping[int, str]
     protocol: str
+    warning: str = ""
+    """Names the wanted classes that match nothing."""
+    segments: Path | None = None
+    """The file that an aggregation's segments were read from."""
 
 
 def read_segments(path: Path | str, vertex_count: int | None) -> Labels:
@@ -70,40 +82,92 @@ def read_truth(
     vertex_count: int | None = None,
     segments: Path | None = None,
     classes: Collection[str] | None = None,
+    label_map: Path | None = None,
 ) -> Truth:
     """Ground truth from ScanNet's aggregation.json, or from any file that `read_labels` reads.
 
     An aggregation's ids are those of the segs.json that it names, so that file is used if it lies
     beside it, and else `segments`. With `classes`, instances of any other class are void.
+    `label_map` is ScanNet's TSV, which gives the raw labels their classes. Unset, it is looked for.
     """
     path = Path(path)
+    wanted = None if classes is None else sorted(set(map(normal_name, classes)))
+    label_map = label_map or (find_label_map(path) if wanted else None)
     content = read_json(path) if path.suffix.lower() == ".json" else {}
-    if "segGroups" not in content:
-        if classes is not None:
-            raise Sam3dError(f"{path} names no classes. A class list needs an aggregation.json.")
-        protocol = "Class-agnostic, on per-vertex ids; negative ids are void."
-        return Truth(read_labels(path, vertex_count), {}, protocol)
+    if "segGroups" in content:
+        segments = _segments_of(path, content, segments)
+        return _aggregation_truth(path, content, segments, vertex_count, wanted, label_map)
+    labels = read_labels(path, vertex_count)
+    if is_benchmark_truth(np.unique(labels)):
+        return _benchmark_truth(labels, wanted, label_map)
+    if wanted is not None:
+        raise Sam3dError(
+            f"{path} names no classes. A class list needs an aggregation.json, or the benchmark's "
+            "ids (class × 1000 + instance)."
+        )
+    return Truth(labels, {}, "Class-agnostic, on per-vertex ids; negative ids are void.")
 
-    segments_path = _segments_of(path, content, segments)
-    known, segment_of = np.unique(read_segments(segments_path, vertex_count), return_inverse=True)
-    wanted = None if classes is None else {name.strip().casefold() for name in classes}
+
+def _benchmark_truth(labels: Labels, wanted: list[str] | None, map_path: Path | None) -> Truth:
+    label_map = read_label_map(map_path) if map_path else LabelMap()
+    scored = scored_ids(np.unique(labels), wanted, label_map)
+    return Truth(
+        np.where(np.isin(labels, list(scored.names)), labels, UNLABELLED).astype(np.int32),
+        scored.names,
+        f"Class-agnostic, on {scored.benchmark}'s benchmark ids (class × 1000 + instance); "
+        f"unannotated vertices, {scored.void} are void.",
+        _unmatched_warning(scored.unknown, map_path),
+    )
+
+
+def _aggregation_truth(
+    path: Path,
+    content: dict[str, Any],
+    segments: Path,
+    vertex_count: int | None,
+    wanted: list[str] | None,
+    map_path: Path | None,
+) -> Truth:
+    known, segment_of = np.unique(read_segments(segments, vertex_count), return_inverse=True)
+    groups = _groups(content, path)
+    present = {normal_name(name) for name, _ in groups}
+    unmatched = [name for name in wanted or () if name not in present]
+    if wanted is None:
+        scored, void = present - set(VOID_CLASSES), "walls, floors and ceilings"
+    elif map_path:
+        label_map = read_label_map(map_path)
+        scored = label_map.labels_of(wanted)
+        void = f"all but {len(wanted)} classes, as {map_path.name} maps them,"
+        unmatched = [name for name in unmatched if not label_map.knows(name)]
+    else:
+        scored, void = set(wanted), f"all but {len(wanted)} classes, by their raw labels,"
     instance_of = np.full(len(known), UNLABELLED, np.int32)
     names = {}
-    for instance, (name, members) in enumerate(_groups(content, path)):
+    for instance, (name, members) in enumerate(groups):
         if not np.isin(members, known).all():
             raise Sam3dError(
-                f"{path} uses segments that {segments_path} lacks. Put the segs.json that it was "
+                f"{path} uses segments that {segments} lacks. Put the segs.json that it was "
                 "drawn on beside it."
             )
-        kind = name.strip().casefold()
-        if kind not in VOID_CLASSES if wanted is None else kind in wanted:
+        if normal_name(name) in scored:
             instance_of[np.searchsorted(known, members)] = instance
             names[instance] = name
-    void = "walls, floors and ceilings" if wanted is None else f"all but {len(wanted)} classes"
     protocol = (
         f"Class-agnostic, on labelled segment groups; unannotated vertices and {void} are void."
     )
-    return Truth(instance_of[segment_of], names, protocol)
+    warning = _unmatched_warning(unmatched, map_path)
+    return Truth(instance_of[segment_of], names, protocol, warning, segments)
+
+
+def _unmatched_warning(names: Collection[str], map_path: Path | None) -> str:
+    if not names:
+        return ""
+    remedy = (
+        f"Check them against {map_path.name}."
+        if map_path
+        else f"For a benchmark's classes, give ScanNet's {LABEL_MAP_NAME} with --label-map."
+    )
+    return f"These classes match nothing in the ground truth: {', '.join(names)}. {remedy}"
 
 
 def _groups(content: dict[str, Any], path: Path) -> list[tuple[str, Array]]:

@@ -13,6 +13,7 @@ from sam3d.progress import Progress, silent
 from sam3d.result import Result
 from sam3d.scoring.ap import ApScores, Matching, average_precision, match_instances
 from sam3d.scoring.fragmentation import Fragmentation, fragmentation
+from sam3d.scoring.protocol import corrections, protocol
 from sam3d.scoring.sizes import SizeHistogram, size_histogram
 from sam3d.scoring.views import (
     LinkedViews,
@@ -41,6 +42,8 @@ class Scores:
     matching: Matching | None
     """None without ground truth, as is `protocol`, the sentence that says what was void."""
     protocol: str | None
+    corrections: str = ""
+    """Says which pins and least confidence are in force. `protocol` ends with it."""
 
     @property
     def instances(self) -> int:
@@ -96,6 +99,7 @@ class Scorer:
         root, on_scene = (
             self._agreements(result, pins, progress) if self._left_out else (None, None)
         )
+        corrected = corrections(result.pins_in_force, result.min_confidence)
         return Scores(
             sizes=size_histogram(result.labels),
             labelled_share=float(result.labelled_share),
@@ -103,7 +107,8 @@ class Scorer:
             root_view_agreement=root,
             scene_view_agreement=on_scene,
             matching=match_instances(result.labels, truth.labels) if truth else None,
-            protocol=truth.protocol if truth else None,
+            protocol=protocol(truth, corrected) if truth else None,
+            corrections=corrected,
         )
 
     def _agreements(

@@ -1,11 +1,13 @@
 """Scores over a grid of settings."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
+from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.pins import Pin
@@ -46,6 +48,13 @@ def sweep_grid(
         base_params.changed(**dict(zip(axes, values, strict=True)))
         for values in product(*axes.values())
     ]
+
+
+def sweep_usage(usage: Usage, grid: Sequence[Params], sets_ensemble: bool) -> Usage:
+    """`usage`, for the cells of `grid`."""
+    stages = ("ensemble", "refine") if sets_ensemble else ()
+    replaced = dict.fromkeys(stages, "the sweep chooses each cell's last stage")
+    return replace(usage, variants=grid, replaced=replaced)
 
 
 def sweep(

@@ -7,6 +7,7 @@ import numpy as np
 from sam3d.arrays import Array, Labels
 from sam3d.errors import Sam3dError
 from sam3d.memo import Memo, lazy
+from sam3d.params import SCANNET_SEGMENTS
 from sam3d.progress import Progress
 from sam3d.scans.annotations import Truth, read_segments, read_truth
 from sam3d.scans.model import Scan, Surface
@@ -68,7 +69,7 @@ class Scene:
 
     def segments(self, k: float = 0.01, min_size: int = 20) -> Labels:
         """Numbered from 0. The scan's own segments stand for ScanNet's settings, the defaults."""
-        if self._given_segments is not None and (k, min_size) == (0.01, 20):
+        if self._given_segments is not None and (k, min_size) == SCANNET_SEGMENTS:
             return self._given_segments
         return self._segments.get(
             (k, min_size), lambda: over_segment(self.surface, k, min_size, self.graph)

@@ -17,7 +17,7 @@ from sam3d_viewer.state.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Layer, Pane
 
-_STAGES = {
+STAGES = {
     "sam3d": {"ensemble": False, "refine": False},
     "ensemble": {"ensemble": True, "refine": False},
     "refined": {"ensemble": False, "refine": True},
@@ -89,7 +89,7 @@ def _panes(
     snapshot: Snapshot, names: Sequence[str], is_own: bool, progress: Progress
 ) -> list[Pane | None]:
     """Other labellings borrow their colours from the first of the method's stages on show."""
-    stages = {n: varied(snapshot, progress, **_STAGES[n]) for n in names if n in _STAGES}
+    stages = {n: varied(snapshot, progress, **STAGES[n]) for n in names if n in STAGES}
     model = [*stages.values(), snapshot][0]
     edges, swatches = snapshot.result.scene.graph.edges, snapshot.outcome.palette.swatches
 

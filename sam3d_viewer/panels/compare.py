@@ -31,6 +31,7 @@ from sam3d_viewer.state.comparison import (
 )
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button, tooltip
 from sam3d_viewer.widgets.form import SettingsForm
@@ -110,6 +111,9 @@ class ComparePanel(PatientPanel[Compared | None]):
         self.delta = SettingsForm(s for s in declared(Params) if s.name == "delta")
         self.delta.edited.connect(lambda name, value: document.set_params(**{name: value}))
         document.edited.connect(lambda: self.delta.show_values(document.params))
+        document.changed.connect(
+            lambda: self.delta.disable(window_usage(document).without_effect())
+        )
         buttons = row((self.keep, 1), self.swap, self.restore, self.stop)
         content = column(buttons, choices, self.delta, self.introduction, (self._findings, 1))
         content.addStretch(0)

@@ -58,8 +58,8 @@ class InstancesPanel(ResultPanel[_Content]):
             tooltip(f"List geometry-only instances under {_SMALL_VERTICES} vertices")
         )
         self.small.toggled.connect(self._on_small_toggled)
-        self.confidence = slider(0, 100, "Hide instances of lower confidence", 10)
-        self.confidence.valueChanged.connect(lambda n: document.show(min_confidence=n / 100))
+        self.confidence = slider(0, 100, "Unlabel instances of lower confidence", 10)
+        self.confidence.valueChanged.connect(lambda n: document.set_params(min_confidence=n / 100))
         self._least = label(wrap=False)
         self._filter = boxed(row(self._least, (self.confidence, 1)))
         self.table = Table("There are no instances here.")
@@ -108,9 +108,9 @@ class InstancesPanel(ResultPanel[_Content]):
         self.count.setText(f"{content.shown.sum():,} in {where}")
         self.small.setVisible(not snapshot.site and bool(result.ensemble or result.refinement))
         self._filter.setVisible(not snapshot.site and result.confidence is not None)
-        self._least.setText(f"Confidence ≥ {display.min_confidence:.2f}")
+        self._least.setText(f"Confidence ≥ {result.min_confidence:.2f}")
         with QSignalBlocker(self.confidence):
-            self.confidence.setValue(round(self.document.display.min_confidence * 100))
+            self.confidence.setValue(round(self.document.params.min_confidence * 100))
         if (
             filled := (weakref.ref(snapshot.outcome), snapshot.site, display, self._show_small)
         ) != self._filled:
@@ -210,7 +210,6 @@ def _list_instances(snapshot: Snapshot, show_small: bool) -> _Content:
         columns.append(
             Column("Confidence", result.confidence[labels], ".2f", "How well its views agree")
         )
-        shown &= result.confidence[labels] >= snapshot.display.min_confidence
     is_hidden = np.isin(labels, [snapshot.label_of(handle) for handle in snapshot.display.hidden])
     notes = ("", "geometry only", "hidden", "hidden")
     columns.append(Column("", is_geometry + 2 * is_hidden, notes.__getitem__))

@@ -14,6 +14,7 @@ from sam3d.cli.arguments import class_names
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 from sam3d.scans.annotations import Truth
+from sam3d.scans.classes import spell_class_list
 from sam3d.scoring.ap import MIN_VERTICES, TrueInstance, Verdict
 from sam3d.scoring.metrics import METRICS
 from sam3d.scoring.scorer import Scores
@@ -85,11 +86,12 @@ class ScorePanel(PatientPanel[Scored]):
         self._with_truth = boxed(
             column(row((self.verdicts, 1), self.errors), (self.table, 1), self._class_row)
         )
-        self.protocol = label(role="hint")
+        self.unmatched, self.protocol = label(role="warning"), label(role="hint")
         self.add_truth = button("Choose ground truth…", self._choose_truth)
         content = column(
             self._tiles,
             (self._with_truth, 1),
+            self.unmatched,
             self.protocol,
             row(self.add_truth, None),
         )
@@ -114,7 +116,9 @@ class ScorePanel(PatientPanel[Scored]):
         tip = f"{agreement.help} The root cloud alone scores {root.text(scores)}."
         self.figures[agreement.name].setToolTip(tooltip(tip))
         self._show_sizes(scores.sizes)
-        self.protocol.setText(scores.protocol or _NO_TRUTH)
+        self.protocol.setText(scores.protocol or f"{_NO_TRUTH} {scores.corrections}".strip())
+        self.unmatched.setText(truth.warning if truth else "")
+        self.unmatched.setVisible(bool(self.unmatched.text()))
         self._with_truth.setVisible(truth is not None)
         self.add_truth.setVisible(bool(snapshot.workspace.scan.mesh and not truth))
         self._grid.setRowMinimumHeight(8, 0 if truth else 70)  # the table's room, for the histogram
@@ -122,7 +126,7 @@ class ScorePanel(PatientPanel[Scored]):
             classes = snapshot.display.classes
             self._class_row.setVisible(bool(truth.names or classes))
             if not self.classes.isModified():
-                self.classes.setText(", ".join(classes or ()))
+                self.classes.setText(spell_class_list(classes or ()))
             self._show_instances(scores.matching.instances, truth)
         self._on_changed()
 
@@ -220,7 +224,7 @@ class ScorePanel(PatientPanel[Scored]):
             self.document.noticed.emit(str(error))
 
     def _choose_classes(self) -> None:
-        kinds = "One class a line (*.txt *.csv);;All files (*)"
+        kinds = "A list of classes (*.txt *.csv);;All files (*)"
         if path := QFileDialog.getOpenFileName(self, "A list of classes", filter=kinds)[0]:
             self._set_classes(path)
 

@@ -15,10 +15,13 @@ from PySide6.QtWidgets import (
 )
 
 from sam3d.cli.arguments import numbers
+from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import RULES
 from sam3d.progress import Progress
+from sam3d.scans.options import ScanOptions
 from sam3d.scoring.metrics import METRICS
+from sam3d.scoring.sweep import sweep_grid
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.sweep_chart import SweepChart, setting_name
 from sam3d_viewer.panels.thumbnails import Thumbnails
@@ -95,6 +98,8 @@ class SweepPanel(ResultPanel[None]):
             box.activated.connect(self._show)
         self.sweeper.changed.connect(self.refresh)
         document.edited.connect(self._follow_band)
+        document.edited.connect(self._show)
+        self.both_ensembles.toggled.connect(self._show)
         document.opened.connect(self._show)  # lets go of the old scan, even out of sight
 
     @property
@@ -130,6 +135,12 @@ class SweepPanel(ResultPanel[None]):
         else:
             self._start()
 
+    def _why_cells_are_alike(self) -> str:
+        """Why no axis of the grid would have an effect; empty if one would."""
+        stages = [False, True] * self.both_ensembles.isChecked()
+        grid = sweep_grid(self.document.params, ensembles=stages)
+        return Usage(ScanOptions(), grid[0], variants=grid).without_effect().get("delta", "")
+
     def _start(self) -> None:
         self._problem = ""
         try:
@@ -161,7 +172,12 @@ class SweepPanel(ResultPanel[None]):
         self.band.setVisible(self.band.count() > 1)
         self.bar.setVisible(is_running)
         self._body.setCurrentIndex(1 if sweep else 0)
-        warning = self._problem or _STALE * self.sweeper.is_stale
+        why = self._why_cells_are_alike()
+        for control in (self.deltas, self.voxel_sizes, self.every_rule):
+            control.setEnabled(not why)
+        self.run.setEnabled(is_running or not why)
+        warning = f"δ, the voxel size and the rule have no effect: {why}." if why else ""
+        warning = warning or self._problem or _STALE * self.sweeper.is_stale
         for line, text in ((self.warning, warning), (self.note, self._summary(sweep))):
             line.setText(text)
             line.setToolTip(tooltip(text))

@@ -104,12 +104,10 @@ def dimmed(colors: Colors, background: Rgb | None, lit: Flags | None = None) -> 
 
 def shown_flags(snapshot: Snapshot, labels: Labels) -> Flags | None:
     """Which points are drawn; None for all."""
-    display, confidence = snapshot.display, snapshot.result.confidence
+    display = snapshot.display
     if display.isolate and snapshot.label != UNLABELLED:
         return np.equal(labels, snapshot.label)
     hidden = {snapshot.label_of(handle) for handle in display.hidden} - {UNLABELLED}
-    if confidence is not None and not snapshot.site:
-        hidden.update(np.flatnonzero(confidence < display.min_confidence).tolist())
     return ~np.isin(labels, list(hidden)) if hidden else None
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import AfterValidator, Field
 
 from sam3d.errors import Sam3dError
-from sam3d.settings import Settings, Shown
+from sam3d.settings import NoEffect, Settings, Shown
 from sam3d_viewer.state.selection import Display, Handle
 from sam3d_viewer.viewport.camera import Camera
 
@@ -55,6 +55,18 @@ def _usable(camera: Camera) -> Camera:
     return camera
 
 
+def _only_in(*templates: Template) -> NoEffect:
+    return NoEffect(
+        lambda recipe, _: recipe.template not in templates,
+        f"it needs the template {' or '.join(templates)}",
+    )
+
+
+_VIDEO_ONLY = NoEffect(lambda _, c: not c.may_be_video, "the figure is not a video")
+_PICTURE_ONLY = NoEffect(lambda _, c: not c.may_be_picture, "the figure is a video")
+_WIDTH_DECIDES = NoEffect(lambda recipe, _: bool(recipe.width), "the width is given in pixels")
+_INSET_ONLY = NoEffect(lambda r, _: not any(row.inset for row in r.rows), "there is no inset")
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -89,18 +101,20 @@ class Recipe(Settings):
     template: Annotated[Template, Shown("Template")] = Field(
         default="comparison", description="The kind of figure."
     )
-    panels: tuple[str, ...] = Field(default=(), max_length=MOST_PANELS)
+    panels: Annotated[tuple[str, ...], _only_in("comparison")] = Field(
+        default=(), max_length=MOST_PANELS
+    )
     """Keys of `PANELS`, and label files. With none: the paper's stages, and any ground truth."""
     rows: tuple[Row, ...] = Field(default=(Row(),), min_length=1, max_length=MOST_ROWS)
     captions: tuple[tuple[str, Annotated[str, Field(max_length=LONGEST_CAPTION)]], ...] = ()
     """Pairs of a caption's key and the text that replaces its own."""
-    node: tuple[int, int] | None = None
+    node: Annotated[tuple[int, int] | None, _only_in("levels", "merge")] = None
     """The merge's level and position; the levels follow this node's first frame."""
-    instance: Handle | None = None
-    deltas: tuple[float, ...] = Field(
+    instance: Annotated[Handle | None, _only_in("instance")] = None
+    deltas: Annotated[tuple[float, ...], _only_in("grid")] = Field(
         default=(0.3, 0.5, 0.7, 0.9), min_length=1, max_length=MOST_GRID_VALUES
     )
-    voxel_sizes: tuple[float, ...] = Field(
+    voxel_sizes: Annotated[tuple[float, ...], _only_in("grid")] = Field(
         default=(0.03, 0.05, 0.1), min_length=1, max_length=MOST_GRID_VALUES
     )
 
@@ -110,7 +124,7 @@ class Recipe(Settings):
         le=1200,
         description="The figure's width on paper, against which the captions' size holds.",
     )
-    dpi: Annotated[int, Shown("DPI", step=50)] = Field(
+    dpi: Annotated[int, Shown("DPI", step=50), _WIDTH_DECIDES, _PICTURE_ONLY] = Field(
         default=600, ge=50, le=2400, description="Pixels an inch of the print width."
     )
     width: Annotated[int | None, Shown("Pixels across", "PX", 100)] = Field(
@@ -119,9 +133,9 @@ class Recipe(Settings):
         le=WIDEST_PX,
         description=f"The width in pixels. Unset, the DPI decides, and a video has {_VIDEO_PX}.",
     )
-    columns: Annotated[int | None, Shown("Columns")] = Field(
-        default=None, ge=1, le=MOST_PANELS, description="Panels a line, before it wraps."
-    )
+    columns: Annotated[
+        int | None, Shown("Columns"), _only_in("comparison", "levels", "instance")
+    ] = Field(default=None, ge=1, le=MOST_PANELS, description="Panels a line, before it wraps.")
     background: Annotated[Literal["white", "dark", "transparent"], Shown("Background")] = Field(
         default="white", description="What lies behind the panels."
     )
@@ -137,7 +151,7 @@ class Recipe(Settings):
     trim: Annotated[bool, Shown("Trim margins")] = Field(
         default=True, description="Crop the panels, all alike, to what they show."
     )
-    inset_zoom: Annotated[float, Shown("Inset zoom", step=0.5)] = Field(
+    inset_zoom: Annotated[float, Shown("Inset zoom", step=0.5), _INSET_ONLY] = Field(
         default=2.5, ge=1.5, le=12, description="How many times an inset enlarges."
     )
     font: Annotated[Literal["serif", "sans"], Shown("Font")] = Field(
@@ -146,15 +160,15 @@ class Recipe(Settings):
     font_size: Annotated[float, Shown("Font size", "pt", 0.5)] = Field(
         default=9, ge=4, le=48, description="The captions' size at the print width."
     )
-    notes: Annotated[bool, Shown("Counts")] = Field(
-        default=True, description="Counts of frames, masks and instances under the panels."
+    notes: Annotated[bool, Shown("Counts"), _only_in("levels", "merge", "grid", "instance")] = (
+        Field(default=True, description="Counts of frames, masks and instances under the panels.")
     )
-    motion: Annotated[Literal["turntable", "growth"] | None, Shown("Motion")] = Field(
+    motion: Annotated[Literal["turntable", "growth"] | None, Shown("Motion"), _VIDEO_ONLY] = Field(
         default=None,
         description="What a video shows: the figure turning, or the merge growing level by level. "
         "Unset, the levels grow and the other templates turn.",
     )
-    seconds: Annotated[float, Shown("Length", "s")] = Field(
+    seconds: Annotated[float, Shown("Length", "s"), _VIDEO_ONLY] = Field(
         default=8, ge=0.1, le=120, description="A video's length."
     )
 

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from sam3d.arrays import Colors
 from sam3d.errors import Sam3dError
+from sam3d.export.inputs import protect_file
 from sam3d.memo import Memo
 from sam3d.params import Params
 from sam3d.progress import Progress
@@ -156,6 +157,7 @@ class Sweeper(QObject):
             progress(f"Saving {path.name}", 0, 0)
             if path.resolve().is_relative_to(scan.path.resolve()):
                 raise Sam3dError(f"{path} is inside the scan's folder. Choose another place.")
+            protect_file(path, scan)
             if path.suffix.lower() == ".csv":
                 write_csv(path, cells)
             else:

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from sam3d_viewer.viewport.content import Rgb
+from sam3d_viewer.widgets.wheel import require_focus_for_wheel
 
 SPACING = 6
 _ICON_COLOR = QColor(122, 131, 145)  # reads on both themes
@@ -130,7 +131,10 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int) -> QBoxLay
         if part is None:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
+            for index in range(part.count()):  # such as a grid's or a form's
+                require_focus_for_wheel(cell.widget() if (cell := part.itemAt(index)) else None)
             layout.addLayout(part, stretch)
         else:
+            require_focus_for_wheel(part)
             layout.addWidget(part, stretch)
     return layout

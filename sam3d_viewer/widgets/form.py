@@ -1,11 +1,11 @@
 """Editors for declared settings, so that no panel repeats a default, a range or a help text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 
 from sam3d.settings import Declared, Settings
 from sam3d_viewer.widgets.basics import boxed, label, row, slider, tool_button, tooltip
+from sam3d_viewer.widgets.wheel import require_focus_for_wheel
 
 UNSET = "auto"
 
@@ -41,7 +42,6 @@ class _Number(QDoubleSpinBox):
         self.setSuffix(f" {setting.shown.unit}" if setting.shown.unit.islower() else "")
         self.setKeyboardTracking(False)
         self.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     @property
     def number(self) -> float | None:
@@ -67,6 +67,7 @@ class SettingsForm(QWidget):
         self.editors: dict[str, QWidget] = {}
         self.sliders: dict[str, QSlider] = {}
         self.resets: dict[str, QToolButton] = {}
+        self._lines: dict[str, list[QWidget]] = {}
         self._settings = {setting.name: setting for setting in settings}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -83,7 +84,7 @@ class SettingsForm(QWidget):
                 if isinstance(editor, _Number):
                     editor.setValue(editor.minimum() if value is None else value)
                 elif isinstance(editor, QCheckBox):
-                    editor.setChecked(value)
+                    editor.setChecked(bool(value))
                 elif isinstance(editor, QComboBox):
                     editor.setCurrentText(value or UNSET)
                 elif isinstance(editor, QLineEdit):
@@ -91,6 +92,14 @@ class SettingsForm(QWidget):
             if held := self.sliders.get(name):
                 with QSignalBlocker(held):
                     held.setValue(round(value / setting.shown.step))
+
+    def disable(self, reasons: Mapping[str, str]) -> None:
+        """Disable the settings that have no effect, and say why in their tooltips. Reset works."""
+        for name, widgets in self._lines.items():
+            why = f" It has no effect: {reasons[name]}." if name in reasons else ""
+            for widget in widgets:
+                widget.setEnabled(not why)
+                widget.setToolTip(tooltip(self._settings[name].help + why))
 
     def _add(self, setting: Declared) -> None:
         name, line = setting.name, self._grid.rowCount()
@@ -104,15 +113,19 @@ class SettingsForm(QWidget):
             f"Reset {setting.shown.label}",
             lambda: self.edited.emit(name, setting.default),
         )
-        for widget in (title, editor):
-            widget.setToolTip(tooltip(setting.help))
+        widgets = self._lines[name] = [title, editor]
         if setting.kind is Path:
             browse = tool_button("folder-open-outline", "Choose", lambda: self._browse(setting))
             editor = boxed(row((editor, 1), browse))
+            widgets.append(editor)
         for place, widget in enumerate((title, editor, reset)):
             self._grid.addWidget(widget, line, place)
         if setting.shown.slider:
-            self._grid.addWidget(self._slider(setting, *setting.shown.slider), line + 1, 0, 1, 3)
+            widgets.append(self._slider(setting, *setting.shown.slider))
+            self._grid.addWidget(widgets[-1], line + 1, 0, 1, 3)
+        for widget in widgets:
+            widget.setToolTip(tooltip(setting.help))
+            require_focus_for_wheel(widget)
 
     def _editor(self, setting: Declared) -> QWidget:
         def send(value: Any) -> None:
@@ -141,7 +154,6 @@ class SettingsForm(QWidget):
     def _slider(self, setting: Declared, low: float, high: float) -> QSlider:
         step = setting.shown.step
         made = slider(round(low / step), round(high / step), setting.shown.label, 5)
-        made.setToolTip(tooltip(setting.help))
         made.valueChanged.connect(lambda n: self.edited.emit(setting.name, round(n * step, 6)))
         self.sliders[setting.name] = made
         return made

@@ -10,6 +10,7 @@ from sam3d.cli.command import run_command
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.coloring import is_available
 from sam3d_viewer.state.selection import COLOR_MODES
+from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.camera import Vector
 from sam3d_viewer.window import help as help_dialogs
@@ -41,6 +42,9 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
     def nudge(step: float) -> None:
         document.set_params(delta=min(max(round(document.params.delta + step, 6), 0), 100))
 
+    def has_delta() -> bool:
+        return "delta" not in window_usage(document).without_effect()
+
     def press(panel: str, button: str) -> None:
         window.docks.bring_up(panel)
         getattr(window.panels[panel], button).click()
@@ -48,15 +52,21 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
     def copy_command() -> None:
         assert document.workspace
         scan = document.workspace.scan
-        line = run_command(scan.path, scan.options, document.params, pins=document.pins)
+        line = run_command(
+            scan.path,
+            scan.options,
+            document.params,
+            pins=document.pins,
+            classes=document.display.classes,
+        )
         QApplication.clipboard().setText(line)
         window.statusBar().showMessage("The command is on the clipboard.", 4000)
 
     add(menu, "&Undo", document.undo, "Ctrl+Z", "undo", lambda: document.edits.can_undo)
     add(menu, "&Redo", document.redo, "Ctrl+Shift+Z", "redo", lambda: document.edits.can_redo)
     menu.addSeparator()
-    add(menu, "Raise δ", lambda: nudge(0.05), "]")
-    add(menu, "Lower δ", lambda: nudge(-0.05), "[")
+    add(menu, "Raise δ", lambda: nudge(0.05), "]", enabled=has_delta)
+    add(menu, "Lower δ", lambda: nudge(-0.05), "[", enabled=has_delta)
     switch("ensemble", "&Ensemble", "E")
     switch("refine", "Re&fine", "R")
     menu.addSeparator()

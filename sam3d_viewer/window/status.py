@@ -4,8 +4,11 @@ import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from sam3d.merging.tree import Site
+from sam3d.scoring.sizes import count_instances, labelled_share
 from sam3d_viewer.state.compiling import compile_watch
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Outcome
 from sam3d_viewer.widgets.basics import SPACING, button, label
 
@@ -18,7 +21,7 @@ class StatusBar(QStatusBar):
         super().__init__()
         self._document = document
         self._counting = document.lanes.new(quiet=True)
-        self._counted: Outcome | None = None
+        self._counted: tuple[Outcome, list[Site]] | None = None
         self._polls = 0
         self.figures = label(wrap=False)
         self.task = label(role="hint", wrap=False)
@@ -38,14 +41,14 @@ class StatusBar(QStatusBar):
         self._poll()
 
     def _on_changed(self) -> None:
-        shown = self._document.shown
-        if not isinstance(shown, Outcome):
+        shown, snapshot = self._document.shown, self._document.snapshot
+        if not snapshot:
             self._counting.drop()
             self._counted = None
             self.figures.setText("Masks are yet to be computed" if shown else "")
-        elif shown is not self._counted:
-            self._counted = shown
-            self._counting.submit(lambda _: _figures(shown), self.figures.setText)
+        elif (key := (snapshot.outcome, [n.site for n in snapshot.nodes])) != self._counted:
+            self._counted = key
+            self._counting.submit(lambda _: _figures(snapshot), self.figures.setText)
 
     def _poll(self) -> None:
         status, is_stale = self._document.lanes.status, self._document.is_stale
@@ -64,12 +67,15 @@ class StatusBar(QStatusBar):
         self.bar.setValue(round(1000 * done / max(total, 1)))
 
 
-def _figures(outcome: Outcome) -> str:
-    result = outcome.result
-    present = np.bincount(result.labels + 1)[1:] > 0
-    instances, plain = present[: len(result.masks)].sum(), present[len(result.masks) :].sum()
-    rest = f" and {plain:,} of geometry only" if plain else ""
-    return (
-        f"{instances:,} instances{rest}  ·  {result.labelled_share:.0%} labelled  ·  "
-        f"updated in {outcome.seconds * 1000:,.0f} ms"
-    )
+def _figures(snapshot: Snapshot) -> str:
+    """Of the nodes on show, or else of the scene."""
+    result, nodes = snapshot.result, snapshot.nodes
+    labels = np.concatenate([node.labels for node in nodes]) if nodes else result.labels
+    geometry_only = count_instances(labels[labels >= len(result.masks)])
+    counts = f"{count_instances(labels) - geometry_only:,} "
+    counts += f"masks at level {nodes[0].level}" if nodes else "instances"
+    counts += f" and {geometry_only:,} of geometry only" if geometry_only else ""
+    share = f"{labelled_share(labels):.0%} labelled"
+    if not nodes and result.labelled_share != labelled_share(labels):
+        share += f" ({result.labelled_share:.0%} before the ensemble)"
+    return f"{counts}  ·  {share}  ·  updated in {snapshot.outcome.seconds * 1000:,.0f} ms"

@@ -10,6 +10,7 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import COLOR_MODES
 from sam3d_viewer.state.workspace import Outcome
 from sam3d_viewer.widgets.basics import label, slider
+from sam3d_viewer.widgets.wheel import require_focus_for_wheel
 from sam3d_viewer.window.actions import Actions
 
 _CUT_STEPS = 200
@@ -48,6 +49,7 @@ class ToolBar(QToolBar):
             self.addWidget(label(f"  {title} ", "hint", wrap=False))
             self.addWidget(widget)
             widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # the keys stay with the view
+            require_focus_for_wheel(widget)
             widget.setFixedWidth(8 * self.fontMetrics().height())
         self.addSeparator()
         self.addActions([actions.named[name] for name in _LAST_GROUP if name in actions.named])

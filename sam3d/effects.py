@@ -1,0 +1,79 @@
+"""Which of the settings that a user chose have no effect, and why.
+
+Each case is declared beside its setting, as a `NoEffect`. Commands warn of them, summaries record
+them, and the viewer disables their controls.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated
+
+from sam3d.params import Params
+from sam3d.scans.options import ScanOptions
+from sam3d.settings import WITHOUT_SAM, WITHOUT_TRUTH, Context, Settings, flag
+
+if TYPE_CHECKING:
+    from sam3d.scans.model import Scan
+
+
+class CommandOptions(Settings):
+    """Options of commands that are neither scan options nor parameters."""
+
+    classes: Annotated[tuple[str, ...] | None, WITHOUT_TRUTH] = None
+    precision: Annotated[str | None, WITHOUT_SAM] = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How a command or a window uses its settings."""
+
+    options: ScanOptions
+    params: Params
+    scan: "Scan | None" = None
+    """Once it is open, it tells which mesh and ground truth were found beside the frames."""
+    context: Context = field(default_factory=Context)
+    """What is shown. The facts about the scan are filled in here."""
+    others: Sequence[Settings] = ()
+    variants: Sequence[Params] = ()
+    """The parameters of each result, where a sweep or a figure makes several."""
+    replaced: Mapping[str, str] = field(default_factory=dict)
+    """The reason for each setting whose value the command replaces with its own."""
+
+    def without_effect(self) -> dict[str, str]:
+        """The reason for each setting that affects none of the results, whatever its value."""
+        variants = self.variants or [self.params]
+        context = self._full_context(variants)
+        first, *rest = (params.without_effect(context) for params in variants)
+        reasons = {name: why for name, why in first.items() if all(name in one for one in rest)}
+        for group in (self.options, *self.others):
+            reasons |= group.without_effect(context)
+        return reasons | dict(self.replaced)
+
+    def ignored(self, typed: Collection[str] = ()) -> dict[str, str]:
+        """Those of them that the user chose: the `typed` ones, and any not at its default."""
+        groups = (self.options, self.params, *self.others)
+        chosen = set(typed).union(*(group.non_default() for group in groups))
+        reasons = self.without_effect()
+        return {
+            name: why
+            for name, why in reasons.items()
+            if name in (typed if name in self.replaced else chosen)
+        }
+
+    def _full_context(self, variants: Sequence[Params]) -> Context:
+        truth = self.scan.truth if self.scan else None
+        has_truth = bool(truth or not self.scan)
+        may_be_on_segments = has_truth and (not truth or truth.suffix.lower() == ".json")
+        return replace(
+            self.context,
+            runs_sam=not self.options.masks,
+            fuses_mesh=not (self.scan or self.options).mesh,
+            has_truth=has_truth,
+            reads_segments=may_be_on_segments
+            or any(p.uses_segments(self.context) and p.takes_given_segments for p in variants),
+        )
+
+
+def warnings_about(reasons: Mapping[str, str]) -> list[str]:
+    """A sentence for each setting, which is named by its command-line option."""
+    return [f"Warning: {flag(name)} has no effect: {why}." for name, why in reasons.items()]

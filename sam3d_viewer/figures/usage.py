@@ -1,0 +1,36 @@
+"""Which settings have an effect on a figure."""
+
+from sam3d.effects import Usage
+from sam3d.settings import Context
+from sam3d_viewer.figures.comparing import STAGES
+from sam3d_viewer.state.recipe import Recipe, default_panels
+from sam3d_viewer.state.snapshot import Snapshot
+
+
+def figure_usage(snapshot: Snapshot, recipe: Recipe, suffix: str) -> Usage:
+    """`suffix` is that of the file to be written."""
+    params, scan, is_video = (
+        snapshot.result.params,
+        snapshot.workspace.scan,
+        suffix.lower() == ".mp4",
+    )
+    template = "levels" if is_video and recipe.motion == "growth" else recipe.template
+    panels = (recipe.panels or default_panels(snapshot.result)) if template == "comparison" else ()
+    variants = [params.changed(**STAGES[name]) for name in panels if name in STAGES]
+    replaced = {}
+    if template == "grid":
+        replaced = dict.fromkeys(("delta", "voxel_size"), "the grid has lists of its own")
+    elif template in ("levels", "merge"):
+        variants = [params.changed(**STAGES["sam3d"])]
+        replaced = dict.fromkeys(("ensemble", "refine"), "this figure shows only the merge tree")
+    elif template == "comparison":
+        is_on_show = {"ensemble": "ensemble" in panels, "refine": "refined" in panels}
+        differing = (n for n, on in is_on_show.items() if getattr(params, n) != on)
+        replaced = dict.fromkeys(differing, "--panels chooses the stages of a comparison")
+    context = Context(
+        has_classes=False,
+        shows_segments="segments" in panels,
+        may_be_video=is_video,
+        may_be_picture=not is_video,
+    )
+    return Usage(scan.options, params, scan, context, [recipe], variants, replaced)
