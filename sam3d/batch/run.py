@@ -100,7 +100,7 @@ def perform(
             if placed.problem:
                 tell(f"Warning: A pin ({placed.pin.kind}) has no effect: {placed.problem}.")
         with timed("writing"):
-            job = ExportJob.of(pipeline, result, run.site, run.min_confidence)
+            job = ExportJob.of(pipeline, result, run.site)
             _write_files(folder, run, job, progress)
         with timed("scores"):
             scores = _scores(run, pipeline, job, progress)
