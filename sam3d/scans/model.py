@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sam3d.arrays import Array, Colors, Indices, Points
+from sam3d.scans.lens import Lens
 from sam3d.scans.options import PoseConvention, ScanOptions
 
 
@@ -21,6 +22,24 @@ class Intrinsics:
     cy: float
     width: int
     height: int
+
+    @property
+    def pinhole(self) -> tuple[float, float, float, float]:
+        return self.fx, self.fy, self.cx, self.cy
+
+    def resized(self, width: int, height: int) -> "Intrinsics":
+        """For the same view at another image size."""
+        x, y = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
+        return Intrinsics(self.fx * x, self.fy * y, cx, cy, width, height)
+
+    def unproject(self, columns: Array, rows: Array) -> tuple[Array, Array]:
+        """x and y of the rays through these pixels, at a depth of 1."""
+        return (columns - self.cx) / self.fx, (rows - self.cy) / self.fy
+
+    def project(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """The columns and rows at which rays of this x and y, at a depth of 1, meet the image."""
+        return x * self.fx + self.cx, y * self.fy + self.cy
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +66,33 @@ class Frame:
     read_color: Callable[[], Colors]
     fingerprint: str = ""
     """Changes when the images' files or the depth scale do. Empty if there are no files."""
+    color_lens: Lens | None = None
+    """The distortion of the colour image and of its masks. Depth is undistorted as it is read."""
+
+    def color_rays(self, columns: Array, rows: Array) -> tuple[Array, Array]:
+        """x and y, at a depth of 1, of the rays through these pixels of the colour image."""
+        x, y = self.color_intrinsics.unproject(columns, rows)
+        return self.color_lens.undistort(x, y) if self.color_lens else (x, y)
+
+    def color_pixels_at(
+        self, rows: Array, columns: Array, height: int, width: int
+    ) -> tuple[Indices, Indices]:
+        """The rows and columns that these depth pixels have in a picture of the colour view.
+
+        The picture is `height` × `width`, whatever the colour image's size. -1 is outside it.
+        """
+        d, c = self.depth_intrinsics, self.color_intrinsics
+        if self.color_lens:
+            maps = self.color_lens.stored_pixels(d.pinhole, (d.width, d.height), c.pinhole)
+            xs, ys = (values[rows, columns] for values in maps)
+        else:
+            xs, ys = c.project(*d.unproject(columns, rows))
+
+        def places(pixels: Array, full: int, size: int) -> Indices:
+            place = np.floor((pixels + 0.5) * size / full + 1e-6)
+            return np.where((place >= 0) & (place < size), place, -1).astype(np.int32)
+
+        return places(ys, c.height, height), places(xs, c.width, width)
 
     def color_pixels(self, height: int, width: int) -> tuple[Indices, Indices]:
         """For each depth row and each depth column, its place in a picture of the colour view.
@@ -66,15 +112,17 @@ class Frame:
 
     def on_depth_grid(self, image: Array, outside: int) -> Array:
         """`image`, a picture of the colour view at any size, sampled at each depth pixel."""
-        if self.color_intrinsics == self.depth_intrinsics and image.shape[:2] == (
-            self.depth_intrinsics.height,
-            self.depth_intrinsics.width,
-        ):
+        d = self.depth_intrinsics
+        is_registered = not self.color_lens and self.color_intrinsics == d
+        if is_registered and image.shape[:2] == (d.height, d.width):
             return image
-        rows, columns = self.color_pixels(*image.shape[:2])
-        sampled = image.take(rows, axis=0).take(columns, axis=1)
-        sampled[rows < 0] = outside
-        sampled[:, columns < 0] = outside
+        all_rows, all_columns = np.ogrid[: d.height, : d.width]
+        rows, columns = self.color_pixels_at(all_rows, all_columns, *image.shape[:2])
+        if self.color_lens:
+            sampled: Array = image[rows, columns]
+        else:  # Rows and columns are independent, which is several times faster.
+            sampled = image.take(rows[:, 0], axis=0).take(columns[0], axis=1)
+        sampled[(rows < 0) | (columns < 0)] = outside
         return sampled
 
 

@@ -128,7 +128,7 @@ def test_a_bad_scan_or_parameter_gets_a_message_and_the_scene_stays(window, tmp_
     assert window.banner.isVisible()
     assert "<b>nothing does not exist" in window.banner.message.text()
     assert window.document.snapshot is snapshot
-    little = type("Memory", (), {"total": 1000})
+    little = type("Memory", (), {"total": 1000, "available": 1000})
     monkeypatch.setattr("psutil.virtual_memory", lambda: little)
     type_into(window, window.panels["Parameters"].main.editors["voxel_size"], "0.01")
     assert "Use a larger voxel size" in window.banner.message.text()
