@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sam3d.errors import Sam3dError
 from sam3d.scans import find_parts, is_scan
-from sam3d.scans.layouts import sens
+from sam3d.scans.layouts import is_one_recording, recordings_in
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
 
@@ -29,11 +29,11 @@ def find_scans(root: Path, options: ScanOptions, leave: Collection[Path] = ()) -
             return
         # One recording makes its folder a scan, as in ScanNet, but the root may hold others too.
         if _has_given_parts(path, options) or (
-            is_scan(path) and not (path == root and sens.matches(folder))
+            is_scan(path) and not (path == root and is_one_recording(folder))
         ):
             yield path
             return
-        found = folder.files("*.sens")
+        found = recordings_in(folder)
         for child in folder.folders("*"):
             found += search(child, {*above, path.resolve()})
         yield from found or ([path] if path != root and _looks_partial(path) else [])
@@ -41,7 +41,7 @@ def find_scans(root: Path, options: ScanOptions, leave: Collection[Path] = ()) -
     scans: dict[str, Path] = {}
     for path in sorted(search(root, left), key=Path.is_file):
         name = path.relative_to(root).as_posix() if path != root else root.name
-        short = name[: -len(".sens")] if path.is_file() else name
+        short = name.removesuffix(path.suffix) if path.is_file() else name
         scans[name if short in scans else short] = path
     if not scans:
         raise Sam3dError(f"{root} holds no scan. `sam3d info` on one of its folders says why.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from sam3d.errors import Sam3dError
 from sam3d.scans.cameras import Camera, camera_from_numbers
+from sam3d.scans.faults import Unusable
 from sam3d.scans.lens import Lens
 from sam3d.scans.names import Folder
 from sam3d.scans.pictures import ImageFile
@@ -123,6 +124,14 @@ def camera_from_keys(content: Mapping[str, Any], source: object) -> Camera:
         raise unknown_lens("with a k4 of the eighth power", source)
     camera = camera_from_numbers(numbers, source, size)
     return replace(camera, lens=lens_from_numbers(coefficients, source, fisheye))
+
+
+def stored_camera(content: Mapping[str, Any], source: object) -> Camera | Unusable:
+    """One frame's camera, or the fault for which that frame is skipped."""
+    try:
+        return camera_from_keys(content, source)
+    except Sam3dError as error:
+        return Unusable(str(error))
 
 
 def lens_from_numbers(

@@ -1,7 +1,7 @@
 """Intrinsics as written, and fitting them to the images as they now are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -97,8 +97,8 @@ class Camera:
         return max(map(abs, self._offsets(size)))
 
 
-StoredCamera = Camera | Path | Unusable
-"""A camera, its file, or why there is none."""
+StoredCamera = Camera | Path | Callable[[], Camera] | Unusable
+"""A camera, its file, a function that reads it, or why there is none."""
 
 
 def camera_from_numbers(

@@ -180,6 +180,8 @@ def _distinct_color_camera(listing: Listing, overridden: bool) -> Camera | None:
 def _loaded(camera: StoredCamera | None) -> Camera | None:
     if isinstance(camera, Unusable):
         raise camera
+    if callable(camera):
+        return camera()
     return read_camera(camera) if isinstance(camera, Path) else camera
 
 

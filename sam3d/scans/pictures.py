@@ -3,6 +3,7 @@
 import io
 import logging
 import struct
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +30,10 @@ _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "PPM")
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _EXR = b"v/1\x01"
 _ENDINGS = {"PNG": b"IEND\xaeB`\x82", "JPEG": b"\xff\xd9"}
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, KeyError, struct.error, zlib.error)
+_DAMAGE = (
+    *(OSError, ValueError, OverflowError, SyntaxError, EOFError, KeyError),
+    *(struct.error, zlib.error, zipfile.BadZipFile),
+)
 
 
 class Picture(Protocol):

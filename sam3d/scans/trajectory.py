@@ -86,6 +86,14 @@ class Trajectory:
             return self.poses[index]
         return Unusable(f"{self.path} has no pose for it.")
 
+    def filled_stamps(self) -> list[float]:
+        """The stamps, with each unreadable one estimated from its neighbours."""
+        known = np.flatnonzero(np.isfinite(self.stamps))
+        if not len(known):
+            return self.stamps
+        filled = np.interp(np.arange(len(self.stamps)), known, np.take(self.stamps, known))
+        return list(filled.tolist())
+
     def at_stamps(self, wanted: Sequence[float], stamps: Sequence[float]) -> list[StoredPose]:
         """The pose for each wanted time or id. `stamps` is the column in which to look."""
         within = f"within {SAME_MOMENT_S * 1000:.0f} ms of" if are_times(stamps) else "for"

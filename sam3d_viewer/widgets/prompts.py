@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 LABEL_FILES = "One id a vertex (*.npy *.txt *.ply *.json);;All files (*)"
-SCENE_FILES = "Projects and scans (*.json *.sens)"
+SCENE_FILES = "Projects and scans (*.json *.sens *.r3d)"
 _Role = QMessageBox.ButtonRole
 
 

@@ -6,8 +6,25 @@ from pathlib import Path
 
 from sam3d.errors import Sam3dError
 from sam3d.scans.faults import NEEDS, UnknownLayout
-from sam3d.scans.layouts import nerfstudio, parts, replica, sens, seven_scenes, stray, tum
-from sam3d.scans.layouts.phones import scanner_app
+from sam3d.scans.layouts import (
+    colmap,
+    nerfstudio,
+    open3d_system,
+    parts,
+    replica,
+    rtabmap,
+    sens,
+    seven_scenes,
+    stray,
+    tum,
+)
+from sam3d.scans.layouts.phones import (
+    arkitscenes,
+    polycam,
+    record3d,
+    scanner_app,
+    scannet_plus_plus,
+)
 from sam3d.scans.listing import Listing
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
@@ -15,18 +32,32 @@ from sam3d.scans.surface import SURFACE_SUFFIXES
 from sam3d.scans.trajectory import poses_of
 
 # The most particular first: several layouts also have folders of colour and of depth.
-_LAYOUTS = (tum, stray, scanner_app, replica, seven_scenes, nerfstudio, parts, sens)
+_LAYOUTS = (
+    *(tum, stray, scanner_app, scannet_plus_plus, record3d, arkitscenes, replica, seven_scenes),
+    *(nerfstudio, colmap, polycam, rtabmap, open3d_system, parts),
+)
+_RECORDINGS = {".sens": sens.read_file, ".r3d": record3d.read_file}
+"""Scans that are one file."""
 _CLOUDS = (*SURFACE_SUFFIXES, ".las", ".laz", ".e57")
 
 
 def is_scan(path: Path) -> bool:
     """Whether the names of its files are those of a known layout. Nothing is read."""
     if path.is_file():
-        return path.suffix.lower() == ".sens"
+        return path.suffix.lower() in _RECORDINGS
     with suppress(Sam3dError):
         folder = Folder(path)
-        return any(layout.matches(folder) for layout in _LAYOUTS)
+        return any(layout.matches(folder) for layout in _LAYOUTS) or is_one_recording(folder)
     return False
+
+
+def recordings_in(folder: Folder) -> list[Path]:
+    """The files that are each a whole scan."""
+    return folder.files(*(f"*{suffix}" for suffix in _RECORDINGS))
+
+
+def is_one_recording(folder: Folder) -> bool:
+    return len(recordings_in(folder)) == 1
 
 
 def list_scan(path: Path, options: ScanOptions) -> Listing:
@@ -35,9 +66,9 @@ def list_scan(path: Path, options: ScanOptions) -> Listing:
         layout = next((layout for layout in _LAYOUTS if layout.matches(folder)), None)
         if layout is parts or options.color_folder or options.depth_folder:
             return parts.read(folder, options)
-        if layout is None:
+        if layout is None and not is_one_recording(folder):
             raise _unknown(folder)
-        listing: Listing = layout.read(folder)
+        listing: Listing = layout.read(folder) if layout else _from_file(recordings_in(folder)[0])
     else:
         listing = _from_file(path)
     if options.poses:
@@ -49,8 +80,10 @@ def list_scan(path: Path, options: ScanOptions) -> Listing:
 
 def _from_file(path: Path) -> Listing:
     suffix = path.suffix.lower()
-    if suffix == ".sens":
-        return sens.read_file(path)
+    if suffix in _RECORDINGS:
+        return _RECORDINGS[suffix](path)
+    if suffix == ".zip":
+        raise Sam3dError(f"{path} is an archive. Unzip it, and open the folder.")
     if suffix == ".json" and path.name.lower().startswith("transforms"):
         return nerfstudio.read_file(path)
     if suffix in _CLOUDS:
@@ -60,13 +93,16 @@ def _from_file(path: Path) -> Listing:
         )
     if is_scan(path.parent):
         raise Sam3dError(f"{path} is one file of a scan. Open its folder, {path.parent}.")
-    raise Sam3dError(f"{path} is not a scan. Open a scan's folder or a .sens file. {NEEDS}")
+    raise Sam3dError(f"{path} is not a scan. Open a scan's folder, a .sens or a .r3d file. {NEEDS}")
 
 
 def _unknown(folder: Folder) -> Sam3dError:
     path = folder.path
-    if inner := [child.name for child in folder.folders("*")[:50] if is_scan(child)]:
+    children = [*folder.folders("*")[:50], *recordings_in(folder)]
+    if inner := [child.name for child in children if is_scan(child)]:
         return Sam3dError(f"{path} holds scans, such as {inner[0]}. Open one of them.")
+    if archive := folder.file("sequence.zip"):
+        return Sam3dError(f"{path} has its frames in {archive.name}. Unzip it into sequence/.")
     if folder.folder("sparse") or folder.file("cameras.bin", "points3d.*", "database.db"):
         fault = "is a COLMAP model, with no depth images"
     elif folder.file(*(f"*{suffix}" for suffix in _CLOUDS)) and not folder.folder("*"):

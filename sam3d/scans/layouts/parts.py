@@ -16,8 +16,8 @@ from sam3d.scans.pairing import match_files
 from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.trajectory import poses_of
 
-_COLOR_FOLDERS = ("color", "colour", "rgb", "images", "image", "colors", "rgbs")
-_DEPTH_FOLDERS = ("depth", "depths")
+COLOR_FOLDERS = ("color", "colour", "rgb", "images", "image", "colors", "rgbs")
+DEPTH_FOLDERS = ("depth", "depths")
 _POSE_FILES = (
     "trajectory.log",
     "*pose*.txt",
@@ -33,21 +33,21 @@ def find_parts(path: Path) -> dict[str, Path]:
     """The parts that can be told by their names, keyed as in `ScanOptions`."""
     folder = Folder(path)
     parts = {
-        "color_folder": folder.folder(*_COLOR_FOLDERS),
-        "depth_folder": folder.folder(*_DEPTH_FOLDERS),
-        "poses": next(iter(_pose_sources(folder)), None),
+        "color_folder": folder.folder(*COLOR_FOLDERS),
+        "depth_folder": folder.folder(*DEPTH_FOLDERS),
+        "poses": next(iter(pose_sources(folder)), None),
         "intrinsics_file": find_camera_files(folder)[0],
     }
     return {name: part for name, part in parts.items() if part}
 
 
 def matches(folder: Folder) -> bool:
-    return bool(folder.folder(*_COLOR_FOLDERS) and folder.folder(*_DEPTH_FOLDERS))
+    return bool(folder.folder(*COLOR_FOLDERS) and folder.folder(*DEPTH_FOLDERS))
 
 
 def read(folder: Folder, options: ScanOptions) -> Listing:
-    color = options.color_folder or folder.folder(*_COLOR_FOLDERS)
-    depth = options.depth_folder or folder.folder(*_DEPTH_FOLDERS)
+    color = options.color_folder or folder.folder(*COLOR_FOLDERS)
+    depth = options.depth_folder or folder.folder(*DEPTH_FOLDERS)
     if color is None or depth is None:
         option = "--depth-folder" if color else "--color-folder"
         raise UnknownLayout(f"{folder.path} is not a scan in a known layout. Give {option} too.")
@@ -72,7 +72,8 @@ def read(folder: Folder, options: ScanOptions) -> Listing:
     return Listing(layout, entries, camera, color_camera)
 
 
-def _pose_sources(folder: Folder) -> list[Path]:
+def pose_sources(folder: Folder) -> list[Path]:
+    """The folder or files that may hold the poses, judged by their names."""
     return (
         folder.folders("pose", "poses")[:1]
         or folder.files("trajectory.log")
@@ -83,7 +84,7 @@ def _pose_sources(folder: Folder) -> list[Path]:
 
 
 def _only_pose_source(folder: Folder) -> Path:
-    sources = _pose_sources(folder)
+    sources = pose_sources(folder)
     if not sources:
         raise UnknownLayout(f"{folder.path} has no camera poses. Name them with --poses. {NEEDS}")
     if len(sources) > 1:

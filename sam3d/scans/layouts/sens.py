@@ -19,7 +19,6 @@ from sam3d.scans.limits import (
     require_within,
 )
 from sam3d.scans.listing import Entry, Listing
-from sam3d.scans.names import Folder
 from sam3d.scans.pictures import ImageFile, Picture, Size, reading, require_size
 
 _START = struct.Struct("<IQ")
@@ -64,14 +63,6 @@ class _Pixels:
 
     def colors(self) -> Array:
         return self.values().copy()
-
-
-def matches(folder: Folder) -> bool:
-    return len(folder.files("*.sens")) == 1
-
-
-def read(folder: Folder) -> Listing:
-    return read_file(folder.files("*.sens")[0])
 
 
 def read_file(path: Path) -> Listing:

@@ -5,10 +5,12 @@ from pathlib import Path
 from sam3d.errors import Sam3dError
 from sam3d.scans.cameras import Camera, camera_from_numbers
 from sam3d.scans.faults import Unusable
-from sam3d.scans.listing import Entry, Listing
-from sam3d.scans.names import Folder, FrameFiles
+from sam3d.scans.listing import Entry, Listing, with_confidence
+from sam3d.scans.names import Folder
 from sam3d.scans.pictures import DEPTH_SUFFIXES, ImageFile
-from sam3d.scans.text import read_rows
+from sam3d.scans.poses import StoredPose
+from sam3d.scans.text import below_headings, read_rows
+from sam3d.scans.trajectory import LocatedPose
 from sam3d.scans.video import video_frames
 
 _COLUMNS = ["timestamp", "frame", "x", "y", "z", "qx", "qy", "qz", "qw"]
@@ -26,41 +28,38 @@ def read(folder: Folder) -> Listing:
     video = video_frames(folder.files("rgb.mp4")[0])
     depths = Folder(folder.folders("depth")[0]).by_stem(DEPTH_SUFFIXES)
     names = {int(stem): stem for stem in depths if stem.isdecimal()}
-    confidence = folder.folder("confidence")
-    confidences = FrameFiles(Folder(confidence).by_stem(DEPTH_SUFFIXES) if confidence else {})
+    absent = Unusable(f"{odometry} has no pose for it."), None
     entries = []
     for number in sorted({*names, *rows}):
-        name, row = names.get(number, f"{number:06}"), rows.get(number)
-        trust = confidences.find(name)
-        entries.append(
-            Entry(
-                name,
-                video[number] if number < len(video) else None,
-                ImageFile(depths[name]) if name in depths else None,
-                [row[key] for key in _POSE] if row else Unusable(f"{odometry} has no pose for it."),
-                _camera(row, odometry) if row else None,
-                ImageFile(trust) if trust else None,
-            )
-        )
-    camera = folder.file("camera_matrix.csv") or next((e.camera for e in entries if e.camera), None)
-    return Listing("stray-scanner", entries, camera)
+        name = names.get(number, f"{number:06}")
+        color = video[number] if number < len(video) else None
+        depth = ImageFile(depths[name]) if name in depths else None
+        entries.append(Entry(name, color, depth, *rows.get(number, absent)))
+    entries = with_confidence(entries, folder.folder("confidence"))
+    return Listing("stray-scanner", entries, folder.file("camera_matrix.csv"))
 
 
-def _odometry(path: Path) -> dict[int, dict[str, float]]:
-    """Each frame's values by column name. Later versions add columns, and leave some empty."""
-    columns, found = _COLUMNS, {}
-    for row in read_rows(path):
-        heading = [field.lower() for field in row.fields]
-        if set(_COLUMNS[1:]) <= set(heading):
-            columns = heading
+def _odometry(path: Path) -> dict[int, tuple[StoredPose, Camera | None]]:
+    """Each frame's pose and camera. Later versions add columns, and leave some empty."""
+    rows = read_rows(path)
+    body = below_headings(rows)
+    headings = ([field.lower() for field in row.fields] for row in rows[: len(rows) - len(body)])
+    usual = _POSE if body and max(len(row.fields) for row in body) == len(_POSE) else _COLUMNS
+    columns = next((heading for heading in headings if set(_POSE) <= set(heading)), usual)
+    found: dict[int, tuple[StoredPose, Camera | None]] = {}
+    number = -1
+    for row in body:
         values = row.named(columns)
-        if (
-            set(_COLUMNS[1:]) <= set(values)
-            and values["frame"].is_integer()
-            and values["frame"] >= 0
-        ):
-            found[int(values["frame"])] = values
-    if not found:
+        is_whole = {*_POSE, *{"frame"} & {*columns}} <= set(values)
+        # The oldest version has no frame column, and a damaged row's cannot be trusted.
+        stated = values.get("frame", -1.0) if is_whole else -1.0
+        number = int(stated) if stated >= 0 and stated.is_integer() else number + 1
+        if is_whole:
+            pose = LocatedPose((values[key] for key in _POSE), f"{path}, line {row.line}")
+            found[number] = pose, _camera(values, path)
+        else:
+            found.setdefault(number, (Unusable(row.complaint(path, len(columns))), None))
+    if not any(isinstance(pose, list) for pose, _ in found.values()):
         raise Sam3dError(f"{path} has no poses. Its columns should be {', '.join(_COLUMNS)}.")
     return found
 

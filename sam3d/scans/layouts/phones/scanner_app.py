@@ -1,16 +1,12 @@
 """3D Scanner App's All Data export: frame_N.jpg, frame_N.json, depth_N.png and conf_N.png."""
 
-from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
-from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import camera_from_keys
-from sam3d.scans.faults import NEEDS, UnknownLayout, Unusable
+from sam3d.scans.faults import NEEDS, UnknownLayout
+from sam3d.scans.layouts.phones.frame_files import with_pose_and_camera
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.names import Folder, FrameFiles, natural
 from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES, ImageFile
-from sam3d.scans.text import read_json
-from sam3d.scans.trajectory import pose_from_json
 
 
 def matches(folder: Folder) -> bool:
@@ -35,7 +31,7 @@ def read(folder: Folder) -> Listing:
         )
         if depth or cameras.find(name):
             entry = Entry(name, ImageFile(photos[name]), depth, confidence=confidence)
-            entries.append(_with_camera(entry, cameras.find(name)))
+            entries.append(with_pose_and_camera(entry, cameras.find(name), _pose))
     # The app saves a photo for only some frames, so the others are not faults.
     without = len(depths.by_stem) - sum(entry.depth is not None for entry in entries)
     note = f"{without} of the {len(depths.by_stem)} depth frames have no photo, and are not used."
@@ -49,13 +45,5 @@ def read(folder: Folder) -> Listing:
     )
 
 
-def _with_camera(entry: Entry, path: Path | None) -> Entry:
-    try:
-        if path is None:
-            raise Unusable(f"{entry.name}.json is missing.")
-        content = read_json(path)
-        pose = pose_from_json(content.get("cameraPoseARFrame"), path)
-        return replace(entry, pose=pose, camera=camera_from_keys(content, path))
-    except Sam3dError as error:
-        fault = Unusable(str(error))
-        return replace(entry, pose=fault, camera=fault)
+def _pose(content: dict[str, Any]) -> object:
+    return content.get("cameraPoseARFrame")

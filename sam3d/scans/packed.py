@@ -1,0 +1,108 @@
+"""Images that are stored in a zip archive, or as bare compressed pixels."""
+
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from sam3d.arrays import Array
+from sam3d.scans.faults import Unusable
+from sam3d.scans.limits import MAX_IMAGE_BYTES, require_within
+from sam3d.scans.pictures import ImageFile, Size, file_identity, reading, require_size
+
+Unpacker = Callable[[bytes], Array]
+"""From stored bytes to a flat array of pixels. It raises ValueError if they are damaged."""
+
+
+@dataclass(frozen=True)
+class ZippedFile(ImageFile):
+    """The file `member` in the archive at `path`."""
+
+    member: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.member} in {self.path}"
+
+    def identity(self) -> str:
+        return f"{file_identity(self.path)}|{self.member}"
+
+    def content(self) -> bytes:
+        with reading(self):
+            archive = open_archive(self.path)
+            length = archive.getinfo(self.member).file_size
+            require_within(length, MAX_IMAGE_BYTES, "bytes", self, "Scale the images down.")
+            return archive.read(self.member)
+
+
+def open_archive(path: Path) -> zipfile.ZipFile:
+    """Shared and left open, since reading an index of thousands of files takes a while."""
+    with reading(path):
+        return _archive(path, file_identity(path), os.getpid())
+
+
+@lru_cache(maxsize=2)
+def _archive(path: Path, identity: str, process: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path)
+
+
+@dataclass(frozen=True)
+class BarePixels:
+    """One value per pixel with no header, so that the image's size comes from its `shape`.
+
+    `shape` is the size of any image of the same view, such as the photo.
+    """
+
+    stored: ImageFile
+    unpack: Unpacker
+    shape: Size
+
+    def __str__(self) -> str:
+        return str(self.stored)
+
+    def identity(self) -> str:
+        return self.stored.identity()
+
+    def size(self) -> Size:
+        height, width = self.values().shape
+        return width, height
+
+    def values(self) -> Array:
+        with reading(self):
+            pixels = self.unpack(self.stored.content())
+            width = round(math.sqrt(len(pixels) * self.shape[0] / self.shape[1]))
+            image = pixels.reshape(-1, width)
+        require_size((width, len(image)), self)
+        return image
+
+    def colors(self) -> Array:
+        raise Unusable(f"{self} is no colour image.")
+
+
+def inflate(content: bytes) -> bytes:
+    """A deflate stream with no header."""
+    stream = zlib.decompressobj(-zlib.MAX_WBITS)
+    unpacked = stream.decompress(content, MAX_IMAGE_BYTES)
+    if not stream.eof:
+        raise ValueError("cut short")
+    return unpacked
+
+
+def lzfse_floats(content: bytes) -> Array:
+    return lzfse_bytes(content).view("<f4")
+
+
+def lzfse_bytes(content: bytes) -> Array:
+    import lzfse
+
+    if not content.endswith(b"bvx$"):
+        raise ValueError("cut short")
+    try:
+        return np.frombuffer(lzfse.decompress(content), np.uint8)
+    except (lzfse.error, MemoryError) as error:
+        raise ValueError(str(error)) from error
