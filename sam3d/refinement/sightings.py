@@ -57,9 +57,10 @@ class Views:
         index = self.masks.frame_of(mask)
         frame, found = self.masks.frames[index], self.sightings(index)
         inside = found.masks == mask - self.masks.starts[index] + 1
-        ys, xs = frame.color_pixels(frame.color_intrinsics.height, frame.color_intrinsics.width)
         rows, columns = np.divmod(found.pixels[inside], frame.depth_intrinsics.width)
-        return found.vertices[inside], np.column_stack([xs[columns], ys[rows]])
+        color = frame.color_intrinsics
+        ys, xs = frame.color_pixels_at(rows, columns, color.height, color.width)
+        return found.vertices[inside], np.column_stack([xs, ys])
 
 
 @kernel

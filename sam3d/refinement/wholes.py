@@ -33,8 +33,7 @@ def tally_nested(
     runs = [nested.runs(i) for i in _undoubted(nested, views, index)]
     runs.sort(key=lambda mask: -np.diff(mask).sum())
     rows, columns = np.divmod(found.pixels, frame.depth_intrinsics.width)
-    ys, xs = frame.color_pixels(*nested.shape)
-    ys, xs = ys[rows], xs[columns]
+    ys, xs = frame.color_pixels_at(rows, columns, *nested.shape)
     pixels = np.where((ys >= 0) & (xs >= 0), ys * nested.shape[1] + xs, -1)
     order = np.argsort(pixels, kind="stable")
     pixels, slots, weights = pixels[order], slots[order], found.weights[order]

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sam3d.arrays import Array
@@ -82,6 +82,9 @@ class FrameMaker:
         whole = [item for item in examined if isinstance(item, _Whole)]
         if whole:
             self._fit_cameras(whole)
+        cameras = (self._camera, self._color_camera, *(item.camera for item in whole))
+        if any(camera and camera.lens for camera in cameras):
+            self.notes.append("The lens distortion that the camera files state is corrected.")
         if any(item.entry.confidence for item in whole):
             self.notes.append("Depth of the lowest confidence, 0, is left out.")
         return [self._frame(item) if isinstance(item, _Whole) else item for item in examined]
@@ -104,8 +107,8 @@ class FrameMaker:
             read_label_image(masks)
         height, width = depth.values.shape
         source = f"{identity}|{float(depth.units_per_metre)}|{read_color.identity}"
-        if lens := getattr(camera or self._camera, "lens", None):
-            source += f"|{lens}"
+        cameras = camera or self._camera, self._color_camera
+        source += "".join(f"|{each.lens}" for each in cameras if each and each.lens)
         fingerprint = hashlib.sha256(source.encode(errors="backslashreplace")).hexdigest()[:32]
         depth_size = width, height
         return _Whole(entry, pose, camera, read_color, color_size, reader, depth_size, fingerprint)
@@ -154,6 +157,8 @@ class FrameMaker:
                     reason = f"Its {kind} image is {_spell(size)}, unlike the {_spell(usual)} rest."
                     return Skipped(item.entry.name, reason)
         depth, read_depth = camera.at(item.depth_size), item.read_depth
+        if camera.lens:
+            read_depth = replace(read_depth, distortion=(camera.lens, depth.pinhole))
         color_camera = self._color_camera or camera
         return Frame(
             item.entry.name,
@@ -163,6 +168,7 @@ class FrameMaker:
             read_depth,
             item.read_color,
             item.fingerprint,
+            color_camera.lens,
         )
 
 
