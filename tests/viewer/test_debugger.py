@@ -207,9 +207,9 @@ def test_refinement_shows_its_decisions_votes_and_confidences(window):
     assert panel.table.rows.tolist() == refused.tolist() != []
     show_panel(window, "Instances").confidence.setValue(90)
     settle(window)
-    np.testing.assert_array_equal(
-        layers(window)[0].visible, result.confidence[result.labels] >= 0.9
-    )
+    (layer,) = layers(window)
+    assert layer.visible is None
+    np.testing.assert_array_equal(layer.labels >= 0, result.confidence[result.labels] >= 0.9)
 
 
 def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window, data):

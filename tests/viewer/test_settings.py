@@ -1,0 +1,82 @@
+"""The window's controls and figures follow the settings that are in force."""
+
+import numpy as np
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QApplication, QComboBox, QWidget
+
+from sam3d_viewer.figures.comparing import scene_pane
+from sam3d_viewer.figures.usage import figure_usage
+from sam3d_viewer.state.coloring import scene_colors
+from sam3d_viewer.state.recipe import Recipe
+from sam3d_viewer.widgets.wheel import WHEEL_CONTROLS
+from tests.viewer.driving import press, settle, show_panel, wait_until
+
+
+def turn_wheel(widget):
+    middle = QPointF(widget.rect().center())
+    buttons, keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+    turn = QPoint(), QPoint(0, -120), buttons, keys, Qt.ScrollPhase.NoScrollPhase, False
+    QApplication.sendEvent(widget, QWheelEvent(middle, widget.mapToGlobal(middle), *turn))
+
+
+def value_of(widget):
+    return widget.currentIndex() if isinstance(widget, QComboBox) else widget.value()
+
+
+def test_the_wheel_changes_only_a_control_that_has_the_focus(window):
+    window.files.make_figure()
+    window.files.figure_dialog.hide()
+    press(window, "Esc")
+    controls = [w for w in window.findChildren(QWidget) if isinstance(w, WHEEL_CONTROLS)]
+    assert len(controls) > 30
+    for control in controls:
+        before = value_of(control)
+        turn_wheel(control)
+        assert value_of(control) == before, control.accessibleName()
+        assert control.focusPolicy() != Qt.FocusPolicy.WheelFocus, control.accessibleName()
+    delta = show_panel(window, "Parameters").main.editors["delta"]
+    delta.setFocus()
+    wait_until(delta.hasFocus, 10)
+    turn_wheel(delta)
+    assert window.document.params.delta == 0.49
+
+
+def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window):
+    document, panel = window.document, window.panels["Parameters"]
+    editors, sweep = panel.main.editors | panel.other.editors, show_panel(window, "Sweep")
+    document.set_params(refine=True, min_size=3, min_confidence=0.9)
+    settle(window)
+    enabled = {name for name, editor in editors.items() if editor.isEnabled()}
+    of_refinement = {"refine_threshold", "min_confidence", "segment_k", "segment_min_size"}
+    assert enabled == {"ensemble", "refine", "max_depth", *of_refinement}
+    assert "Minimum size" in panel.ignored.text()
+    assert not sweep.run.isEnabled()
+    sweep.both_ensembles.setChecked(True)
+    assert sweep.run.isEnabled()
+
+    snapshot = document.snapshot
+    refinement = snapshot.result.refinement
+    is_kept = refinement.confidence[refinement.labels] >= 0.9
+    kept = np.unique(refinement.labels[is_kept])
+    assert 0 < is_kept.mean() < 1
+    status = f"{len(kept)} instances  ·  {is_kept.mean():.0%} labelled"
+    assert window.status.figures.text().startswith(status)
+    assert show_panel(window, "Score").figures["instances"].text() == str(len(kept))
+    assert scene_pane(snapshot, scene_colors(snapshot, "rgb")).layers[0].visible is None
+
+    def ignored(**values):
+        return set(figure_usage(snapshot, Recipe(**values), ".png").ignored())
+
+    assert ignored() == set()
+    assert ignored(panels=("rgb", "refined"), seconds=2) == {"min_size", "seconds"}
+    assert ignored(panels=("sam3d",), deltas=(0.1,)) == {"min_confidence", "deltas"}
+
+    document.select(level=1)
+    settle(window)
+    assert editors["delta"].isEnabled()
+    labels = np.concatenate([node.labels for node in snapshot.result.tree.levels[1]])
+    status = (
+        f"{len(np.unique(labels[labels >= 0]))} masks at level 1  ·  {np.mean(labels >= 0):.0%}"
+    )
+    assert window.status.figures.text().startswith(status)
