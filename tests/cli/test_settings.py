@@ -80,7 +80,7 @@ def test_the_least_confidence_of_a_format_1_view_holds_in_every_command(
     assert 0 < share < 1
     monkeypatch.chdir(tmp_path)
     path = Path("old.sam3d.json")
-    view = {"display": {"min_confidence": 0.8, "classes": ["chair", "table"]}}
+    view = {"display": {"min_confidence": 0.8, "classes": ["sofa", "table"]}}
     write_project(path, Project(room, pipeline.scan.options, Params(refine=True), view=view))
     content = json.loads(path.read_text())
     del content["params"]["min_confidence"]
@@ -136,7 +136,7 @@ def test_eval_reports_unmatched_classes_and_unused_segments(sam3d, room, tmp_pat
     truth = room / "room.exact.aggregation.json"
     segments = next(room.glob("*0.010000.segs.json"))
     ran = sam3d(
-        "eval", segments, "--truth", truth, "--classes", "chair,tabel", "--segments", segments
+        "eval", segments, "--truth", truth, "--classes", "table,tabel", "--segments", segments
     )
     assert "match nothing in the ground truth: tabel." in ran.err
     assert "--segments has no effect" in ran.err
