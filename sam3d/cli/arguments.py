@@ -15,7 +15,7 @@ _MAX_RANGE = 1000
 Source = Annotated[
     Path,
     typer.Argument(
-        metavar="SCAN|PROJECT", help="A scan's folder, a .sens file or a saved project."
+        metavar="SCAN|PROJECT", help="A scan's folder, a .sens or .r3d file, or a saved project."
     ),
 ]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]

@@ -54,7 +54,7 @@ def sweep(
     from sam3d.export.files import OutputFolder
     from sam3d.export.inputs import protect_folder
     from sam3d.scoring import sweep as sweeps
-    from sam3d.scoring.metrics import METRICS
+    from sam3d.scoring.metrics import sweep_metrics
     from sam3d.scoring.plot import PLOT_SUFFIXES, write_plot
     from sam3d.scoring.scorer import Scorer
     from sam3d.storage import write_json
@@ -97,7 +97,8 @@ def sweep(
             facts |= {"pins": [p.model_dump() for p in pins], "protocol": cells[0].scores.protocol}
             write_json(folder / SUMMARY, {**provenance(pipeline, project, no_effect), **facts})
 
-    shown = [METRICS[name] for name in _PRINTED if METRICS[name].of(cells[0].scores) is not None]
+    metrics = sweep_metrics(_PRINTED, grid)
+    shown = [metric for metric in metrics if metric.of(cells[0].scores) is not None]
     rows = [["δ", "Voxel size", "Rule", "Ensemble", *(metric.label for metric in shown)]]
     for p, scores in cells:
         setting = [f"{p.delta:g}", f"{p.voxel_size:g}", p.rule, "on" if p.ensemble else "off"]

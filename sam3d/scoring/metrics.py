@@ -1,8 +1,10 @@
 """The scores that are single numbers, named once for tables, plots and panels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from sam3d.params import Params
 
 if TYPE_CHECKING:
     from sam3d.scoring.scorer import Scores
@@ -49,15 +51,15 @@ _ALL = (
         "scene_view_agreement",
         "View agreement",
         ".2f",
-        "How well the scene's instances predict the masks of frames left out of the merge. It "
-        "measures consistency with SAM, not correctness, and is blind to speckle.",
+        "How well the scene's instances predict the masks of frames left out of the merge, times "
+        "the scene's labelled share. It measures consistency with SAM, not correctness.",
         lambda s: s.scene_view_agreement,
     ),
     Metric(
         "root_view_agreement",
-        "View agreement, root cloud",
+        "Mask IoU, root cloud",
         ".2f",
-        "View agreement of the merge tree alone, before the labels reach the scene.",
+        "How well the merge tree alone predicts left-out masks, however little it labels.",
         lambda s: s.root_view_agreement,
     ),
     Metric(
@@ -79,11 +81,24 @@ _ALL = (
         "labelled_share",
         "Labelled share",
         ".0%",
-        "The share of vertices that the merge tree labels, before the ensemble.",
+        "The share of vertices that have a label. It is measured before the ensemble.",
         lambda s: s.labelled_share,
     ),
 )
 METRICS = {metric.name: metric for metric in _ALL}
+NO_BEST = (
+    "Without ground truth no cell is the best: no score tells which δ or voxel size is better. "
+    "Judge by the pictures."
+)
+
+
+def sweep_metrics(names: Iterable[str], grid: Iterable[Params]) -> list[Metric]:
+    """Those of `names` that a sweep over `grid` shows unasked.
+
+    On annotated rooms, view agreement follows quality only in a sweep that varies the rule.
+    """
+    varies_rule = len({params.rule for params in grid}) > 1
+    return [METRICS[name] for name in names if varies_rule or name != "scene_view_agreement"]
 
 
 def as_row(scores: "Scores") -> dict[str, float | None]:

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from sam3d.arrays import Array
 from sam3d.errors import Sam3dError
-from sam3d.scoring.metrics import METRICS, Metric
+from sam3d.scoring.metrics import METRICS, NO_BEST, Metric, sweep_metrics
 from sam3d.scoring.sweep import Cell
 from sam3d.storage import atomic_path
 
@@ -40,10 +40,11 @@ def plot_sweep(cells: Sequence[Cell], title: str = "") -> Figure:
     deltas = sorted({cell.params.delta for cell in cells})
     sizes = sorted({cell.params.voxel_size for cell in cells})
     bands = list(dict.fromkeys((cell.params.rule, cell.params.ensemble) for cell in cells))
+    metrics = sweep_metrics(_PLOTTED, (cell.params for cell in cells))
     grids: dict[Metric, Array] = {}
     for params, scores in cells:
         band = bands.index((params.rule, params.ensemble))
-        for metric in (METRICS[name] for name in _PLOTTED):
+        for metric in metrics:
             if (value := metric.of(scores)) is not None:
                 if metric not in grids:
                     grids[metric] = np.full((len(bands), len(sizes), len(deltas)), np.nan)
@@ -65,10 +66,7 @@ def plot_sweep(cells: Sequence[Cell], title: str = "") -> Figure:
 def _caption(protocol: str | None, has_ap: bool) -> str:
     if has_ap:
         return f"The outline marks the highest AP. {protocol}"
-    return (
-        "Without ground truth no setting is the best: view agreement measures consistency with SAM "
-        "and is blind to speckle, so read it beside fragmentation."
-    )
+    return NO_BEST
 
 
 def _draw_band(

@@ -14,7 +14,7 @@ from sam3d.result import Result
 from sam3d.scoring.ap import ApScores, Matching, average_precision, match_instances
 from sam3d.scoring.fragmentation import Fragmentation, fragmentation
 from sam3d.scoring.protocol import corrections, protocol
-from sam3d.scoring.sizes import SizeHistogram, size_histogram
+from sam3d.scoring.sizes import SizeHistogram, labelled_share, size_histogram
 from sam3d.scoring.views import (
     LinkedViews,
     View,
@@ -37,8 +37,9 @@ class Scores:
     """Before the ensemble, which labels every vertex."""
     fragmentation: Fragmentation
     root_view_agreement: float | None
-    """Of the root cloud, before any later step. None if no left-out mask is large enough."""
+    """The mean mask IoU of the root cloud alone. None if no left-out mask is large enough."""
     scene_view_agreement: float | None
+    """The scene's mean mask IoU, times the share of its vertices that are labelled."""
     matching: Matching | None
     """None without ground truth, as is `protocol`, the sentence that says what was void."""
     protocol: str | None
@@ -129,7 +130,9 @@ class Scorer:
         to_scene = self._scene_links.get(
             (seen, partial.scene), lambda: link_views(views, partial.points, progress)
         )
+        # The masks judge only the surface that they cover, however little of the scene that is.
+        iou = view_agreement(to_scene, partial.labels)
         return (
             view_agreement(to_root, partial.tree.root.labels),
-            view_agreement(to_scene, partial.labels),
+            None if iou is None else iou * labelled_share(whole.labels),
         )

@@ -39,8 +39,8 @@ _FIGURES = (
 )
 _BAR_COLOR = (79, 143, 221)
 _NO_TRUTH = (
-    "AP needs ground truth. View agreement measures consistency with SAM, not correctness, and is "
-    "blind to speckle: read it beside fragmentation."
+    "AP needs ground truth. View agreement measures consistency with SAM, not correctness: it "
+    "shows a result that has failed, but does not tell the better of two similar ones."
 )
 _VERDICTS = (
     "Matched: an IoU over 0.5. Split: in several instances. Merged: in one with something else. "
@@ -113,7 +113,7 @@ class ScorePanel(PatientPanel[Scored]):
         for name, figure in self.figures.items():
             figure.setText(METRICS[name].text(scores))
         agreement, root = METRICS["scene_view_agreement"], METRICS["root_view_agreement"]
-        tip = f"{agreement.help} The root cloud alone scores {root.text(scores)}."
+        tip = f"{agreement.help} The root cloud's mask IoU is {root.text(scores)}."
         self.figures[agreement.name].setToolTip(tooltip(tip))
         self._show_sizes(scores.sizes)
         self.protocol.setText(scores.protocol or f"{_NO_TRUTH} {scores.corrections}".strip())

@@ -20,7 +20,7 @@ from sam3d.errors import Sam3dError
 from sam3d.params import RULES
 from sam3d.progress import Progress
 from sam3d.scans.options import ScanOptions
-from sam3d.scoring.metrics import METRICS
+from sam3d.scoring.metrics import METRICS, NO_BEST
 from sam3d.scoring.sweep import sweep_grid
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.sweep_chart import SweepChart, setting_name
@@ -39,7 +39,6 @@ _INVITATION = (
     "A click applies a cell."
 )
 _STALE = "Out of date: pins, classes or another parameter changed. Sweep again."
-_NO_BEST = "No ground truth, so no best cell: read agreement beside fragmentation."
 _KINDS = {".csv": "Table", ".png": "Plot", ".pdf": "Plot", ".svg": "Plot"}
 
 
@@ -202,7 +201,8 @@ class SweepPanel(ResultPanel[None]):
             if sweep.workspace.scan.truth or not name.startswith("ap"):
                 self.score.addItem(metric.label, name)
         self.score.view().setMinimumWidth(self.score.view().sizeHintForColumn(0) + 20)
-        self.score.setCurrentIndex(max(self.score.findData(chosen), 0))
+        places = (self.score.findData(name) for name in (chosen, "ap", "instances"))
+        self.score.setCurrentIndex(next(place for place in places if place >= 0))
         self.band.addItems([_band_name(band) for band in sweep.bands])
         self._follow_band()
 
@@ -216,7 +216,7 @@ class SweepPanel(ResultPanel[None]):
             return f"Stopped at {count}."
         aps = {params: ap.ap for params, scores in sweep.scores.items() if (ap := scores.ap)}
         if not aps:
-            return _NO_BEST
+            return NO_BEST
         best = max(aps, key=aps.__getitem__)
         band = f" ({_band_name((best.rule, best.ensemble))})" * (len(sweep.bands) > 1)
         return f"Highest AP on this scan: {aps[best]:.1f}, with {setting_name(best)}{band}."

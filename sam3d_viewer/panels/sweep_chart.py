@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
 
 from sam3d.arrays import Array
 from sam3d.params import Params
-from sam3d.scoring.metrics import METRICS, Metric
+from sam3d.scoring.metrics import METRICS, Metric, sweep_metrics
 from sam3d_viewer.panels.thumbnails import SIZE, Thumbnails
 from sam3d_viewer.state.sweeping import Band, Sweep
 from sam3d_viewer.widgets.basics import SPACING, column, label, row
@@ -62,7 +62,7 @@ class SweepChart(QWidget):
     def show_band(
         self, sweep: Sweep, band: Band, metric: Metric, current: Params, is_stale: bool
     ) -> None:
-        """All bands share their scales. Fragmentation and view agreement are never shown alone."""
+        """All bands share their scales. The second curves are of fragmentation, or of instances."""
         rows = sweep.rows(band)
         deltas = [params.delta for params in rows[0]]
         if self._shown != (sweep, band):
@@ -71,7 +71,7 @@ class SweepChart(QWidget):
             sizes = [f"{100 * line[0].voxel_size:g} cm" for line in rows]
             self.heat_map.set_axes([f"{d:g}" for d in deltas], sizes, row_colors(len(rows)))
         is_fragmentation = metric.name == "boundary_share"
-        beside = METRICS["scene_view_agreement" if is_fragmentation else "boundary_share"]
+        beside = METRICS["instances" if is_fragmentation else "boundary_share"]
         for curves, drawn in ((self.companion, beside), (self.curves, metric)):
             values, (low, high) = _values(sweep, rows, drawn)
             curves.show_curves(drawn, deltas, values, (low, high))
@@ -123,7 +123,7 @@ class SweepChart(QWidget):
             self.card_picture.setPixmap(QPixmap.fromImage(image))
         else:
             self.card_picture.setText("Drawing…")
-        metrics = (METRICS[name] for name in _ON_CARD)
+        metrics = sweep_metrics(_ON_CARD, sweep.grid)
         self.card_figures.show_rows(
             [(m.label, "", m.text(scores)) for m in metrics if m.of(scores) is not None]
         )

@@ -51,8 +51,10 @@ def depth_picture(frame: Frame) -> Colors:
     near, far = np.percentile(depth[depth > 0], (1, 99))
     shade = np.interp(depth, (near, far + 1e-6), (255, 0)).astype(np.uint8)
     picture = cv2.applyColorMap(shade, cv2.COLORMAP_VIRIDIS)[..., ::-1] * (depth > 0)[..., None]
-    rows, columns = _depth_pixels(frame, np.arange(lens.width), np.arange(lens.height))
-    return np.asarray(np.pad(picture, ((0, 1), (0, 1), (0, 0)))[rows][:, columns], np.uint8)
+    rows, columns = _depth_pixels(
+        frame, np.arange(lens.width)[None], np.arange(lens.height)[:, None]
+    )
+    return np.asarray(np.pad(picture, ((0, 1), (0, 1), (0, 0)))[rows, columns], np.uint8)
 
 
 def crop(masks: MaskSet, mask: int, color: Rgb, size: int) -> Colors:
@@ -80,10 +82,9 @@ def lift_pixel(frame: Frame, x: int, y: int) -> Vector | None:
 
 
 def _depth_pixels(frame: Frame, xs: Array, ys: Array) -> tuple[Array, Array]:
-    """The depth rows and columns of colour rows `ys` and columns `xs`; -1 outside the image."""
-    color, depth = frame.color_intrinsics, frame.depth_intrinsics
-    rows = np.round((ys - color.cy) / color.fy * depth.fy + depth.cy).astype(int)
-    columns = np.round((xs - color.cx) / color.fx * depth.fx + depth.cx).astype(int)
+    """The depth rows and columns of colour pixels, which broadcast; -1 outside the image."""
+    depth = frame.depth_intrinsics
+    columns, rows = (np.round(v).astype(int) for v in depth.project(*frame.color_rays(xs, ys)))
     rows[(rows < 0) | (rows >= depth.height)] = -1
     columns[(columns < 0) | (columns >= depth.width)] = -1
     return rows, columns

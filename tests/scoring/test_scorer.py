@@ -62,6 +62,22 @@ def test_a_left_out_frame_joins_the_result_but_not_the_merge_that_it_judges(wall
     assert scores.root_view_agreement == scores.scene_view_agreement == 0.5
 
 
+def test_unlabelled_surface_counts_against_view_agreement(wall, tmp_path):
+    masks = np.zeros((60, 80), np.uint16)
+    masks[:, :20] = 1
+    for frame in range(5):
+        cv2.imwrite(str(tmp_path / f"{frame}.png"), masks)
+    scores = Scorer(Pipeline(open_scan(wall, mesh=wall / "w.obj"), tmp_path)).score()
+    assert scores.root_view_agreement == 1
+    assert scores.scene_view_agreement == scores.labelled_share == 0.25
+
+
+@pytest.mark.parametrize("rules", [["paper"], ["paper", "released"]])
+def test_a_sweep_plots_view_agreement_only_across_rules(wall, rules):
+    figure = plot_sweep(list(sweep(scorer_of(wall), Params(), [0.3, 0.5], [], rules)))
+    assert ("View agreement" in {axes.get_title() for axes in figure.axes}) == (len(rules) > 1)
+
+
 def test_a_class_list_makes_the_other_classes_void(wall):
     scorer = scorer_of(wall)
     assert len(scorer.score().matching.instances) == 2
@@ -88,7 +104,8 @@ def office(data):
 def test_view_agreement_of_a_real_scan_matches_an_independent_figure(office, changes, expected):
     scores = office.score(Params(**changes))
     assert scores.root_view_agreement == pytest.approx(0.55, abs=0.01)
-    assert scores.scene_view_agreement == pytest.approx(expected, abs=0.01)
+    share = np.mean(office.pipeline.run(Params(**changes)).labels >= 0)
+    assert scores.scene_view_agreement / share == pytest.approx(expected, abs=0.01)
     assert scores.ap is scores.matching is scores.protocol is None
 
 
