@@ -73,7 +73,11 @@ def read_camera(path: Path) -> Camera:
     end = 4 if is_list else 9 if len(numbers) in (13, 14, 17) else len(numbers)
     camera, source, coefficients = camera_from_numbers(numbers[:end], path), path, numbers[end:]
     # A frame's own file lies among thousands, so its folder is not searched.
-    if not coefficients and not re.search(r"\d$", path.stem) and (beside := _distortion_file(path)):
+    if (
+        not coefficients
+        and not re.search(r"\d{3}|\d$", path.stem)
+        and (beside := _distortion_file(path))
+    ):
         source, coefficients = beside, read_numbers(beside)
     return replace(camera, lens=lens_from_numbers(coefficients, source))
 
@@ -140,7 +144,7 @@ def lens_from_numbers(
     """From coefficients in OpenCV's order, of which the last may be left out. None if all are 0."""
     if not (fisheye or any(numbers)):
         return None
-    used = np.trim_zeros(list(numbers), "b")
+    used = np.trim_zeros(np.array(numbers), "b").tolist()
     count = next((n for n in ((4,) if fisheye else (5, 8, 12, 14)) if n >= len(used)), None)
     if count is None or not np.isfinite(used).all():
         raise Sam3dError(f"{source} has distortion coefficients of no known model. Fix them.")

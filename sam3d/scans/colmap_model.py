@@ -14,7 +14,7 @@ from sam3d.scans.limits import MAX_LISTED_FRAMES, require_within
 from sam3d.scans.names import Folder
 from sam3d.scans.pictures import COLOR_SUFFIXES, Size, reading
 from sam3d.scans.poses import StoredPose
-from sam3d.scans.text import Row, below_headings, read_lines, read_rows, split_fields
+from sam3d.scans.text import Row, below_headings, read_rows, read_text, split_fields
 from sam3d.scans.trajectory import LocatedPose
 
 _MODELS = {
@@ -92,8 +92,8 @@ def _text_cameras(path: Path) -> Iterator[tuple[float, Camera]]:
 
 def _text_images(path: Path) -> Iterator[tuple[str, StoredPose, float]]:
     """An image's line ends in its file's name. The line of its points, if any, ends in a number."""
-    for number, line in read_lines(path):
-        if not line.rstrip("\"',; \t").lower().endswith(COLOR_SUFFIXES):
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), start=1):
+        if line.startswith("#") or not line.rstrip("\"',;")[-5:].lower().endswith(COLOR_SUFFIXES):
             continue
         fields = split_fields(line)
         row = Row.of(number, fields[:9])

@@ -2,12 +2,15 @@
 
 import math
 import os
+import threading
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,6 +18,9 @@ from sam3d.arrays import Array
 from sam3d.scans.faults import Unusable
 from sam3d.scans.limits import MAX_IMAGE_BYTES, require_within
 from sam3d.scans.pictures import ImageFile, Size, file_identity, reading, require_size
+
+_CHECKPOINT_FRAMES = 32
+_DEFLATE_OVERHEAD_BYTES = 65536
 
 Unpacker = Callable[[bytes], Array]
 """From stored bytes to a flat array of pixels. It raises ValueError if they are damaged."""
@@ -82,6 +88,67 @@ class BarePixels:
 
     def colors(self) -> Array:
         raise Unusable(f"{self} is no colour image.")
+
+
+@dataclass(frozen=True)
+class DeflatedFrame:
+    """One of many float32 images of `frame_size` that were deflated together, with no header."""
+
+    path: Path
+    index: int
+    frame_size: Size
+
+    def __str__(self) -> str:
+        return f"Frame {self.index} of {self.path}"
+
+    def identity(self) -> str:
+        return f"{file_identity(self.path)}|{self.index}"
+
+    def size(self) -> Size:
+        return self.frame_size
+
+    def values(self) -> Array:
+        width, height = self.frame_size
+        with reading(self), self.path.open("rb") as file:
+            stream = _stream(file_identity(self.path), 4 * width * height)
+            return np.frombuffer(stream.frame(file, self.index), "<f4").reshape(height, width)
+
+    def colors(self) -> Array:
+        raise Unusable(f"{self} is no colour image.")
+
+
+def starts_deflated(path: Path, frame_size: Size) -> bool:
+    with suppress(Unusable):
+        return bool(DeflatedFrame(path, 0, frame_size).values().size)
+    return False
+
+
+class _Stream:
+    """A deflate stream cannot seek, so its state is kept at every few frames that it has passed."""
+
+    def __init__(self, frame_bytes: int) -> None:
+        self._frame_bytes = frame_bytes
+        self._checkpoints = [(0, zlib.decompressobj(-zlib.MAX_WBITS))]
+        self._lock = threading.Lock()
+
+    def frame(self, file: BinaryIO, index: int) -> bytes:
+        with self._lock:
+            first = min(index // _CHECKPOINT_FRAMES, len(self._checkpoints) - 1)
+            offset, state = self._checkpoints[first]
+            state = state.copy()
+            for number in range(first * _CHECKPOINT_FRAMES, index + 1):
+                if number == len(self._checkpoints) * _CHECKPOINT_FRAMES:
+                    self._checkpoints.append((offset, state.copy()))
+                file.seek(offset)
+                packed = file.read(self._frame_bytes + _DEFLATE_OVERHEAD_BYTES)
+                frame = state.decompress(packed, self._frame_bytes)
+                offset += len(packed) - len(state.unconsumed_tail)
+            return frame
+
+
+@lru_cache(maxsize=2)
+def _stream(identity: str, frame_bytes: int) -> _Stream:
+    return _Stream(frame_bytes)
 
 
 def inflate(content: bytes) -> bytes:

@@ -3,10 +3,11 @@
 import io
 import logging
 import struct
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
@@ -34,6 +35,7 @@ _DAMAGE = (
     *(OSError, ValueError, OverflowError, SyntaxError, EOFError, KeyError),
     *(struct.error, zlib.error, zipfile.BadZipFile),
 )
+_stdout_lock = threading.Lock()
 
 
 class Picture(Protocol):
@@ -140,7 +142,9 @@ class ImageFile:
             header = OpenEXR.File(io.BytesIO(content), header_only=True).header()
             (left, top), (right, bottom) = (corner.tolist() for corner in header["dataWindow"])
             require_size((right - left + 1, bottom - top + 1), self)
-            file = OpenEXR.File(io.BytesIO(content), separate_channels=True)
+            # OpenEXR prints a warning for a damaged file, which would spoil --json.
+            with _stdout_lock, redirect_stdout(io.StringIO()):
+                file = OpenEXR.File(io.BytesIO(content), separate_channels=True)
             planes = {name.lower(): channel.pixels for name, channel in file.channels().items()}
         except (RuntimeError, IndexError) as error:
             raise ValueError(str(error)) from error

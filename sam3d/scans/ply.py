@@ -1,12 +1,14 @@
-"""PLY files, with every vertex property and polygons of any size.
+"""PLY files through trimesh, with every vertex property and polygons of any size.
 
 Open3D's reader drops unknown properties, gives up on bent quads and prints from C.
 """
 
+import io
 import re
-import struct
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,36 +16,32 @@ from sam3d.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_VERTICES, require_within
 
-_TYPES = {
-    **dict(zip(["char", "uchar", "short", "ushort", "int", "uint"], "bBhHiI", strict=True)),
-    **dict(zip(["int8", "uint8", "int16", "uint16", "int32", "uint32"], "bBhHiI", strict=True)),
-    **{"int64": "q", "uint64": "Q", "float": "f", "float32": "f", "double": "d", "float64": "d"},
-}
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _CORNERS = ("vertex_indices", "vertex_index")
+_VERTICES = "points"
+"""Under another name than vertex, trimesh returns the elements as stored and builds no mesh."""
+_LIST = ", ($LIST,)"
+"""What stands between a list's length type and its item type in trimesh's properties."""
+
+_Columns = dict[str, Any]
+"""An element's values by property. A list property is a 2D array, or one array per row."""
 
 
 @dataclass(frozen=True, eq=False)
 class Ply:
+    """A PLY file's vertices and polygons, in the file's order."""
+
     vertices: dict[str, Array]
-    """A column for each property, in its declared type."""
+    """A column for each property."""
     corner_counts: Array
     corners: Array
     """The polygons' vertex indices, end to end."""
 
 
-@dataclass
-class _Element:
-    name: str
-    count: int
-    properties: list[tuple[str, str, str]] = field(default_factory=list)
-    """Name, type, and for a list the type of its length; types are `struct` codes."""
-
-
 def parse_ply(content: bytes, path: Path) -> Ply:
     try:
-        return _parse(content, path)
-    except (ValueError, LookupError, TypeError, OverflowError, struct.error) as error:
+        with np.errstate(invalid="ignore"):
+            return _parse(content, path)
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise Sam3dError(f"{path} is truncated, damaged or no PLY file. Copy it again.") from error
 
 
@@ -51,97 +49,100 @@ def _parse(content: bytes, path: Path) -> Ply:
     end = re.search(rb"end_header[ \t]*(\r\n|\n|\r)", content[:1_000_000])
     if end is None or not content.removeprefix(b"\xef\xbb\xbf").startswith(b"ply"):
         raise ValueError("no header")
-    form, elements = _header(content[: end.start()].decode("latin-1"))
-    offset = end.end()
-    if form == "ascii":
-        # As doubles, text is just one more binary form.
-        content, offset = np.array(content[offset:].split(), dtype=np.float64).tobytes(), 0
-    vertices: dict[str, Array] = {}
-    polygons: tuple[Array, Array] = (np.zeros(0, np.int64), np.zeros(0, np.int64))
-    for element in elements:
-        if element.name == "vertex":
-            require_within(element.count, MAX_VERTICES, "vertices", path, "Simplify it.")
-        columns, lists, offset = _rows(content, offset, element, form)
-        if element.name == "vertex":
-            vertices = columns
-        elif element.name == "face" and element.count:
-            polygons = lists[_CORNERS[_CORNERS[0] not in lists]]
-    return Ply(vertices, *polygons)
-
-
-def _header(text: str) -> tuple[str, list[_Element]]:
-    form, elements = "", []
-    for line in text.splitlines():
-        match line.split():
-            case ["format", name, *_]:
-                form = name
-            case ["element", name, count] if count.isdecimal():
-                elements.append(_Element(name, int(count)))
-            case ["property", "list", length, kind, name]:
-                elements[-1].properties.append((name, _TYPES[kind], _TYPES[length]))
-            case ["property", kind, name]:
-                elements[-1].properties.append((name, _TYPES[kind], ""))
-            case ["element" | "property", *_]:
-                raise ValueError(line)
-    return form, elements
-
-
-def _rows(
-    content: bytes, offset: int, element: _Element, form: str
-) -> tuple[dict[str, Array], dict[str, tuple[Array, Array]], int]:
-    """An element's plain columns, its lists' lengths and items, and where the next one starts."""
-
-    def code(kind: str) -> str:
-        return _BYTE_ORDERS[form] + ("d" if form == "ascii" else kind)
-
-    def walk(count: int) -> tuple[dict[str, tuple[list[int], list[float]]], int]:
-        found: dict[str, tuple[list[int], list[float]]] = {
-            p[0]: ([], []) for p in element.properties
-        }
-        at = offset
-        for _ in range(count):
-            for name, kind, length_kind in element.properties:
-                length = 1
-                if length_kind:
-                    length = int(struct.unpack_from(code(length_kind), content, at)[0])
-                    at += struct.calcsize(code(length_kind))
-                items = f"{code(kind)[0]}{length}{code(kind)[1]}"
-                found[name][0].append(length)
-                found[name][1].extend(struct.unpack_from(items, content, at))
-                at += struct.calcsize(items)
-        return found, at
-
-    if not element.count or not element.properties:
-        return {}, {}, offset
-    if element.count > len(content) - offset:
+    lines = content[: end.start()].decode("latin-1").splitlines()
+    kept = (line.strip() for line in lines if re.match(r"\s*(format|element|property)\s", line))
+    header = re.sub(r"element\s+vertex\b", f"element {_VERTICES}", "\n".join(kept))
+    counts = {name: int(n) for name, n in re.findall(r"element\s+(\S+)\s+(\d+)", header)}
+    require_within(counts.get(_VERTICES, 0), MAX_VERTICES, "vertices", path, "Simplify it.")
+    body = content[end.end() :]
+    if max(counts.values(), default=0) > len(body):
         raise ValueError("cut short")
+    is_text = re.match(r"format\s+ascii", header)
+    elements = _text_elements(header, body) if is_text else _binary_elements(header, body)
 
-    # Nearly always every row is as long as the first, and the element is one array.
-    first = {name: lengths[0] for name, (lengths, _) in walk(1)[0].items()}
-    fields: list[tuple[str, str, tuple[int, ...]]] = []
-    for name, kind, length_kind in element.properties:
-        fields += [(f"{name} length", code(length_kind), ())] if length_kind else []
-        fields.append((name, code(kind), (first[name],)))
-    row = np.dtype(fields)
-    listed = [name for name, _, length_kind in element.properties if length_kind]
-    table = np.frombuffer(
-        content, row, min(element.count, (len(content) - offset) // row.itemsize), offset
+    vertices = {}
+    for name, column in elements.get(_VERTICES, {}).items():
+        if np.asarray(column).dtype != object and np.size(column) == counts[_VERTICES]:
+            vertices[name] = np.ravel(column)
+    if not counts.get("face"):
+        return Ply(vertices, np.zeros(0, np.int64), np.zeros(0, np.int64))
+    polygons = elements["face"][_CORNERS[_CORNERS[0] not in elements["face"]]]
+    if isinstance(polygons, np.ndarray) and polygons.dtype != object:
+        corners = polygons.reshape(counts["face"], -1)
+        return Ply(vertices, np.full(len(corners), corners.shape[1]), corners.ravel())
+    return Ply(vertices, np.array(list(map(len, polygons))), np.concatenate(polygons).astype(int))
+
+
+def _load(header: str, body: bytes) -> dict[str, dict[str, Any]]:
+    """Each element's length, properties and data."""
+    from trimesh.exchange.ply import load_ply
+
+    file = io.BytesIO(f"ply\n{header}\nend_header\n".encode() + body)
+    elements: dict[str, dict[str, Any]] = load_ply(file, skip_materials=True)["metadata"][
+        "_ply_raw"
+    ]
+    return elements
+
+
+def _text_elements(header: str, body: bytes) -> dict[str, _Columns]:
+    """One row per line, so that numbers beyond those declared shift nothing."""
+    lines = [line for line in body.splitlines() if line.strip()]
+    # Text may hold more digits than the float that it is declared as.
+    elements = _load(
+        re.sub(r"property\s+float(32)?\s", "property double ", header), b"\n".join(lines)
     )
-    read: dict[str, tuple[Array, Array]]
-    if len(table) == element.count and all(
-        (table[f"{n} length"] == first[n]).all() for n in listed
-    ):
-        read = {name: (np.full(len(table), n), table[name].ravel()) for name, n in first.items()}
-        end = offset + table.nbytes
-    elif listed:
-        found, end = walk(element.count)
-        read = {name: (np.array(sizes), np.array(items)) for name, (sizes, items) in found.items()}
-    else:
+    if len(lines) < sum(element["length"] for element in elements.values()):
         raise ValueError("cut short")
-    with np.errstate(invalid="ignore"):
-        columns = {
-            name: read[name][1] if kind in "fd" else read[name][1].astype(kind)
-            for name, kind, length_kind in element.properties
-            if not length_kind
+    for element in (element for element in elements.values() if element["length"]):
+        for name, kind in element["properties"].items():
+            column = element["data"][name]
+            if column.dtype == object and min(map(len, column)) < (
+                3 if name in _CORNERS else _LIST not in kind
+            ):
+                raise ValueError("a row is cut short")
+    return {name: element.get("data", {}) for name, element in elements.items()}
+
+
+def _binary_elements(header: str, body: bytes) -> dict[str, _Columns]:
+    with suppress(ValueError):
+        tables = {name: element["data"] for name, element in _load(header, body).items()}
+        return {name: _regular_columns(table) for name, table in tables.items()}
+    return _irregular_elements(header, body)
+
+
+def _regular_columns(table: Array) -> _Columns:
+    """trimesh takes every list to be as long as the first, which is checked here."""
+    columns = {name: table[name] for name in table.dtype.names or ()}
+    lists = {name: column for name, column in columns.items() if column.dtype.names}
+    if any((column["f0"] != column["f0"][:1]).any() for column in lists.values()):
+        raise ValueError("lists of several lengths")
+    return columns | {name: column["f1"] for name, column in lists.items()}
+
+
+def _irregular_elements(header: str, body: bytes) -> dict[str, _Columns]:
+    """Binary rows of several lengths, such as triangles among quads, which trimesh cannot read."""
+    counts = map(int, re.findall(r"element\s+\S+\s+(\d+)", header))
+    # Told that the file is empty text, trimesh parses only the header.
+    declared = _load(
+        re.sub(r"(element\s+\S+\s+)\d+", r"\g<1>0", header).replace("format", "format ascii", 1),
+        b"",
+    )
+    elements: dict[str, _Columns] = {}
+    offset = 0
+    for (element, found), count in zip(declared.items(), counts, strict=True):
+        kinds = {
+            name: list(map(np.dtype, kind.split(_LIST)))
+            for name, kind in found["properties"].items()
         }
-    return columns, {name: read[name] for name in listed}, end
+        if all(len(kind) == 1 for kind in kinds.values()):
+            table = np.frombuffer(body, list(found["properties"].items()), count, offset)
+            elements[element], offset = _regular_columns(table), offset + table.nbytes
+            continue
+        columns = elements[element] = {name: [] for name in kinds}
+        for _ in range(count):
+            for name, (*lengths, item) in kinds.items():
+                length = int(np.frombuffer(body, lengths[0], 1, offset)[0]) if lengths else 1
+                offset += sum(kind.itemsize for kind in lengths)
+                columns[name].append(np.frombuffer(body, item, max(length, 0), offset))
+                offset += columns[name][-1].nbytes
+    return elements

@@ -1,5 +1,6 @@
 """Meshes and point clouds, in their files' own vertex order."""
 
+import io
 import re
 from pathlib import Path
 
@@ -10,11 +11,13 @@ from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_DISTANCE_M, MAX_SURFACE_BYTES, MAX_VERTICES, require_within
 from sam3d.scans.model import Surface
 from sam3d.scans.ply import Ply, parse_ply
-from sam3d.scans.text import read_lines
+from sam3d.scans.text import read_text
 
 _OPEN3D_MESHES = (".off", ".stl", ".glb", ".gltf")
 _OPEN3D_CLOUDS = (".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")
 SURFACE_SUFFIXES = (".ply", ".obj", *_OPEN3D_MESHES, *_OPEN3D_CLOUDS)
+_OBJ_GEOMETRY = re.compile(r"^[ \t]*([vf])[ \t]+([^#\n]*)", re.MULTILINE)
+_OBJ_CORNERS = re.compile(r"(?:-?0*[1-9]\d*(?:\s+|$)){3,}")
 _PROMISED_LINES = {
     ".off": rb"(?m)^\s*(\d{1,18})\s+(\d{1,18})\s+\d+",
     ".pcd": rb"POINTS\s+(\d{1,18})\s+DATA\s+ascii",
@@ -65,24 +68,42 @@ def _from_ply(path: Path) -> tuple[Array, Array, Array | None]:
 
 
 def _from_obj(path: Path) -> tuple[Array, Array, Array | None]:
-    """Read here because Open3D renumbers an OBJ's vertices."""
-    vertices: list[list[float]] = []
-    counts, corners = [], []
-    for number, line in read_lines(path):
-        kind, *fields = line.split()
-        try:
-            if kind == "v":
-                x, y, z, *rest = map(float, fields)
-                vertices.append([x, y, z, *(rest[:3] if len(rest) >= 3 else [np.nan] * 3)])
-            elif kind == "f":
-                a, b, c, *more = (int(field.partition("/")[0]) for field in fields)
-                corners += [i + len(vertices) if i < 0 else i - 1 for i in (a, b, c, *more)]
-                counts.append(len(fields))
-        except ValueError as error:
-            raise Sam3dError(f"{path}, line {number}, is damaged. Export it again.") from error
-    table = np.reshape(vertices, (-1, 6))
-    colors = table[:, 3:] if np.isfinite(table[:, 3:]).all() else None
-    return table[:, :3], _fans(np.array(counts, np.int64), np.array(corners)), colors
+    """Through trimesh, since Open3D renumbers an OBJ's vertices."""
+    from trimesh.exchange.obj import load_obj
+
+    try:
+        with np.errstate(invalid="ignore"):
+            loaded = load_obj(io.StringIO(_obj_geometry(read_text(path))), maintain_order=True)
+        mesh = next(iter(loaded.get("geometry", {}).values()), loaded)
+        points = mesh.get("vertices", np.zeros((0, 3)))
+        polygons = mesh.get("faces", np.zeros((0, 3), np.int64))
+        if points.shape[1] != 3 or polygons.shape[1] < 3:
+            raise ValueError("a row is cut short")
+    except (ValueError, IndexError, OverflowError) as error:
+        raise Sam3dError(f"{path} is truncated or damaged. Export it again.") from error
+    counts = np.full(len(polygons), polygons.shape[1])
+    return points, _fans(counts, polygons.ravel()), mesh.get("vertex_colors")
+
+
+def _obj_geometry(text: str) -> str:
+    """Only the vertices and the faces' absolute vertex indices.
+
+    trimesh splits a mesh by material, drops vertices that no texture uses, and counts a negative
+    index from the end of the file rather than from its own line.
+    """
+    vertices: list[str] = []
+    faces = []
+    for kind, values in _OBJ_GEOMETRY.findall(re.sub(r"/\S*|\\\n", " ", text)):
+        if kind == "v":
+            vertices.append(f"v {values}")
+            continue
+        if not _OBJ_CORNERS.fullmatch(values):
+            raise ValueError("no polygon")
+        if "-" in values:
+            indices = (i + len(vertices) + 1 if i < 0 else i for i in map(int, values.split()))
+            values = " ".join(map(str, indices))
+        faces.append(f"f {values}")
+    return "\n".join([*vertices, *faces])
 
 
 def _from_open3d(path: Path) -> tuple[Array, Array, Array | None]:

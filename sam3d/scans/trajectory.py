@@ -104,7 +104,9 @@ class Trajectory:
             beside = near + (1 if value > stamps[near] else -1)
             if near != NO_MATCH and 0 <= beside < len(stamps) and math.isnan(stamps[beside]):
                 damaged = self.poses[beside]
-                return damaged if isinstance(damaged, Unusable) else none
+                if isinstance(damaged, LocatedPose):
+                    return Unusable(f"{damaged.source}: Its time or id is not a number.")
+                return damaged
             return none
 
         places, nearest = nearest_in_time(wanted, stamps), nearest_in_time(wanted, stamps, math.inf)
@@ -287,7 +289,7 @@ def _usual_columns(table: list[list[float]], path: Path) -> _Columns:
 def _read_matrices(path: Path, rows: list[Row]) -> Trajectory:
     logged = len(rows[0].numbers) == 3
     if logged:
-        starts = [i for i, row in enumerate(rows) if len(row.numbers) == 3]
+        starts = _log_headers(rows)
     else:
         starts = list(range(0, len(rows), 4))
     poses: list[StoredPose] = []
@@ -300,9 +302,20 @@ def _read_matrices(path: Path, rows: list[Row]) -> Trajectory:
             poses.append(Unusable(damaged.complaint(path, 4)))
         else:
             poses.append(Unusable(f"{path}, line {rows[start].line}, starts no 4×4 matrix."))
-    stamps = [rows[start].numbers[0] if logged else math.nan for start in starts]
+    stamps = [rows[start].number(0) if logged else math.nan for start in starts]
     unbroken = stamps == list(range(len(stamps))) or isinstance(poses[-1], Unusable)
     return Trajectory(path, poses, stamps, _doubt(poses), unbroken)
+
+
+def _log_headers(rows: list[Row]) -> list[int]:
+    """The rows of three fields, other than a matrix's row that has lost a number."""
+    starts = [0]
+    for index, row in enumerate(rows):
+        due = starts[-1] + 5
+        is_on_time = due == len(rows) or (due < len(rows) and len(rows[due].fields) == 3)
+        if index and len(row.fields) == 3 and (index >= due or not is_on_time):
+            starts.append(index)
+    return starts
 
 
 def _doubt(poses: list[StoredPose]) -> str:

@@ -88,3 +88,41 @@ def test_other_formats_are_read_and_fail_silently(tmp_path, capfd):
     with pytest.raises(Sam3dError, match=r"cut\.pcd"):
         read_surface(save(tmp_path / "cut.pcd", header + "DATA ascii\n1 2 3\n"))
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("extras", [("", ""), (" 255 0 0 255",) * 2, (" 6 0 0 1 0 1 1", " 0")])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\n\n"])
+def test_text_face_rows_longer_than_declared_give_the_right_faces(tmp_path, extras, newline):
+    text = (
+        "ply\nformat ascii 1.0\ncomment VCGLIB généré\nelement vertex 4\nproperty float x\n"
+        "property float y\nproperty float z\nelement face 2\n"
+        "property list uchar int vertex_indices\nend_header\n"
+        "1000000.001 0 0\n1 0 0\n1 1 0\n0 1 0\n3 0 1 2{}\n3 3 2 1{}\n".format(*extras)
+    )
+    surface = read_surface(save(tmp_path / "mesh.ply", text.replace("\n", newline)))
+    assert (surface.faces.tolist(), surface.points[0, 0]) == ([[0, 1, 2], [3, 2, 1]], 1000000.001)
+
+
+def test_binary_polygons_whose_sizes_average_the_first_ones_are_not_misread(tmp_path):
+    path = write_ply(tmp_path / "mesh.ply", [[0, 1, 2, 3], [3, 4, 5], [5, 4, 3, 2, 1]])
+    assert read_surface(path).faces[2:].tolist() == [[3, 4, 5], [5, 4, 3], [5, 3, 2], [5, 2, 1]]
+
+
+def test_a_textured_obj_in_several_parts_keeps_every_vertex_in_order(tmp_path):
+    text = (
+        "mtllib absent.mtl\no a\nv 0 0 0 1 0 0\nv\t1 0 0 0 1 0\nv 0 1 0 0 0 1 # blue\nvt 0 0\n"
+        "usemtl one\nf -3/1 -2/1 -1/1\no b\nv 0 0 2 0 0 0\nv 9 9 9 1 1 1\nusemtl two\n"
+        "f 4/1 2/1 \\\n 1/1\n"
+    )
+    surface = read_surface(save(tmp_path / "parts.obj", text))
+    assert surface.points[[1, 4]].tolist() == [[1, 0, 0], [9, 9, 9]]
+    assert (surface.faces.tolist(), surface.colors[2].tolist()) == (
+        [[0, 1, 2], [3, 1, 0]],
+        [0, 0, 255],
+    )
+
+
+@pytest.mark.parametrize("row", ["v 1 2", "v 1 x 3", "f 1 2", "f 1 2 x", "f 0 1 2", "f 1 2 9"])
+def test_a_damaged_obj_is_refused(tmp_path, row):
+    with pytest.raises(Sam3dError, match=r"bad\.obj"):
+        read_surface(save(tmp_path / "bad.obj", f"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n{row}\n"))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
+from sam3d.scans.camera_files import find_camera_files
 from sam3d.scans.faults import NEEDS, UnknownLayout
 from sam3d.scans.layouts import (
     colmap,
@@ -36,6 +37,7 @@ _LAYOUTS = (
     *(tum, stray, scanner_app, scannet_plus_plus, record3d, arkitscenes, replica, seven_scenes),
     *(nerfstudio, colmap, polycam, rtabmap, open3d_system, parts),
 )
+_LIKE_PLAIN = (record3d, colmap, polycam, rtabmap)
 _RECORDINGS = {".sens": sens.read_file, ".r3d": record3d.read_file}
 """Scans that are one file."""
 _CLOUDS = (*SURFACE_SUFFIXES, ".las", ".laz", ".e57")
@@ -64,7 +66,8 @@ def list_scan(path: Path, options: ScanOptions) -> Listing:
     if path.is_dir():
         folder = Folder(path)
         layout = next((layout for layout in _LAYOUTS if layout.matches(folder)), None)
-        if layout is parts or options.color_folder or options.depth_folder:
+        named = options.color_folder or options.depth_folder
+        if layout is parts or named or (layout in _LIKE_PLAIN and _is_complete(folder, options)):
             return parts.read(folder, options)
         if layout is None and not is_one_recording(folder):
             raise _unknown(folder)
@@ -74,8 +77,18 @@ def list_scan(path: Path, options: ScanOptions) -> Listing:
     if options.poses:
         poses = poses_of([entry.name for entry in listing.entries], options.poses)
         entries = [replace(e, pose=pose) for e, pose in zip(listing.entries, poses, strict=True)]
-        return replace(listing, entries=entries)
+        # nerfstudio's users write poses in its convention; other layouts' own are particular.
+        convention = (
+            listing.pose_convention if listing.layout == "nerfstudio" else "camera-to-world"
+        )
+        return replace(listing, entries=entries, pose_convention=convention)
     return listing
+
+
+def _is_complete(folder: Folder, options: ScanOptions) -> bool:
+    """Whether the user's poses make this a plain scan, with no need of its layout's other files."""
+    camera = options.intrinsics or options.intrinsics_file or find_camera_files(folder)[0]
+    return bool(options.poses and camera and parts.matches(folder))
 
 
 def _from_file(path: Path) -> Listing:

@@ -72,7 +72,8 @@ class _Calibration:
     def __call__(self) -> Camera:
         content = read_yaml(self.path)
         # RTAB-Map keeps rectified images, whose camera is the projection matrix if there is one.
-        if rectified := content.get("projection_matrix"):
+        # A file with no local_transform is some other program's.
+        if "local_transform" in content and (rectified := content.get("projection_matrix")):
             content |= {"camera_matrix": rectified, "distortion_coefficients": None}
             content.pop("distortion_model", None)
         return camera_from_keys(content, self.path)

@@ -34,10 +34,10 @@ def read(folder: Folder) -> Listing:
     ]
     if info := sequences[0].file("_info.txt"):
         return _with_sensor_info(entries, info)
-    depth, color = next(
-        (files for files in map(find_camera_files, (folder, sequences[0])) if files[0]),
-        (None, None),
-    )
+    places = dict.fromkeys([folder, sequences[0]])
+    if folder.path.name.lower().startswith("seq-"):
+        places[Folder(folder.path.parent)] = None
+    depth, color = next((pair for pair in map(find_camera_files, places) if pair[0]), (None, None))
     above = folder.path.parent / _INTRINSICS
     depth = depth or (above if above.is_file() else None)
     if depth and not color and _is_seven_scenes_camera(depth):

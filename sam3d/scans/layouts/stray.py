@@ -49,6 +49,10 @@ def _odometry(path: Path) -> dict[int, tuple[StoredPose, Camera | None]]:
     found: dict[int, tuple[StoredPose, Camera | None]] = {}
     number = -1
     for row in body:
+        if row.is_heading:
+            if "frame" in columns or row is body[-1]:
+                continue
+            raise Sam3dError(f"{row.complaint(path)} Fix it, or start the line with #.")
         values = row.named(columns)
         is_whole = {*_POSE, *{"frame"} & {*columns}} <= set(values)
         # The oldest version has no frame column, and a damaged row's cannot be trusted.

@@ -13,7 +13,7 @@ from sam3d.scans.faults import NEEDS, Unusable
 from sam3d.scans.limits import MAX_LISTED_FRAMES, require_within
 from sam3d.scans.listing import Entry, Listing, files_in
 from sam3d.scans.names import Folder, natural
-from sam3d.scans.packed import BarePixels, inflate
+from sam3d.scans.packed import BarePixels, DeflatedFrame, inflate, starts_deflated
 from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES, ImageFile, Picture, Size, reading
 from sam3d.scans.poses import StoredPose
 from sam3d.scans.text import read_json
@@ -21,6 +21,7 @@ from sam3d.scans.trajectory import LocatedPose, pose_from_json
 from sam3d.scans.video import video_frames
 
 _POSES = "pose_intrinsic_imu.json"
+_DEPTH_SIZE = (256, 192)
 _LARGEST_DEPTH_BYTES = 1920 * 1440 * 2
 
 
@@ -37,7 +38,10 @@ def read(folder: Folder) -> Listing:
         photos = {_name(i): frame for i, frame in enumerate(video_frames(video))}
     depths = _extracted(iphone, "depth", DEPTH_SUFFIXES)
     if photos and not depths and (packed := iphone.file("depth.bin")):
-        depths = _packed_depths(packed, next(iter(photos.values())).size())
+        if starts_deflated(packed, _DEPTH_SIZE):
+            depths = {_name(i): DeflatedFrame(packed, i, _DEPTH_SIZE) for i in range(len(records))}
+        else:
+            depths = _packed_depths(packed, next(iter(photos.values())).size())
     if not (photos and depths):
         lacking = "depth.bin" if photos else "rgb.mkv"
         raise Sam3dError(f"{iphone.path} has no {lacking}. {NEEDS} Download that file too.")
@@ -95,10 +99,7 @@ def _packed_depths(path: Path, shape: Size) -> Mapping[str, Picture]:
             depths[_name(len(depths))] = BarePixels(ImageFile(path, start, length), _unpack, shape)
             require_within(len(depths), MAX_LISTED_FRAMES, "frames", path, "Download it again.")
     if not depths:
-        raise Sam3dError(
-            f"{path} is damaged, or compressed as a whole. Extract it with ScanNet++'s "
-            "prepare_iphone_data, or download it again."
-        )
+        raise Sam3dError(f"{path} is truncated or damaged. Download it again.")
     return depths
 
 
