@@ -4,43 +4,46 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from sam3d.errors import Sam3dError
-from sam3d.export.files import OutputFolder
+from sam3d.masks.imported import MaskFolder
 from sam3d.masks.models import Model
 from sam3d.masks.sam import SamMasks
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
-from sam3d.project import Project, masks_fingerprint, option_paths
-from sam3d.scans.check import ScanCheck, check_scan
-from sam3d.scans.model import Scan
+from sam3d.project import Project, masks_fingerprint
+from sam3d.scans.check import ScanCheck, require_sound
+from sam3d.scans.model import Scan, Surface
 
 Tell = Callable[[str], None]
 """Takes a sentence for the user."""
 
 
-def inspect_scan(pipeline: Pipeline, params: Params, progress: Progress) -> ScanCheck:
-    """The scan check, with the scan's mesh if it has one. Annotations that misfit are refused."""
+def own_surface(pipeline: Pipeline, params: Params, progress: Progress) -> Surface | None:
+    """The scan's mesh, for the scan check, if it has one. Annotations that misfit are refused."""
     scan = pipeline.scan
     has_files = scan.mesh or scan.segments or scan.truth
-    return check_scan(scan, pipeline.scene(params, progress).surface if has_files else None)
+    return pipeline.scene(params, progress).surface if has_files else None
+
+
+def require_sound_scan(
+    pipeline: Pipeline, params: Params, progress: Progress, tell: Tell
+) -> ScanCheck:
+    """Refuse a misread scan, and say what was noticed about any other."""
+    surface = own_surface(pipeline, params, progress)
+    progress("Checking the scan", 0, 0)
+    check = require_sound(pipeline.scan, surface)
+    tell_about_check(pipeline, check, tell)
+    return check
 
 
 def admit(pipeline: Pipeline, project: Project, progress: Progress, tell: Tell) -> dict[str, Any]:
     """Check the scan and get its masks, saying what is noticed. Returns that, for a summary."""
-    scan, params = pipeline.scan, project.params
-    tell_about(scan, tell)
-    check = inspect_scan(pipeline, params, progress)
-    if any(getattr(scan.options, name) is None for name in check.better):
-        raise Sam3dError(
-            f"{scan.path} seems to be misread. {' '.join(check.findings)} Run again with that, "
-            "or overrule this check by giving the same option a value of your own."
-        )
-    for finding in check.findings:
-        tell(f"Warning: {finding}")
+    params = project.params
+    check = require_sound_scan(pipeline, params, progress, tell)
+    pipeline.scene(params, progress)  # A scene that is empty or too large is refused before SAM.
     announce_sam(pipeline, params, tell)
     pipeline.masks(params, progress)
-    facts = describe(scan, check)
+    facts = describe(pipeline, check)
     if project.masks_fingerprint not in ("", masks_fingerprint(pipeline, params)):
         changed = "The masks have changed since the project was saved, so the labels may differ."
         facts["notes"].append(changed)
@@ -48,22 +51,37 @@ def admit(pipeline: Pipeline, project: Project, progress: Progress, tell: Tell) 
     return facts
 
 
+def notes_on(pipeline: Pipeline, check: ScanCheck | None) -> list[str]:
+    """What was assumed or decided about a scan and its masks."""
+    source = pipeline.source
+    decided = [source.note] if isinstance(source, MaskFolder) and source.note else []
+    return [*pipeline.scan.notes, *decided, *(check.notes if check else ())]
+
+
 def tell_about(scan: Scan, tell: Tell) -> None:
-    for note in scan.notes:
-        tell(f"Note: {note}")
     for skipped in scan.skipped:
         tell(f"Skipped frame {skipped.frame}: {skipped.reason}")
 
 
-def describe(scan: Scan, check: ScanCheck) -> dict[str, Any]:
+def tell_about_check(pipeline: Pipeline, check: ScanCheck, tell: Tell) -> None:
+    for note in notes_on(pipeline, check):
+        tell(f"Note: {note}")
+    tell_about(pipeline.scan, tell)
+    for finding in check.findings:
+        tell(f"Warning: {finding}")
+
+
+def describe(pipeline: Pipeline, check: ScanCheck) -> dict[str, Any]:
+    scan = pipeline.scan
     return {
         "layout": scan.layout,
         "frames": len(scan.frames),
         "total_frames": scan.total_frames,
         "skipped": [asdict(skipped) for skipped in scan.skipped],
-        "notes": list(scan.notes),
+        "notes": notes_on(pipeline, check),
         "depth_agreement": check.agreement,
         "findings": list(check.findings),
+        "misread": check.is_misread,
         "better": check.better,
     }
 
@@ -86,20 +104,3 @@ def spell_model(model: Model, frame_count: int) -> str:
         f"SAM {model.title} on {model.device} in {model.precision} takes about {time} {work}"
         f"{download if model.download_bytes else ''}."
     )
-
-
-def protect_inputs(scan: Scan, out: OutputFolder) -> None:
-    """Refuse a folder where writing would change the scan or anything else that is being read."""
-    given = [scan.path, scan.mesh, scan.segments, scan.truth, *option_paths(scan.options).values()]
-    inputs, target = [path.resolve() for path in given if path], out.path.resolve()
-    parts = [part.resolve() for part in scan.path.iterdir()] if scan.path.is_dir() else []
-    in_scan = any(map(target.is_relative_to, parts))
-    if target in inputs or (in_scan and out.is_used_by_others):
-        raise Sam3dError(f"{out.path} holds this run's inputs. Give --out a folder of its own.")
-    replaced = [file.resolve() for file in out.files()]
-    for path in inputs:
-        if path.is_relative_to(target) and any(file.is_relative_to(path) for file in replaced):
-            raise Sam3dError(
-                f"{path} is an input, and writing to {out.path} would replace it. "
-                "Give --out another folder."
-            )

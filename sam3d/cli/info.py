@@ -10,20 +10,21 @@ from sam3d.cli.options import Given, with_scan_options
 @with_scan_options()
 def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     """Describe a scan, and check that its frames line up."""
-    from sam3d.batch.preflight import describe, inspect_scan, spell_model, tell_about
+    from sam3d.batch.preflight import describe, own_surface, spell_model, tell_about_check
     from sam3d.cli.opening import pipeline_for, project_from
     from sam3d.cli.terminal import Terminal, print_facts, print_json
     from sam3d.masks.sam import SamMasks
+    from sam3d.scans.check import check_scan
     from sam3d.scans.up import estimate_up
 
     project = project_from(source, scan_options, {})
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
-        check = inspect_scan(pipeline, project.params, terminal)
+        check = check_scan(pipeline.scan, own_surface(pipeline, project.params, terminal))
     scan, masks, frame = pipeline.scan, pipeline.source, pipeline.scan.frames[0]
     facts = {
         "path": scan.path,
-        **describe(scan, check),
+        **describe(pipeline, check),
         "color": asdict(frame.color_intrinsics),
         "depth": asdict(frame.depth_intrinsics),
         "depth_scale": frame.read_depth().units_per_metre,
@@ -38,7 +39,10 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
         print_json(facts)
         return
     sam = spell_model(masks.model, len(scan.frames)) if isinstance(masks, SamMasks) else None
-    agreement = check.agreement
+    folder = None if sam else "{folder}; {unlabelled} is unlabelled".format(**masks.describe())
+    verdict = "misread" if check.is_misread else "doubtful" if check.findings else "passed"
+    if check.agreement is not None:
+        verdict += f"; {check.agreement:.0%} of neighbours' depth agrees"
     print_facts(
         {
             "Scan": scan.path,
@@ -50,13 +54,11 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
             "Mesh": scan.mesh or "none; one is fused from the depth",
             "Segments": scan.segments,
             "Ground truth": scan.truth,
-            "Masks": f"{sam} Cached frames take no time." if sam else scan.options.masks,
-            "Check": None if agreement is None else f"{agreement:.0%} of neighbours' depth agrees",
+            "Masks": f"{sam} Cached frames take no time." if sam else folder,
+            "Check": verdict,
         }
     )
-    tell_about(scan, terminal.tell)
-    for finding in check.findings:
-        terminal.tell(f"Warning: {finding}")
+    tell_about_check(pipeline, check, terminal.tell)
 
 
 def _camera(camera: Any) -> str:

@@ -8,27 +8,45 @@ import numpy as np
 
 from sam3d.arrays import UNLABELLED, Labels
 from sam3d.errors import Sam3dError
-from sam3d.parallel import parallel_map
 from sam3d.params import SamThresholds
 from sam3d.progress import Progress
-from sam3d.scans.label_images import MINUS_ONE, list_label_images, read_label_image
+from sam3d.scans.corrections import turned
+from sam3d.scans.label_images import (
+    MINUS_ONE,
+    list_label_images,
+    read_label_image,
+    unlabelled_value,
+)
 from sam3d.scans.model import Frame
+from sam3d.scans.options import ScanOptions
 from sam3d.scans.pictures import ImageFile
 
-_SAMPLED_FILES = 128
+_NO_OPTIONS = ScanOptions()
 
 
 class MaskFolder:
     """A `MaskSource` that reads label images, and so takes no notice of SAM's thresholds.
 
-    0 is unlabelled, and the value n is label n − 1. But in a folder that uses 65535, as the SAM3D
-    authors' code does for -1, that is unlabelled and every other value is its own label.
+    Where 0 is unlabelled, the value n is label n − 1. Where another value is, such as the 65535
+    that the SAM3D authors' code writes for -1, every other value is its own label.
     """
 
-    def __init__(self, folder: Path | str) -> None:
+    def __init__(self, folder: Path | str, options: ScanOptions = _NO_OPTIONS) -> None:
         self.folder = Path(folder).expanduser().absolute()
-        self._files = list_label_images(self.folder)
-        self.zero_is_a_mask = _uses_minus_one(list(self._files.by_stem.values()))
+        self._files = list_label_images(self.folder, options.mask_offset or 0)
+        self._turn = options.mask_turn
+        self.note = ""
+        """What was decided about the unlabelled value, if the images left a choice."""
+        if options.mask_unlabelled is not None:
+            self.unlabelled = options.mask_unlabelled % (MINUS_ONE + 1)
+            return
+        self.unlabelled, had_choice = unlabelled_value(list(self._files.by_stem.values()))
+        if had_choice:
+            zero = ", and 0 is a mask" if self.unlabelled else ""
+            self.note = (
+                f"In the masks, {self.unlabelled} is taken as unlabelled, since it fills the gaps "
+                f"between the other values{zero}. To change that, give --mask-unlabelled."
+            )
 
     def missing(self, frames: Sequence[Frame], thresholds: SamThresholds) -> list[Frame]:
         return []
@@ -39,19 +57,20 @@ class MaskFolder:
         """There is nothing to compute."""
 
     def read(self, frame: Frame, thresholds: SamThresholds | None = None) -> Labels:
-        stored = read_label_image(self._path(frame))
-        labels: Labels = np.subtract(stored, 0 if self.zero_is_a_mask else 1, dtype=np.int32)
+        stored = turned(read_label_image(self._path(frame)), self._turn)
+        labels: Labels = np.subtract(stored, 0 if self.unlabelled else 1, dtype=np.int32)
         if stored.dtype == np.uint16:
             labels[stored == MINUS_ONE] = UNLABELLED
+        if self.unlabelled not in (0, MINUS_ONE):
+            labels[labels == self.unlabelled] = UNLABELLED
         return labels
 
     def describe(self) -> dict[str, str]:
-        unlabelled = MINUS_ONE if self.zero_is_a_mask else 0
-        return {"source": "folder", "folder": str(self.folder), "unlabelled": str(unlabelled)}
+        return {"source": "folder", "folder": str(self.folder), "unlabelled": str(self.unlabelled)}
 
     def fingerprint(self, frames: Sequence[Frame]) -> str:
         """Changes when these frames' masks do, and not when the folder is moved or copied."""
-        digest = hashlib.sha256(bytes([self.zero_is_a_mask]))
+        digest = hashlib.sha256(f"{self.unlabelled} {self._turn}".encode())
         for frame in frames:
             digest.update(hashlib.sha256(ImageFile(self._path(frame)).content()).digest())
         return digest.hexdigest()
@@ -64,19 +83,3 @@ class MaskFolder:
                 "open the scan with these masks, so that only their frames are used."
             )
         return path
-
-
-def _uses_minus_one(paths: list[Path]) -> bool:
-    """Judged on files spread over the whole folder, so that the choice of frames has no say."""
-
-    def judge(path: Path) -> bool | Sam3dError:
-        try:
-            return bool(read_label_image(path).max() == MINUS_ONE)
-        except Sam3dError as error:
-            return error
-
-    verdicts = parallel_map(judge, paths[:: -(-len(paths) // _SAMPLED_FILES)])
-    errors = [verdict for verdict in verdicts if isinstance(verdict, Sam3dError)]
-    if len(errors) == len(verdicts):
-        raise errors[0]
-    return True in verdicts

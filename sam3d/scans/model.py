@@ -94,22 +94,6 @@ class Frame:
 
         return places(ys, c.height, height), places(xs, c.width, width)
 
-    def color_pixels(self, height: int, width: int) -> tuple[Indices, Indices]:
-        """For each depth row and each depth column, its place in a picture of the colour view.
-
-        The picture is `height` × `width`, whatever the colour image's size. -1 is outside it.
-        """
-        d, c = self.depth_intrinsics, self.color_intrinsics
-
-        def places(rays: Array, focal: float, centre: float, full: int, size: int) -> Indices:
-            place = np.floor((rays * focal + centre + 0.5) * size / full + 1e-6)
-            return np.where((place >= 0) & (place < size), place, -1).astype(np.int32)
-
-        return (
-            places((np.arange(d.height) - d.cy) / d.fy, c.fy, c.cy, c.height, height),
-            places((np.arange(d.width) - d.cx) / d.fx, c.fx, c.cx, c.width, width),
-        )
-
     def on_depth_grid(self, image: Array, outside: int) -> Array:
         """`image`, a picture of the colour view at any size, sampled at each depth pixel."""
         d = self.depth_intrinsics

@@ -1,20 +1,22 @@
 """Opening a scan: list its files, choose frames, and keep those that are usable."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sam3d.errors import Sam3dError
+from sam3d.memo import lazy
 from sam3d.parallel import parallel_map
 from sam3d.progress import Progress, silent
 from sam3d.scans import companions
+from sam3d.scans.corrections import correct_depth, correct_entries
 from sam3d.scans.faults import Unusable
 from sam3d.scans.frames import FrameMaker
 from sam3d.scans.label_images import list_label_images, read_label_image
 from sam3d.scans.layouts import list_scan
 from sam3d.scans.limits import MAX_LISTED_FRAMES, MAX_USED_FRAMES, THIN_ABOVE_FRAMES, require_within
-from sam3d.scans.listing import Entry
+from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.model import Frame, Scan, Skipped
 from sam3d.scans.names import safe_names
 from sam3d.scans.options import ScanOptions
@@ -32,19 +34,15 @@ def open_scan(
     """Open a scan in any known layout. `option_values` replace those of `options`."""
     path = _existing(Path(path), "The scan")
     options = _located((options or ScanOptions()).changed(**option_values), path)
-    listing = list_scan(path, options)
-    total = len(listing.entries)
-    require_within(total, MAX_LISTED_FRAMES, "frames", path, "Split the scan.")
-    names = safe_names(entry.name for entry in listing.entries)
-    entries = [replace(e, name=name) for e, name in zip(listing.entries, names, strict=True)]
-    notes = list(listing.notes)
+    listing = _listing(path, options)
+    total, notes = len(listing.entries), list(listing.notes)
 
-    entries = entries[options.frame_slice]
+    entries = correct_entries(listing.entries, options)[options.frame_slice]
     if total and not entries:
         raise Sam3dError(f"--frames {options.frames} chooses none of the {total} frames of {path}.")
     masks: dict[str, Path] = {}
     if options.masks and entries:
-        masks = _mask_files([entry.name for entry in entries], options.masks)
+        masks = _mask_files([entry.name for entry in entries], options)
         notes += _mask_notes(len(masks), len(entries))
         entries = [entry for entry in entries if entry.name in masks]
     chosen = entries if options.frames or options.masks else _thinned(entries, notes)
@@ -52,6 +50,7 @@ def open_scan(
 
     maker = FrameMaker(path, listing, options)
     frames, skipped = _sorted_out(maker.make(chosen, masks, progress), path)
+    frames, depth_notes = correct_depth(frames, options)
     mesh = options.mesh or listing.mesh or companions.find_mesh(path)
     return Scan(
         path,
@@ -60,7 +59,7 @@ def open_scan(
         frames,
         total,
         skipped,
-        (*notes, *maker.notes),
+        (*notes, *maker.notes, *depth_notes),
         mesh,
         options.segments or (companions.find_segments(mesh) if mesh else None),
         options.truth or (companions.find_truth(mesh) if mesh else None),
@@ -79,7 +78,7 @@ def with_masks(scan: Scan, folder: Path | str) -> Scan:
     if scan.thinned or scan.options.masks:
         return open_scan(scan.path, options)
     names = [frame.name for frame in scan.frames] + [item.frame for item in scan.skipped]
-    masks = _mask_files(names, folder)
+    masks = _mask_files(names, options)
 
     def examine(frame: Frame) -> Frame | Skipped:
         try:
@@ -93,6 +92,31 @@ def with_masks(scan: Scan, folder: Path | str) -> Scan:
     frames, skipped = _sorted_out([*earlier, *examined], scan.path)
     notes = (*_mask_notes(len(masks), len(names)), *scan.notes)
     return replace(scan, options=options, frames=frames, skipped=skipped, notes=notes)
+
+
+class Reopener:
+    """Opens a few frames of a scan again with other options, to try those options quickly."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._scan = scan
+
+    def frames(self, names: Collection[str], options: ScanOptions) -> tuple[Frame, ...]:
+        """Those of the named frames that are usable with `options`, in order."""
+        entries = [e for e in correct_entries(self._listed.entries, options) if e.name in names]
+        made = FrameMaker(self._scan.path, self._listed, options).make(entries, {}, silent)
+        return correct_depth(_sorted_out(made, self._scan.path)[0], options)[0]
+
+    @lazy
+    def _listed(self) -> Listing:
+        return _listing(self._scan.path, self._scan.options)
+
+
+def _listing(path: Path, options: ScanOptions) -> Listing:
+    listing = list_scan(path, options)
+    require_within(len(listing.entries), MAX_LISTED_FRAMES, "frames", path, "Split the scan.")
+    names = safe_names(entry.name for entry in listing.entries)
+    named = [replace(e, name=name) for e, name in zip(listing.entries, names, strict=True)]
+    return replace(listing, entries=named)
 
 
 def _existing(path: Path, what: str) -> Path:
@@ -115,8 +139,10 @@ def _located(options: ScanOptions, scan: Path) -> ScanOptions:
     return options.changed(**found)
 
 
-def _mask_files(names: list[str], folder: Path) -> dict[str, Path]:
-    files = list_label_images(folder)
+def _mask_files(names: list[str], options: ScanOptions) -> dict[str, Path]:
+    folder = options.masks
+    assert folder
+    files = list_label_images(folder, options.mask_offset or 0)
     if found := files.match(names):
         return found
     raise Sam3dError(

@@ -6,10 +6,21 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from sam3d.settings import Settings, Shown
+from sam3d.settings import NoEffect, Settings, Shown
 
-PoseConvention = Literal["camera-to-world", "world-to-camera", "opengl", "opengl-world-to-camera"]
-"""The first two have OpenCV's camera axes (y down, z ahead), the others y up and z behind."""
+PoseConvention = Literal[
+    "camera-to-world",
+    "world-to-camera",
+    "opengl",
+    "opengl-world-to-camera",
+    "ros",
+    "ros-world-to-camera",
+]
+"""OpenCV's camera axes are x right and z ahead, OpenGL's y up and z behind, ROS's x ahead, z up."""
+Turn = Literal["clockwise", "anticlockwise", "half", "mirror", "flip"]
+"""A quarter or half turn of an image, or a swap of left and right (mirror) or top and bottom."""
+
+_WITHOUT_MASKS = NoEffect(lambda options, _: not options.masks, "no folder of masks is given")
 
 
 class ScanOptions(Settings):
@@ -43,12 +54,46 @@ class ScanOptions(Settings):
         le=1e6,
         description="Depth units a metre: 1000 for millimetres, 5000 for TUM, 1 for metres.",
     )
+    depth_kind: Annotated[Literal["z", "ray"] | None, Shown("Depth kind", "NAME")] = Field(
+        default=None,
+        description="z: distance along the camera's axis. ray: distance from the camera's centre.",
+    )
     pose_convention: Annotated[PoseConvention | None, Shown("Pose convention", "NAME")] = Field(
         default=None,
-        description="Which way poses map, and whether the camera's axes are OpenGL's or OpenCV's.",
+        description="Which way poses map, and the camera's axes: OpenCV's, OpenGL's or ROS's.",
     )
+    quaternion_order: Annotated[
+        Literal["xyzw", "wxyz"] | None, Shown("Quaternion order", "NAME")
+    ] = Field(default=None, description="For poses with no heading that names their columns.")
     pose_scale: Annotated[float | None, Shown("Pose scale", "N")] = Field(
         default=None, ge=1e-3, le=1e6, description="Pose units a metre: 1000 for millimetres."
+    )
+    pose_offset: Annotated[int | None, Shown("Pose offset", "N")] = Field(
+        default=None, ge=-1000, le=1000, description="Give each frame the pose of N frames later."
+    )
+    color_offset: Annotated[int | None, Shown("Colour offset", "N")] = Field(
+        default=None,
+        ge=-1000,
+        le=1000,
+        description="Pair each colour image with the depth and pose of N frames later.",
+    )
+    color_turn: Annotated[Turn | None, Shown("Colour turn", "NAME")] = Field(
+        default=None, description="Turn or mirror the colour images so that they match the depth."
+    )
+    mask_offset: Annotated[int | None, Shown("Mask offset", "N"), _WITHOUT_MASKS] = Field(
+        default=None,
+        ge=-1000,
+        le=1000,
+        description="Add this to a frame's number to find its file in the masks folder.",
+    )
+    mask_turn: Annotated[Turn | None, Shown("Mask turn", "NAME"), _WITHOUT_MASKS] = Field(
+        default=None, description="Turn or mirror the label images so that they match the depth."
+    )
+    mask_unlabelled: Annotated[int | None, Shown("Unlabelled value", "N"), _WITHOUT_MASKS] = Field(
+        default=None,
+        ge=-1,
+        le=65535,
+        description="The label images' value for unlabelled. Unset, it is judged from the images.",
     )
     color_folder: Annotated[Path | None, Shown("Colour folder", "DIR")] = Field(
         default=None, description="The colour images of a scan in no known layout."
@@ -67,6 +112,9 @@ class ScanOptions(Settings):
     )
     device: Annotated[str | None, Shown("Device", "NAME")] = Field(
         default=None, description="Where SAM runs: cpu, cuda, cuda:1 or mps."
+    )
+    skip_check: Annotated[bool | None, Shown("Skip the scan check")] = Field(
+        default=None, description="Use the scan even if the scan check finds it misread."
     )
 
     @property
@@ -89,9 +137,9 @@ class ScanOptions(Settings):
             return None
         spelt = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         fields = re.findall(r"[^\s,;()\[\]]+", spelt)
-        form = "write FX,FY,CX,CY in pixels, all positive, such as 525,525,319.5,239.5"
+        form = "write FX,FY,CX,CY in pixels, such as 525,525,319.5,239.5"
         try:
-            numbers = [float(field) for field in fields]
+            numbers = [abs(float(f)) if i < 2 else float(f) for i, f in enumerate(fields)]
         except ValueError:
             raise ValueError(form) from None
         if len(numbers) not in (4, 6) or not all(0 < number < 1e6 for number in numbers):

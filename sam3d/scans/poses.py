@@ -15,7 +15,11 @@ from sam3d.scans.text import read_numbers
 StoredPose = Path | Sequence[float] | Unusable
 """A file of numbers, the numbers themselves, or why there are none."""
 
-_OPENGL_AXES = np.array([1.0, -1.0, -1.0, 1.0])
+_AXES: dict[str, Array] = {
+    "opengl": np.diag([1.0, -1.0, -1.0, 1.0]),
+    "ros": np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]]),
+}
+"""The columns are OpenCV's camera axes, in the convention's own."""
 _LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
 _TOLERANCE = 0.03
 
@@ -36,14 +40,31 @@ def read_pose(stored: StoredPose) -> Array:
 
 
 def to_camera_to_world(pose: Array, convention: PoseConvention) -> Array:
-    """A pose written in `convention`, as camera-to-world with OpenCV axes."""
+    """Poses (…×4×4) written in `convention`, as camera-to-world with OpenCV axes."""
     pose = np.linalg.inv(pose) if "world-to-camera" in convention else pose
-    return pose * _OPENGL_AXES if "opengl" in convention else pose
+    return pose @ _axes(convention)
 
 
 def from_camera_to_world(pose: Array, convention: PoseConvention) -> Array:
-    pose = pose * _OPENGL_AXES if "opengl" in convention else pose
+    pose = pose @ _axes(convention).T
     return np.linalg.inv(pose) if "world-to-camera" in convention else pose
+
+
+def shift_quaternion(pose: Array, places: int) -> Array:
+    """Poses (…×4×4) with their quaternions' numbers moved round by `places`.
+
+    -1 fixes poses whose qw qx qy qz was read as qx qy qz qw, and 1 undoes that.
+    """
+    from scipy.spatial.transform import Rotation
+
+    quaternions = Rotation.from_matrix(pose[..., :3, :3]).as_quat()
+    shifted = pose.copy()
+    shifted[..., :3, :3] = Rotation.from_quat(np.roll(quaternions, places, axis=-1)).as_matrix()
+    return shifted
+
+
+def _axes(convention: PoseConvention) -> Array:
+    return _AXES.get(convention.partition("-")[0], np.eye(4))
 
 
 def _rigid(numbers: Array, subject: str) -> Array:

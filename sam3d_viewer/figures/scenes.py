@@ -4,11 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sam3d.batch.preflight import own_surface
 from sam3d.demo import demo_scan
 from sam3d.errors import Sam3dError
 from sam3d.explain import Explainer
 from sam3d.params import Params
 from sam3d.progress import Progress
+from sam3d.scans.check import require_sound
 from sam3d_viewer.state.saved import Saved
 from sam3d_viewer.state.selection import Display, Selection
 from sam3d_viewer.state.snapshot import Snapshot
@@ -16,13 +18,14 @@ from sam3d_viewer.state.workspace import Outcome, Workspace
 
 
 def load(saved: Saved, progress: Progress, in_window: bool = False) -> Snapshot:
-    """A project's result. SAM runs if it must, but never unasked in the window."""
+    """A project's result, if its scan passes the check. SAM never runs unasked in the window."""
     if saved.needs_demo:
         saved = saved.on_demo(*demo_scan(progress))
     project = saved.project
     if saved.path:
         project.require_inputs(saved.path)
     workspace = Workspace(project.scan, project.options, progress, apart=in_window)
+    require_sound(workspace.scan, own_surface(workspace.pipeline, project.params, progress))
     display = saved.view.display or Display(style=replace(Display().style, up=workspace.up))
     if not in_window:
         workspace.pipeline.masks(project.params, progress)

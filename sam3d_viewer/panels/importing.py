@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QScrollArea, QWidget
 
+from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
+from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scans import ScanOptions, find_parts, is_scan, open_scan
 from sam3d.scans.check import ScanCheck, check_scan
@@ -19,15 +21,16 @@ from sam3d_viewer.viewport.camera import Vector, as_vector
 from sam3d_viewer.viewport.canvas import Canvas
 from sam3d_viewer.viewport.content import Layer, Pane
 from sam3d_viewer.viewport.style import Style
-from sam3d_viewer.widgets.basics import button, column, label, row
+from sam3d_viewer.widgets.basics import boxed, button, column, label, row
 from sam3d_viewer.widgets.form import SettingsForm
+from sam3d_viewer.widgets.misfit import MisfitView
 
 _FIRST = ("color_folder", "depth_folder", "poses", "intrinsics_file", "intrinsics", "depth_scale")
 _PREVIEW_FRAMES = 24
 
 
 class _Trial(NamedTuple):
-    layer: Layer
+    layers: tuple[Layer, ...]
     up: Vector
     check: ScanCheck
     summary: str
@@ -50,23 +53,27 @@ class ImportDialog(QDialog):
         self._better: dict[str, object] = {}
         settings = sorted(declared(ScanOptions), key=lambda setting: setting.name not in _FIRST)
         self.form = SettingsForm(settings)
-        self.form.setMinimumWidth(400)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setWidget(boxed(column(self.form, None)))
+        scroll.setFrameShape(QScrollArea.Shape.NoFrame)
+        scroll.setMinimumWidth(400)
         self.form.edited.connect(lambda name, value: self._change({name: value}))
         self.canvas = Canvas()
+        self.misfit = MisfitView()
         self.message = label()
-        self.mend = button("Apply that", lambda: self._change(self._better))
+        self.apply = button("Apply the fix", lambda: self._change(self._better))
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.confirm = buttons.addButton(QDialogButtonBox.StandardButton.Open)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        for made in (self.mend, *buttons.buttons()):
+        for made in (self.apply, *buttons.buttons()):
             made.setProperty("autoDefault", False)  # Return ends an edit, not the dialog
         intro = label(
             "Name the parts that are not found by themselves. The picture follows.", "hint"
         )
-        picture = column((self.canvas, 1), row((self.message, 1), self.mend))
+        picture = column((self.canvas, 1), self.misfit, row((self.message, 1), self.apply))
         self.setLayout(
-            column((row(column(intro, self.form, None), (picture, 1)), 1), buttons, margin=10)
+            column((row(column(intro, (scroll, 1)), (picture, 1)), 1), buttons, margin=10)
         )
         self.resize(1000, 620)
         self._change({})
@@ -86,26 +93,30 @@ class ImportDialog(QDialog):
             return
         self.options = options
         self.form.show_values(options)
+        self.form.disable(Usage(options, Params()).without_effect())
         self.message.setText("Reading the frames…")
-        self.mend.hide()
+        self.apply.hide()
         self._lane.submit(
             lambda progress: _try(self._path, options, progress), self._on_tried, self._on_stopped
         )
 
     def _on_tried(self, trial: _Trial) -> None:
         self._better = trial.check.better
-        self.mend.setVisible(bool(self._better))
+        self.apply.setVisible(bool(self._better))
         self.message.setText(" ".join([trial.summary, *trial.check.findings]))
+        self.misfit.show_misfit(trial.check.misfit)
         self.confirm.setEnabled(True)
         self.canvas.set_style(replace(self._style, up=trial.up))
-        self.canvas.set_panes([Pane((trial.layer,))])
-        self.canvas.fit(normals=trial.layer.geometry.normals)
+        self.canvas.set_panes([Pane((layer,)) for layer in trial.layers])
+        for layer in trial.layers:
+            self.canvas.fit(normals=layer.geometry.normals)
 
     def _on_stopped(self, reason: Exception) -> None:
         self._lane.drop()
         self.message.setText(str(reason))
         self.confirm.setEnabled(False)
-        self.mend.hide()
+        self.misfit.hide()
+        self.apply.hide()
         self.canvas.set_hint("There is nothing to show yet.")
         self.canvas.set_panes([])
 
@@ -117,4 +128,10 @@ def _try(path: Path, options: ScanOptions, progress: Progress) -> _Trial:
     if check.agreement is not None:
         summary += f" Neighbouring depths agree to {check.agreement:.0%}."
     some = replace(scan, frames=scan.frames[:: -(-len(scan.frames) // _PREVIEW_FRAMES)])
-    return _Trial(Layer(*rgb_cloud(some, progress)), as_vector(estimate_up(scan)), check, summary)
+    try:
+        layers: tuple[Layer, ...] = (Layer(*rgb_cloud(some, progress)),)
+    except Sam3dError:
+        if not check.is_misread:
+            raise
+        layers = ()  # The check's finding says more than the error would.
+    return _Trial(layers, as_vector(estimate_up(scan)), check, summary)

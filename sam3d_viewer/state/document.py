@@ -7,6 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from sam3d.errors import Sam3dError
 from sam3d.explain.report import Decision
 from sam3d.masks.sam import COMPUTING
 from sam3d.merging.tree import Site
@@ -14,7 +15,7 @@ from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.progress import Progress, silent
 from sam3d.scans import ScanOptions
-from sam3d.scans.check import ScanCheck
+from sam3d.scans.check import ScanCheck, require_sound
 from sam3d_viewer.state.apart import demo_apart
 from sam3d_viewer.state.edits import Edits, Inputs
 from sam3d_viewer.state.lanes import Lanes
@@ -83,6 +84,12 @@ class Document(QObject):
         return self._shown_inputs != self.edits.current
 
     @property
+    def is_misread(self) -> bool:
+        """Whether the scan failed its check, and the user has not overruled that."""
+        overruled = self.workspace and self.workspace.scan.options.skip_check
+        return bool(self.check and self.check.is_misread and not overruled)
+
+    @property
     def is_opening(self) -> bool:
         return self._opening.is_busy
 
@@ -108,7 +115,11 @@ class Document(QObject):
                 )
             workspace = Workspace(path, options, progress)
             inputs = request.inputs
-            return workspace, workspace.compute(inputs.params, inputs.pins, swatches, progress)
+            try:
+                return workspace, workspace.compute(inputs.params, inputs.pins, swatches, progress)
+            except Sam3dError:
+                require_sound(workspace.scan)  # A misread scan would be the real cause.
+                raise
 
         def done(answer: tuple[Workspace, Outcome | Preview]) -> None:
             self._adopt(request, *answer)
@@ -254,7 +265,7 @@ class Document(QObject):
         self.opened.emit()
         self.edited.emit()
         self._on_computed(request.inputs, shown)
-        self._checking.submit(lambda _: workspace.check(shown), self._on_checked)
+        self._checking.submit(lambda _: workspace.check(request.inputs.params), self._on_checked)
 
     def _edit(self, inputs: Inputs, gesture: object = None) -> None:
         if inputs != self.edits.current:

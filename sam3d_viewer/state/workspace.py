@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sam3d.arrays import UNLABELLED, Colors, Labels
+from sam3d.batch.preflight import own_surface
 from sam3d.demo import is_synthetic
 from sam3d.explain import Explainer
 from sam3d.masks.source import MaskSource
@@ -18,7 +19,7 @@ from sam3d.palette import Palette
 from sam3d.params import Params, SamThresholds
 from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
-from sam3d.progress import Progress
+from sam3d.progress import Progress, silent
 from sam3d.result import Result
 from sam3d.scans import Frame, Scan, ScanOptions, open_scan
 from sam3d.scans.check import ScanCheck, check_scan
@@ -98,11 +99,9 @@ class Workspace:
     def scorer(self) -> Scorer:
         return Scorer(self.pipeline)
 
-    def check(self, shown: Outcome | Preview) -> ScanCheck:
-        """Whether the frames line up with each other, and with the scan's own mesh."""
-        if self.scan.mesh and isinstance(shown, Outcome):
-            return check_scan(self.scan, shown.result.scene.surface)
-        return check_scan(self.scan)
+    def check(self, params: Params) -> ScanCheck:
+        """The scan check, with the scan's own mesh if it has one."""
+        return check_scan(self.scan, own_surface(self.pipeline, params, silent))
 
     def compute(
         self, params: Params, pins: Sequence[Pin], swatches: str, progress: Progress

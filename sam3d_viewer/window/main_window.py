@@ -20,6 +20,7 @@ from sam3d_viewer.window.banner import Banner
 from sam3d_viewer.window.catalog import make_panels
 from sam3d_viewer.window.docks import Docks
 from sam3d_viewer.window.files import Files
+from sam3d_viewer.window.misread_banner import MisreadBanner
 from sam3d_viewer.window.preferences import preferences
 from sam3d_viewer.window.status import StatusBar
 from sam3d_viewer.window.theme import apply_theme
@@ -41,9 +42,12 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
 
         self.banner = Banner()
+        self.misread = MisreadBanner(document)
         self.view = ViewPanel(document, renderer)
         self.levels = LevelBar(document)
-        centre = column(self.banner, (self.view, 1), column(self.levels, margin=SPACING))
+        centre = column(
+            self.banner, self.misread, (self.view, 1), column(self.levels, margin=SPACING)
+        )
         centre.setSpacing(0)
         self.setCentralWidget(boxed(centre))
         self.panels = make_panels(document, self.view.canvas)
@@ -51,7 +55,7 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(document)
         self.setStatusBar(self.status)
 
-        self.commands = Actions(document.changed, document.edited)
+        self.commands = Actions(document.changed, document.edited, document.checked)
         bar = self.menuBar()
         self.files = Files(self, bar.addMenu("&File"))
         menus.fill_edit_menu(self, bar.addMenu("&Edit"))
@@ -65,7 +69,6 @@ class MainWindow(QMainWindow):
         document.lanes.failed.connect(self._on_failed)
         document.noticed.connect(self.banner.say)
         document.opened.connect(self.banner.hide)
-        document.checked.connect(self._on_checked)
         document.changed.connect(self._on_changed)
         self.view.canvas.message.connect(lambda text: self.status.showMessage(text, 2500))
         if (backend := str(stored.value("backend"))) in ("cpu", "gpu"):
@@ -121,13 +124,6 @@ class MainWindow(QMainWindow):
     def _on_failed(self, error: Exception) -> None:
         expected = isinstance(error, Sam3dError)
         self.banner.say(str(error) if expected else f"Something went wrong: {error!r}")
-
-    def _on_checked(self) -> None:
-        check = self.document.check
-        if check and check.better:
-            self.banner.say(
-                check.findings[0], "Apply that", lambda: self.document.reopen(**check.better)
-            )
 
     def _on_changed(self) -> None:
         """A second point is a question, and a newly clicked instance wants its details."""

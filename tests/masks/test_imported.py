@@ -8,7 +8,7 @@ from PIL import Image
 from sam3d.errors import Sam3dError
 from sam3d.masks.imported import MaskFolder
 from sam3d.params import SamThresholds
-from sam3d.scans import open_scan
+from sam3d.scans import ScanOptions, open_scan
 from sam3d.scans.pictures import ImageFile
 from tests.scans.writers import save, save_masks, scannet, seven_scenes, tiny
 
@@ -46,10 +46,48 @@ def test_a_palette_png_gives_ids_not_colours(tmp_path, scan):
     assert read(tmp_path, scan.frames[0]) == [[-1, 1, 0]]
 
 
-def test_one_file_with_65535_makes_zero_an_id_in_the_whole_folder(tmp_path, scan):
-    save_masks(tmp_path, "01", [np.uint16([[0, 300]]), np.uint16([[65535, 0]])])
-    assert [read(tmp_path, frame) for frame in scan.frames[:2]] == [[[0, 300]], [[-1, 0]]]
-    assert MaskFolder(tmp_path).describe()["unlabelled"] == "65535"
+def islands(unlabelled, first_id, dtype):
+    """Four masks, with unlabelled pixels between them."""
+    image = np.full((20, 20), unlabelled, dtype)
+    for i, (row, column) in enumerate([(2, 2), (2, 12), (12, 2), (12, 12)]):
+        image[row : row + 6, column : column + 6] = first_id + i
+    return image
+
+
+@pytest.mark.parametrize(
+    ("unlabelled", "first_id", "dtype"),
+    [(0, 1, np.uint8), (65535, 0, np.uint16), (255, 0, np.uint8), (255, 0, np.uint16)],
+)
+def test_the_value_between_the_masks_is_unlabelled(tmp_path, scan, unlabelled, first_id, dtype):
+    save_masks(tmp_path, "01", [islands(unlabelled, first_id, dtype), np.full((20, 20), 0, dtype)])
+    source = MaskFolder(tmp_path)
+    assert read(tmp_path, scan.frames[0]) == islands(-1, 0, np.int32).tolist()
+    assert read(tmp_path, scan.frames[1])[0][0] == (0 if unlabelled else -1)
+    assert source.describe()["unlabelled"] == str(unlabelled)
+    assert (f"{unlabelled} is taken as unlabelled" in source.note) == bool(unlabelled)
+
+
+@pytest.mark.parametrize("stray", [255, 65535])
+def test_a_stray_pixel_does_not_change_what_is_unlabelled(tmp_path, scan, stray):
+    images = [islands(0, 1, np.uint16) for _ in range(2)]
+    images[1][0, 0] = stray
+    save_masks(tmp_path, "01", images)
+    assert read(tmp_path, scan.frames[0]) == islands(-1, 0, np.int32).tolist()
+    assert "0 is taken as unlabelled" in MaskFolder(tmp_path).note
+
+
+def test_the_white_of_a_binary_mask_is_a_mask(tmp_path, scan):
+    save(tmp_path / "0.png", np.uint8(255) * (islands(0, 1, np.uint8) > 0))
+    labels = read(tmp_path, scan.frames[0])
+    assert (labels[0][0], labels[3][3]) == (-1, 254)
+
+
+def test_the_options_name_the_unlabelled_value_the_turn_and_the_offset(tmp_path, scan):
+    save_masks(tmp_path, "12", [np.uint8([[7], [0]]), np.uint8([[1], [7]])])
+    source = MaskFolder(
+        tmp_path, ScanOptions(mask_unlabelled=7, mask_turn="clockwise", mask_offset=1)
+    )
+    assert [source.read(frame).tolist() for frame in scan.frames[:2]] == [[[0, -1]], [[-1, 1]]]
 
 
 def test_large_ids_keep_their_order(tmp_path, scan):

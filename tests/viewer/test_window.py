@@ -202,7 +202,7 @@ def test_an_unknown_folder_opens_through_the_import_dialog(empty_window, room, t
     dialog.form.editors["pose_convention"].setCurrentText("world-to-camera")
     wait_until(lambda: dialog.lanes.is_idle)
     assert "--pose-convention" in dialog.message.text()
-    click(window, dialog.mend)
+    click(window, dialog.apply)
     wait_until(lambda: dialog.lanes.is_idle and dialog.canvas.is_idle)
     assert len(dialog.canvas.panes[0].layers[0].colors) > 1000
     click(window, dialog.confirm)
@@ -210,12 +210,26 @@ def test_an_unknown_folder_opens_through_the_import_dialog(empty_window, room, t
     np.testing.assert_array_equal(root.labels, fresh(room).tree.root.labels)
 
 
-def test_a_wrong_convention_is_found_on_opening_and_mended_in_one_click(window):
+def test_a_misread_scan_is_shown_with_its_misfit_and_fixed_in_one_click(window):
+    assert not window.misread.isVisible()
     window.document.reopen(pose_convention="opengl")
     settle(window)
-    assert "--pose-convention" in window.banner.message.text()
-    click(window, window.banner.remedy)
-    assert window.document.check.findings == ()
+    banner = window.misread
+    assert "--pose-convention camera-to-world" in banner.message.text()
+    assert banner.misfit.as_read.isVisible()
+    assert banner.misfit.as_read.image != banner.misfit.fixed.image
+    click(window, banner.apply)
+    assert (window.document.check.findings, banner.isVisible()) == ((), False)
+
+
+def test_a_misread_scan_gives_no_figure_until_the_check_is_overruled(window):
+    window.document.reopen(pose_scale=0.5)
+    settle(window)
+    figure = window.commands.named["Make a figure…"]
+    assert not figure.isEnabled()
+    click(window, window.misread.overrule)
+    assert window.document.workspace.scan.options.skip_check
+    assert (figure.isEnabled(), window.misread.isVisible()) == (True, False)
 
 
 def test_the_copied_command_names_what_differs(window, room):
