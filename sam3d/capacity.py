@@ -23,7 +23,7 @@ def free_memory() -> int:
 def require_memory(needed_bytes: float, work: str, remedy: str) -> None:
     if needed_bytes > (free := free_memory()):
         raise Sam3dError(
-            f"{work} needs about {_spell(needed_bytes)} of memory, and {_spell(free)} is free. "
+            f"{work} needs at least {_spell(needed_bytes)} of memory, and {_spell(free)} is free. "
             f"{remedy}"
         )
 

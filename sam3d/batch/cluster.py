@@ -28,7 +28,11 @@ def process_on_cluster(tasks: Sequence[Task], address: str, tell: Tell) -> Itera
         ) from error
     with client:
         if not client.nthreads():
-            tell(f"The cluster has no worker yet. Start some with: dask worker {address}")
+            tell(
+                "The cluster has no worker yet. On each machine, set OMP_NUM_THREADS and "
+                "MKL_NUM_THREADS to its cores and run: "
+                f"dask worker {address} --nthreads 1 --memory-limit 0"
+            )
         futures = {client.submit(process, task, pure=False): task for task in tasks}
         for future in dask.as_completed(futures, loop=client.loop):
             try:

@@ -2,15 +2,14 @@
 
 import hashlib
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
 from sam3d.masks import hardware
+from sam3d.masks.notes import note, recall
 from sam3d.masks.weights import PUBLISHED, local_weights
 from sam3d.parallel import THREADS
-from sam3d.storage import atomic_path, cache_folder
 
 PRECISIONS = ("bfloat16", "float16", "float32")
 _VIT_H_MEMORY_BYTES = {"cpu": 7 << 30, "mps": 7 << 30, "cuda": 7 << 29}
@@ -32,6 +31,8 @@ class Model:
     """Still to be downloaded when the model was chosen."""
     seconds_per_frame: float = field(default=0, compare=False)
     """An estimate: the rate last measured on this machine, or else a guess."""
+    device_note: str = field(default="", compare=False)
+    """Why a GPU that is present is not used, if the device was left unset."""
 
     @property
     def title(self) -> str:
@@ -45,6 +46,7 @@ def choose_model(
 
     Another machine makes the same masks with `choose_model(chosen.name, None, chosen.precision)`.
     """
+    device_note = "" if device else hardware.survey().problem
     device = (device or hardware.best_device()).lower()
     if not re.fullmatch(r"cpu|mps|cuda(:[0-9]{1,3})?", device):
         raise Sam3dError(f"There is no device {device!r}. Use cpu, cuda, cuda:N or mps.")
@@ -66,14 +68,12 @@ def choose_model(
         name, download = str(path), 0
         key, size = _identify(path)
     guess = _CORE_SECONDS[size] * (3 if slow else 1) / (THREADS**0.85 if on_cpu else 10)
-    measured = _recall(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
-    return Model(name, device, precision, key, download, float(measured or guess))
+    measured = recall(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
+    return Model(name, device, precision, key, download, float(measured or guess), device_note)
 
 
 def remember_rate(model: Model, seconds_per_frame: float) -> None:
-    _note(
-        f"rate {model.key} {model.device} {model.precision} {THREADS}", f"{seconds_per_frame:.2f}"
-    )
+    note(f"rate {model.key} {model.device} {model.precision} {THREADS}", f"{seconds_per_frame:.2f}")
 
 
 def _identify(path: Path) -> tuple[str, str]:
@@ -81,30 +81,13 @@ def _identify(path: Path) -> tuple[str, str]:
     try:
         stat = path.stat()
         subject = f"digest {path} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-        if not (digest := _recall(subject, "[0-9a-f]{32}")):
+        if not (digest := recall(subject, "[0-9a-f]{32}")):
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-            _note(subject, digest)
+            note(subject, digest)
     except OSError as error:
         raise Sam3dError(
             f"Cannot read the model {path}: {error.strerror}. "
             "Use vit_b, vit_l, vit_h, or a .pth or .safetensors file of SAM's weights."
         ) from error
     return digest, min(PUBLISHED, key=lambda size: abs(PUBLISHED[size].size_bytes - stat.st_size))
-
-
-def _note_path(subject: str) -> Path:
-    return cache_folder() / "notes" / hashlib.sha256(ascii(subject).encode()).hexdigest()[:32]
-
-
-def _recall(subject: str, pattern: str) -> str | None:
-    with suppress(OSError, ValueError):
-        if re.fullmatch(pattern, text := _note_path(subject).read_text("ascii")):
-            return text
-    return None
-
-
-def _note(subject: str, text: str) -> None:
-    """Notes only save time, so a cache that cannot be written is no reason to stop."""
-    with suppress(Sam3dError), atomic_path(_note_path(subject)) as scratch:
-        scratch.write_text(text, "ascii")

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import psutil
 
 from sam3d.arrays import UNLABELLED, Array, Colors, Indices, Labels, Normals, Points
-from sam3d.errors import Sam3dError
+from sam3d.capacity import free_memory, require_memory
 from sam3d.masks.numbering import MaskSet
 from sam3d.memo import lazy
 from sam3d.merging.folding import fold_tree, levels_of
@@ -19,6 +18,8 @@ from sam3d.progress import Progress, counted
 from sam3d.scans.model import Frame
 
 _LEAF_BYTES, _LEVEL_BYTES = 26, 9  # a point, with one set of labels
+_MERGE_BYTES = 100  # a point, while two clouds are matched and pooled
+_SMALL_MERGE_POINTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,9 @@ def make_plan(masks: MaskSet, layout: Layout, progress: Progress) -> Plan:
         (first, left), (last, right) = below[0], below[-1]
         cloud, links = left, None
         if len(below) == 2:
+            # Views that overlap little make clouds that the first estimate cannot foresee.
+            if (points := len(left.cells) + len(right.cells)) > _SMALL_MERGE_POINTS:
+                _require_memory(points * _MERGE_BYTES, len(frames), layout)
             to_right, to_left = parallel_map(
                 lambda pair: match_points(pair[0], pair[1], grid, layout.match_radius_voxels),
                 [(left, right), (right, left)],
@@ -183,15 +187,17 @@ def _labelled_cloud(masks: MaskSet, index: int, grid: Grid, layout: Layout) -> t
 def _check_memory(frames: tuple[Frame, ...], grid: Grid, layout: Layout) -> None:
     """Refuse a plan that, judging from a few frames, would not fit."""
     a_point = _LEAF_BYTES + _LEVEL_BYTES * 0.7 * len(frames).bit_length()
-    memory = psutil.virtual_memory().total
-    if a_point * sum(f.depth_intrinsics.width * f.depth_intrinsics.height for f in frames) < memory:
+    pixels = sum(f.depth_intrinsics.width * f.depth_intrinsics.height for f in frames)
+    if a_point * pixels < free_memory():
         return
     sample = frames[:: max(len(frames) // 8, 1)]
     sizes = parallel_map(lambda f: len(lift_frame(f, grid, layout.max_depth_m).cloud.cells), sample)
-    needed = np.mean(sizes) * len(frames) * a_point
-    if needed > memory:
-        raise Sam3dError(
-            f"{len(frames)} frames at a voxel size of {layout.voxel_size:g} m need about "
-            f"{needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f} GB. "
-            "Use a larger voxel size or fewer frames."
-        )
+    _require_memory(float(np.mean(sizes)) * len(frames) * a_point, len(frames), layout)
+
+
+def _require_memory(needed_bytes: float, frame_count: int, layout: Layout) -> None:
+    require_memory(
+        needed_bytes,
+        f"Merging {frame_count:,} frames at a voxel size of {layout.voxel_size:g} m",
+        "Use a larger voxel size or fewer frames, or leave far depth out with --max-depth.",
+    )

@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from sam3d.errors import Sam3dError
+from sam3d.masks import hardware
 from sam3d.masks.sam import SamMasks
 from sam3d.masks.weights import PUBLISHED
 from sam3d.scans import Scan, ScanOptions
@@ -28,6 +29,11 @@ class ScanPanel(QWidget):
         self.frames.editingFinished.connect(self._on_frames_edited)
         self.model = narrow_combo()
         self.model.activated.connect(self._on_model_chosen)
+        self.device = narrow_combo()
+        self.device.setToolTip(tooltip(ScanOptions.model_fields["device"].description or ""))
+        self.device.activated.connect(lambda: self._reopen(device=self.device.currentData()))
+        self._gpus: tuple[hardware.Gpu, ...] = ()
+        self._surveying = document.lanes.new(quiet=True)
         self.estimate = label()
         self.compute = button("Compute masks", self._on_compute)
         self.compute.setProperty("role", "primary")
@@ -36,6 +42,7 @@ class ScanPanel(QWidget):
         form = QFormLayout()
         form.addRow("Frames", self.frames)
         form.addRow("Masks", self.model)
+        form.addRow("Device", self.device)
         parts = (
             self.title,
             self.summary,
@@ -55,7 +62,7 @@ class ScanPanel(QWidget):
 
     def _on_opened(self) -> None:
         workspace = self._document.workspace
-        for widget in (self.frames, self.model):
+        for widget in (self.frames, self.model, self.device):
             widget.setEnabled(workspace is not None)
         self.findings.hide()
         self.notes.setVisible(workspace is not None)
@@ -70,6 +77,26 @@ class ScanPanel(QWidget):
         self.summary.setText(kind + ", ".join(facts) + ".")
         self.notes.setText("\n".join([*scan.notes, *_skipped(scan)]))
         self._show_options()
+        if isinstance(workspace.pipeline.source, SamMasks):
+            self._surveying.submit(lambda _: hardware.survey(), self._on_surveyed)
+
+    def _on_surveyed(self, survey: hardware.GpuSurvey) -> None:
+        self._gpus = survey.gpus
+        self._show_devices()
+
+    def _show_devices(self) -> None:
+        """Masks from a folder need no device."""
+        assert self._document.workspace
+        workspace = self._document.workspace
+        chosen = workspace.scan.options.device
+        titles = {None: "Automatic", "cpu": "CPU"}
+        titles |= {gpu.device: f"{gpu.name} ({gpu.device})" for gpu in self._gpus}
+        titles.setdefault(chosen, str(chosen))
+        self.device.clear()
+        for device, title in titles.items():
+            self.device.addItem(title, device)
+        self.device.setCurrentIndex(list(titles).index(chosen))
+        self.device.setEnabled(isinstance(workspace.pipeline.source, SamMasks))
 
     def _show_options(self) -> None:
         if not (workspace := self._document.workspace):
@@ -85,6 +112,7 @@ class ScanPanel(QWidget):
                 self.model.addItem(Path(chosen).name, chosen)
             self.model.addItems([_FILE, _FOLDER])
             self.model.setCurrentIndex(self.model.findData(chosen))
+        self._show_devices()
 
     def _on_checked(self) -> None:
         if check := self._document.check:
@@ -107,7 +135,7 @@ class ScanPanel(QWidget):
             )
             if model.download_bytes and not document.is_masking:
                 text += f" Its weights, {model.download_bytes / 1e9:.1f} GB, are downloaded first."
-            self.estimate.setText(text)
+            self.estimate.setText(f"{text} {model.device_note}".strip())
             self.compute.setText("Stop" if document.is_masking else "Compute masks")
 
     def _on_compute(self) -> None:
