@@ -9,13 +9,21 @@ SYSTEM_PACKAGES := python3 python3-venv ca-certificates \
 	libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 \
 	libxcb-shape0 libxcb-sync1 libxcb-xfixes0 fonts-dejavu-core fonts-droid-fallback
 
-.PHONY: run test check system
+.PHONY: run test test-oldest check system
 
 run: .venv/installed
 	$(BIN)/python main.py $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
+
+# The tests against the lower bounds in pyproject.toml, which have wheels for Python 3.11.
+test-oldest: .venv/installed
+	$(BIN)/python -m pip install uv
+	$(BIN)/uv venv --clear --python 3.11 build/oldest
+	$(BIN)/uv pip install --python build/oldest --resolution lowest-direct -r pyproject.toml --extra cluster
+	$(BIN)/uv pip install --python build/oldest -e '.[dev]'
+	build/oldest/bin/pytest $(ARGS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Removing unfinished files, also those of a child process that is killed."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -19,6 +20,12 @@ def cleaned_by(cleanup: Cleanup) -> Iterator[None]:
         yield
     finally:
         clean(cleanup)
+
+
+def termination_signals() -> list[int]:
+    """Those that ask a process to end, but for any that it was told to ignore, as by nohup."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
 
 
 def clean(cleanup: Cleanup) -> None:

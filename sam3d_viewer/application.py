@@ -9,6 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from sam3d.cleanup import termination_signals
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
 from sam3d.storage import atomic_path
@@ -31,9 +32,10 @@ def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | N
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
         os.environ.setdefault("QT_LOGGING_RULES", "default.warning=false")  # it has no windows
         screenshot = screenshot or _HEADLESS_PICTURE
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Qt would swallow a handler's exception
     application = QApplication(["sam3d-viewer"])
     window = MainWindow(Document(), renderer)
+    for number in termination_signals():
+        signal.signal(number, lambda received, _: _terminate(window.document, received))
     if screenshot:
         window.setWindowState(Qt.WindowState.WindowNoState)
         window.resize(1600, 950)
@@ -45,6 +47,13 @@ def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | N
     signal.signal(signal.SIGINT, lambda *_: window.close())
     keep_responsive(window.document)
     application.exec()
+
+
+def _terminate(document: Document, number: int) -> None:
+    """End at once, but first stop the work, which removes its partial files. The autosave stays."""
+    signal.signal(number, signal.SIG_DFL)
+    document.close()
+    signal.raise_signal(number)
 
 
 def keep_responsive(document: Document) -> None:

@@ -10,7 +10,6 @@ from sam3d.cli.arguments import (
     AsJson,
     Classes,
     Exports,
-    MinConfidence,
     OutFolder,
     class_names,
     words,
@@ -42,7 +41,6 @@ def batch(
         ),
     ] = None,
     export: Exports = None,
-    min_confidence: MinConfidence = 0,
     classes: Classes = None,
     as_json: AsJson = False,
 ) -> None:
@@ -65,8 +63,17 @@ def batch(
 
     root, out = (path.resolve() if ".." in path.parts else path.absolute() for path in (root, out))
     options, target = ScanOptions(**scan_options), OutputFolder(out, "batch")
-    shared = Project(root, params=Params(**parameters))
-    each = Run(shared, out, words(*export or ()), None, min_confidence, class_names(classes), True)
+    shared = Project(
+        root, params=Params(**parameters), typed=frozenset({*scan_options, *parameters})
+    )
+    each = Run(
+        shared,
+        out,
+        words(*export or ()),
+        classes=class_names(classes),
+        all_scores=True,
+        precision=precision,
+    )
     if out.resolve() == root.resolve():
         raise Sam3dError(f"{out} holds the scans themselves. Give --out a folder of its own.")
     if options.masks and PLACEHOLDER not in str(options.masks) and not options.masks.is_dir():

@@ -11,6 +11,7 @@ from sam3d.cli.options import Given, with_parameters, with_scan_options
 from sam3d.demo.recipe import Recipe
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
+from sam3d.settings import Context
 
 _ROOM = Recipe()
 
@@ -27,7 +28,7 @@ def masks(source: Source, out: OutFolder, scan_options: Given, parameters: Given
     Writes one 16-bit PNG a frame, with 0 for unlabelled. --masks reads such a folder.
     """
     from sam3d.batch.preflight import announce_sam, tell_about
-    from sam3d.cli.opening import pipeline_for, project_from
+    from sam3d.cli.opening import pipeline_for, project_from, warn_of_typed
     from sam3d.cli.terminal import Terminal, print_facts
     from sam3d.export.files import OutputFolder
     from sam3d.export.inputs import protect_folder
@@ -36,6 +37,7 @@ def masks(source: Source, out: OutFolder, scan_options: Given, parameters: Given
     project, target = project_from(source, scan_options, parameters), OutputFolder(out, "masks")
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
+        warn_of_typed(project, pipeline, Context(uses_scene=False), terminal.tell)
         frames = pipeline.scan.frames
         protect_folder(target, pipeline.scan)
         target.require_free(f"{frame.name}.png" for frame in frames)

@@ -52,12 +52,12 @@ def write_frames(path: Path, job: ExportJob, progress: Progress = silent) -> Non
 def _seen_vertices(frame: Frame, sight: Sight) -> Labels:
     """For each colour pixel, the vertex that it shows, or NO_MATCH."""
     c, d = frame.color_intrinsics, frame.depth_intrinsics
-    x, y = (np.arange(c.width) - c.cx) / c.fx, (np.arange(c.height) - c.cy) / c.fy
+    x, y = frame.color_rays(np.arange(c.width)[None], np.arange(c.height)[:, None])
     columns = np.floor(x * d.fx + d.cx + 0.5).clip(-1, d.width).astype(int)
     rows = np.floor(y * d.fy + d.cy + 0.5).clip(-1, d.height).astype(int)
-    depth_m = np.pad(frame.read_depth().metres, 1)[np.ix_(rows + 1, columns + 1)]
+    depth_m = np.pad(frame.read_depth().metres, 1)[rows + 1, columns + 1]
     pose = frame.camera_to_world
-    rays = x[None, :, None] * pose[:3, 0] + y[:, None, None] * pose[:3, 1] + pose[:3, 2]
+    rays = x[..., None] * pose[:3, 0] + y[..., None] * pose[:3, 1] + pose[:3, 2]
     return sight(pose[:3, 3], rays.reshape(-1, 3), depth_m.ravel()).reshape(depth_m.shape)
 
 

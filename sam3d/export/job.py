@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Colors, Labels
-from sam3d.errors import Sam3dError
+from sam3d.arrays import Colors, Labels
 from sam3d.export.files import OutputFolder
 from sam3d.export.inputs import protect_from_rewriting
 from sam3d.memo import lazy
@@ -29,21 +28,17 @@ class ExportJob:
     """The node whose cloud is wanted; the root if unset."""
     palette: Palette | None = None
     """Gives a node's cloud the viewer's colours."""
-    min_confidence: float = 0
-    """Instances of lower confidence are written as unlabelled."""
 
     @classmethod
-    def of(
-        cls, pipeline: Pipeline, result: Result, site: Site | None = None, min_confidence: float = 0
-    ) -> "ExportJob":
+    def of(cls, pipeline: Pipeline, result: Result, site: Site | None = None) -> "ExportJob":
         """A job in the viewer's default colours."""
         palette = Palette.for_scan(pipeline, result.params).adapted(result.tree)
-        colors = paint(palette.scene_table(result), _confident(result, min_confidence))
-        return cls(pipeline.scan, result, colors, site, palette, min_confidence)
+        colors = paint(palette.scene_table(result), result.labels)
+        return cls(pipeline.scan, result, colors, site, palette)
 
-    @lazy
+    @property
     def labels(self) -> Labels:
-        return _confident(self.result, self.min_confidence)
+        return self.result.labels
 
     @lazy
     def instances(self) -> list[int]:
@@ -64,12 +59,3 @@ class ExportJob:
     def confidence(self, instance: int) -> float | None:
         known = self.result.confidence
         return None if known is None else round(float(known[instance]), 6)
-
-
-def _confident(result: Result, least: float) -> Labels:
-    if not least:
-        return result.labels
-    if result.confidence is None:
-        raise Sam3dError("Only refined instances have a confidence. Add --refine.")
-    kept = np.append(result.confidence >= least, False)[result.labels]
-    return np.where(kept, result.labels, UNLABELLED).astype(np.int32)

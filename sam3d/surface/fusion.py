@@ -162,7 +162,7 @@ def _fuse_tile(
             tensor([[camera.fx, 0, camera.cx + 0.5], [0, camera.fy, camera.cy + 0.5], [0, 0, 1]]),
             tensor(np.linalg.inv(pose)),
             1.0,
-            max_depth_m or 1e6,
+            float(max_depth_m or 1e6),
             _TRUNCATION_VOXELS,
         )
     mesh = volume.extract_triangle_mesh(_MIN_WEIGHT)

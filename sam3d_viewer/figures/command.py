@@ -95,6 +95,13 @@ def figure(
         "deltas": numbers(deltas, "--deltas") or None,
         "voxel_sizes": numbers(voxel_sizes, "--voxel-sizes") or None,
     }
+    overruled = {}
+    if column and "print_width" in design:
+        overruled["column"] = "--print-width is given"
+    if transparent and design.get("background", "transparent") != "transparent":
+        overruled["transparent"] = "--background is given"
+    if inset and out.suffix.lower() == ".mp4":
+        overruled["inset"] = "a video has no insets"
     design = {name: value for name, value in typed.items() if value is not None} | design
     chosen = _recipe(view, recipe, design)
     chosen = chosen.changed(rows=_rows(chosen, view, camera or [], scene or [], inset))
@@ -109,10 +116,12 @@ def figure(
     client = RendererClient()  # It starts while the scan is merged.
     try:
         from sam3d.cli.terminal import Terminal
+        from sam3d.effects import warnings_about
         from sam3d.project import masks_fingerprint
         from sam3d_viewer.figures.artist import Artist
         from sam3d_viewer.figures.saving import save_figure
         from sam3d_viewer.figures.scenes import load
+        from sam3d_viewer.figures.usage import figure_usage
 
         with Terminal() as terminal:
             saved = saved or _demo(terminal)
@@ -122,6 +131,11 @@ def figure(
                 now = masks_fingerprint(snapshot.workspace.pipeline, project.params)
                 if now != then:
                     terminal.tell(f"Warning: {changed_masks_notice(saved.path)}")
+            given = {*project.typed, *design}  # a project's other values may serve other figures
+            reasons = figure_usage(snapshot, chosen, out.suffix).without_effect()
+            ignored = {name: why for name, why in reasons.items() if name in given}
+            for warning in warnings_about(ignored | overruled):
+                terminal.tell(warning)
             if cut is not None:
                 style = replace(snapshot.display.style, cut=cut)
                 snapshot = replace(snapshot, display=snapshot.display.changed(style=style))

@@ -11,6 +11,7 @@ from sam3d.masks.sam import SamMasks
 from sam3d.masks.weights import PUBLISHED
 from sam3d.scans import Scan, ScanOptions
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.widgets.basics import SPACING, button, column, label, narrow_combo, tooltip
 
@@ -85,10 +86,8 @@ class ScanPanel(QWidget):
         self._show_devices()
 
     def _show_devices(self) -> None:
-        """Masks from a folder need no device."""
         assert self._document.workspace
-        workspace = self._document.workspace
-        chosen = workspace.scan.options.device
+        chosen = self._document.workspace.scan.options.device
         titles = {None: "Automatic", "cpu": "CPU"}
         titles |= {gpu.device: f"{gpu.name} ({gpu.device})" for gpu in self._gpus}
         titles.setdefault(chosen, str(chosen))
@@ -96,7 +95,7 @@ class ScanPanel(QWidget):
         for device, title in titles.items():
             self.device.addItem(title, device)
         self.device.setCurrentIndex(list(titles).index(chosen))
-        self.device.setEnabled(isinstance(workspace.pipeline.source, SamMasks))
+        self.device.setEnabled("device" not in window_usage(self._document).without_effect())
 
     def _show_options(self) -> None:
         if not (workspace := self._document.workspace):

@@ -26,14 +26,13 @@ def export(kind: str, path: Path, snapshot: Snapshot, progress: Progress) -> Non
     """In the view's colours. Hiding is only a way of looking, so hidden instances are written."""
     progress("Exporting", 0, 0)
     result, scan = snapshot.result, snapshot.workspace.scan
-    least = snapshot.display.min_confidence if result.refinement else 0
     job = ExportJob(
-        scan, result, np.empty((0, 3), np.uint8), snapshot.site, snapshot.outcome.palette, least
+        scan, result, np.empty((0, 3), np.uint8), snapshot.site, snapshot.outcome.palette
     )
     colors = paint(replace(snapshot, selection=Selection()).table, job.labels)
     if kind in _APART:
         inputs = scan, result.params, result.given_pins
-        offload(_export_anew, kind, path, *inputs, job.labels, colors, least, progress=progress)
+        offload(_export_anew, kind, path, *inputs, job.labels, colors, progress=progress)
     else:
         EXPORTS[kind].write(path, replace(job, colors=colors), progress)
 
@@ -46,12 +45,11 @@ def _export_anew(
     pins: tuple[Pin, ...],
     labels: Labels,
     colors: Colors,
-    min_confidence: float,
     progress: Progress,
 ) -> None:
     """A result cannot be sent to another process, but it is quick to make again."""
     result = Pipeline(scan).run(params, pins, progress)
-    job = ExportJob(scan, result, colors, min_confidence=min_confidence)
+    job = ExportJob(scan, result, colors)
     if not np.array_equal(job.labels, labels):
         raise Sam3dError(f"{scan.path} or its masks have changed on disk. Open it again.")
     EXPORTS[kind].write(path, job, progress)

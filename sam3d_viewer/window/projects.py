@@ -197,7 +197,7 @@ class Projects:
         project, title = saved.project, f"Locate {missing.name}"
         names = [name for name, path in option_paths(project.options).items() if path == missing]
         start = str(saved.path.parent) if saved.path else ""
-        if missing.suffix.lower() == ".sens" or (names and missing.suffix[1:].isalpha()):
+        if missing.suffix.lower() in (".sens", ".r3d") or (names and missing.suffix[1:].isalpha()):
             found = QFileDialog.getOpenFileName(self._window, title, start)[0]
         else:
             found = QFileDialog.getExistingDirectory(self._window, title, start)
@@ -226,7 +226,7 @@ class Projects:
         scan, shown = self._document.workspace.scan, self._document.display
         return (
             (scan.path, scan.options, self._document.edits.current),
-            (shown.hidden, shown.recolored, shown.swatches, shown.min_confidence, shown.style.cut),
+            (shown.hidden, shown.recolored, shown.swatches, shown.style.cut),
             (self.notebook.cameras, self.notebook.figures),
         )
 

@@ -1,1 +1,1 @@
-from tests.cli.support import room  # noqa: F401
+from tests.cli.support import room, sam3d  # noqa: F401

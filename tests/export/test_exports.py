@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -229,3 +230,15 @@ def test_an_edited_list_removes_nothing_outside_its_folder(tmp_path):
 def test_names_never_become_formulas(tmp_path):
     write_table(tmp_path / "a.csv", ["name", "x"], [["=1+1", -2], ["a,δ", None]])
     assert rows_of(tmp_path / "a.csv") == [{"name": "'=1+1", "x": "-2"}, {"name": "a,δ", "x": ""}]
+
+
+def test_scannets_format_skips_what_the_benchmark_ignores_and_checks_space(
+    export, job, monkeypatch
+):
+    job = relabelled(job, np.repeat([4, 5, -1], [99, 100, 801]))
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1999))
+    with pytest.raises(Sam3dError, match="disk space"):
+        export("scannet", job)
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=2000))
+    masks = export("scannet", job) / "predicted_masks"
+    assert [path.name for path in masks.iterdir()] == ["room_00005.txt"]

@@ -2,6 +2,7 @@ import errno
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import filelock
 import huggingface_hub
 import pytest
 from huggingface_hub import constants
@@ -136,3 +137,14 @@ def test_a_full_disk_is_not_blamed_on_the_network(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", fail)
     with pytest.raises(Sam3dError, match=r"No space left.*HF_HOME"):
         fetch_weights("vit_b", silent)
+
+
+def test_partial_downloads_are_removed_unless_one_is_under_way(hub, tmp_path):
+    repository = "models--facebook--sam-vit-base"
+    blobs = tmp_path / "hub" / repository / "blobs"
+    blobs.mkdir(parents=True)
+    for name in ("killed.1a2b.incomplete", "running.3c4d.incomplete"):
+        (blobs / name).write_bytes(PAYLOAD)
+    with filelock.FileLock(tmp_path / "hub/.locks" / repository / "running.lock"):
+        fetch_weights("vit_b", silent)
+    assert [path.name for path in blobs.glob("*.incomplete")] == ["running.3c4d.incomplete"]

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QScrollArea, QTabWidget, QWidget
 
-from sam3d.settings import declared
+from sam3d.settings import Context, declared
 from sam3d_viewer.panels.figure.captions import Captions
 from sam3d_viewer.panels.figure.rows import Rows
 from sam3d_viewer.panels.figure.subjects import Subjects
@@ -58,8 +58,11 @@ class Pages(QTabWidget):
         self.preset.setCurrentIndex(self.preset.findData(recipe.print_width))
         self.subjects.show_recipe(recipe)
         self.rows.show_recipe(recipe)
+        reasons = recipe.without_effect(Context())
+        reasons.pop("dpi", None)  # editing it clears the width, which is what overrules it
         for form in self.forms.values():
             form.show_values(recipe)
+            form.disable(reasons)
 
     def _set(self, name: str, value: object) -> None:
         """The DPI and the pixels say the same thing, so the later one holds."""

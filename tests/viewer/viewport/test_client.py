@@ -1,6 +1,8 @@
+import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -88,3 +90,18 @@ def test_a_choice_beats_the_environment_which_beats_the_remembered_verdict(monke
     assert verdict.settled_backend("auto") == "gpu"
     monkeypatch.setenv("SAM3D_RENDERER", "cpu")
     assert (verdict.settled_backend("auto"), verdict.settled_backend("gpu")) == ("cpu", "gpu")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_childs_standard_input_is_not_the_pipe_that_it_waits_on(client):
+    centre(client, sheet())
+    assert Path(f"/proc/{client.child.process.pid}/fd/0").readlink() == Path(os.devnull)
+
+
+def test_a_child_that_hangs_is_replaced(client, monkeypatch):
+    centre(client, sheet())
+    psutil.Process(client.child.process.pid).suspend()
+    with monkeypatch.context() as patch, pytest.raises(client_module.RendererDied):
+        patch.setattr(client_module, "_WATCH_SECONDS", 0.05)
+        centre(client, sheet())
+    assert is_tinted(centre(client, sheet()), RED)

@@ -1,0 +1,92 @@
+"""The viewer replaces no input and nobody's changes, and leaves no partial file."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from sam3d.errors import Cancelled
+from sam3d.export import ExportJob
+from sam3d.masks import hardware
+from sam3d.pipeline import Pipeline
+from sam3d.project import read_project
+from sam3d.scans import open_scan
+from sam3d_viewer.state.exporting import _export_anew
+from sam3d_viewer.state.offload import offload
+from tests.cli.support import contents
+from tests.viewer.driving import settle, wait_until
+from tests.viewer.test_cli import viewer
+from tests.viewer.test_projects import answer, of_room, opened, question, study  # noqa: F401
+
+
+def test_saving_asks_before_replacing_changes_on_disk(window, tmp_path):
+    path, projects = tmp_path / "a.sam3d.json", window.files.projects
+    projects.save_to(path)
+    opened(window, path)
+    window.document.set_params(delta=0.7)
+    projects.save()
+    assert not question(window)
+    theirs = path.read_text().replace('"delta": 0.7', '"delta": 0.2')
+    path.write_text(theirs)
+    projects.save()
+    answer(window, "Cancel")
+    assert path.read_text() == theirs
+    projects.save()
+    answer(window, "Overwrite")
+    assert read_project(path).params.delta == 0.7
+    projects.save()
+    assert not question(window)
+
+
+def test_no_project_or_figure_replaces_an_input(empty_window, study, room, monkeypatch):  # noqa: F811
+    scan, before = opened(empty_window, of_room(study)).workspace.scan, contents(study)
+    empty_window.files.projects.save_to(scan.truth)
+    assert "is an input" in empty_window.banner.message.text()
+    for source, *more in ([scan.path], [room, "--scene", study.parent / "b.sam3d.json"]):
+        empty_window.files.projects.save_to(study.parent / "b.sam3d.json")
+        options = "--masks", room / "true_masks", "--frames", ":2", *more
+        assert (
+            viewer(monkeypatch, "figure", source, *options, "--out", scan.path / "depth/9.png") == 2
+        )
+    assert contents(study) == before
+
+
+def test_a_child_that_is_cancelled_leaves_no_partial_export(room, tmp_path):
+    pipeline = Pipeline(open_scan(room), room / "true_masks")
+    job = ExportJob.of(pipeline, pipeline.run())
+
+    def cancel(task, done, total):
+        if task == "Drawing labels into frames" and done:
+            raise Cancelled
+
+    inputs = pipeline.scan, job.result.params, (), job.labels, job.colors
+    with pytest.raises(Cancelled):
+        offload(_export_anew, "frames", tmp_path / "out", *inputs, progress=cancel)
+    assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no handler runs there")
+def test_a_terminated_command_leaves_no_partial_video(qapp, room, tmp_path):
+    code = "from sam3d_viewer.cli import main; main()"
+    scan = room, "--masks", room / "true_masks", "--frames", ":2", "--panels", "sam3d"
+    video = "--width", "100", "--seconds", "120", "--out", tmp_path / "a.mp4"
+    with subprocess.Popen([sys.executable, "-c", code, "figure", *scan, *video]) as command:
+        wait_until(lambda: any(tmp_path.iterdir()))
+        command.send_signal(signal.SIGTERM)
+    assert command.returncode and not [*tmp_path.iterdir()]
+
+
+def test_the_scan_panel_chooses_sams_device(window, monkeypatch):
+    gpus = hardware.GpuSurvey((hardware.Gpu("cuda", "Card", 2 << 30),), "The Card is not used.")
+    monkeypatch.setattr(hardware, "survey", lambda: gpus)
+    panel = window.panels["Scan"]
+    assert not panel.device.isEnabled()
+    window.document.reopen(masks=None, frames=":2")
+    settle(window)
+    assert "on CPU" in panel.estimate.text() and gpus.problem in panel.estimate.text()
+    panel.device.setCurrentText("Card (cuda)")
+    panel.device.activated.emit(panel.device.currentIndex())
+    settle(window)
+    assert window.document.workspace.pipeline.source.model.device == "cuda"
+    assert panel.device.isEnabled() and gpus.problem not in panel.estimate.text()
