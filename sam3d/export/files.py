@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -68,7 +68,7 @@ class OutputFolder:
                 try:
                     (self._draft / _NEW).mkdir(parents=True)
                     yield self._draft / _NEW
-                    with locked(self.path / f"{_PREFIX}lock", wait=True):  # kinds share names
+                    with self._moving():
                         self._adopt()
                 finally:
                     self._discard_draft()
@@ -88,6 +88,10 @@ class OutputFolder:
     @property
     def _draft(self) -> Path:
         return self.path / f"{_PREFIX}{self.kind}.partial"
+
+    def _moving(self) -> AbstractContextManager[None]:
+        """Outputs of all kinds take turns to move their files, since some share names."""
+        return locked(self.path / f"{_PREFIX}lock", wait=True)
 
     def _read_list(self, file: Path) -> dict[Path, int]:
         with suppress(OSError, ValueError, AttributeError):
@@ -112,19 +116,23 @@ class OutputFolder:
         (self._draft / _PENDING).replace(self._list)
 
     def _discard_draft(self) -> None:
+        if (self._draft / _PENDING).exists():
+            with self._moving():
+                self._roll_back()
+        shutil.rmtree(self._draft, ignore_errors=True)
+
+    def _roll_back(self) -> None:
         """Undo an adoption that did not commit. This can itself be interrupted and repeated."""
         draft = self._draft
-        if (draft / _PENDING).exists():
-            arrived = self._read_list(draft / _PENDING)
-            for file in arrived:
-                source = draft / _NEW / file.relative_to(self.path)
-                if not source.exists() and file.is_file():
-                    _move(file, source)
-            self._remove_emptied_folders(arrived)
-            for name in _names_in(draft / _OLD):
-                _move(draft / _OLD / name, self.path / name)
-            (draft / _PENDING).unlink()
-        shutil.rmtree(draft, ignore_errors=True)
+        arrived = self._read_list(draft / _PENDING)
+        for file in arrived:
+            source = draft / _NEW / file.relative_to(self.path)
+            if not source.exists() and file.is_file():
+                _move(file, source)
+        self._remove_emptied_folders(arrived)
+        for name in _names_in(draft / _OLD):
+            _move(draft / _OLD / name, self.path / name)
+        (draft / _PENDING).unlink()
 
     def _clean_up(self, was_absent: bool) -> None:
         """After the writer has ended, however it did."""
