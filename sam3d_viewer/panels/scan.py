@@ -11,7 +11,6 @@ from sam3d.masks.sam import SamMasks
 from sam3d.masks.weights import PUBLISHED
 from sam3d.scans import Scan, ScanOptions
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.widgets.basics import SPACING, button, column, label, narrow_combo, tooltip
 
@@ -95,7 +94,7 @@ class ScanPanel(QWidget):
         for device, title in titles.items():
             self.device.addItem(title, device)
         self.device.setCurrentIndex(list(titles).index(chosen))
-        self.device.setEnabled("device" not in window_usage(self._document).without_effect())
+        self.device.setEnabled(isinstance(self._document.workspace.pipeline.source, SamMasks))
 
     def _show_options(self) -> None:
         if not (workspace := self._document.workspace):
