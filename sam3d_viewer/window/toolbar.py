@@ -70,10 +70,8 @@ class ToolBar(QToolBar):
             if mode == display.color_mode:
                 self.color.setCurrentIndex(place if usable else 0)
         is_scene = isinstance(shown, Outcome) and self._document.selection.level is None
-        faces = shown.result.scene.surface.faces if isinstance(shown, Outcome) else None
-        self.point_size.setEnabled(
-            not (is_scene and style.mesh and faces is not None and len(faces))
-        )
+        faces = len(shown.result.scene.surface.faces) if isinstance(shown, Outcome) else 0
+        self.point_size.setEnabled(not (is_scene and style.mesh and faces))
         if shown:
             points = (shown.result if isinstance(shown, Outcome) else shown.geometry).points
             if len(heights := points[:: len(points) // _SAMPLE + 1] @ style.up):
