@@ -150,7 +150,7 @@ class Pipeline:
 def mask_source(scan: Scan) -> MaskSource:
     """The folder that the scan's options name, or else SAM as they describe it."""
     if scan.options.masks:
-        return MaskFolder(scan.options.masks)
+        return MaskFolder(scan.options.masks, scan.options)
     from sam3d.masks.models import choose_model
     from sam3d.masks.sam import SamMasks
 
