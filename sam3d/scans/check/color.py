@@ -155,10 +155,18 @@ def _other_cameras(scan: Scan, sample: ColorSample) -> Iterator[_Finding]:
     def correlation(values: Array) -> float:
         return sample.correlation(CameraChange.of(values)) or 0
 
-    # A crop or a border changes one axis; another lens changes both.
-    axes = np.array([[1, 0, 0, 0], [0.5, 0, 0, 0.5], [0.5, 0, 0, -0.5]])
-    axis, zoom = max(itertools.product(axes, _LOG_ZOOMS), key=lambda z: correlation(z[0] * z[1]))
-    values = axis * fit_robustly(lambda v: sample.residuals(axis * v), np.r_[zoom], [0], _WIDTHS)
+    k = scan.frames[0].color_intrinsics
+    off_centre = np.array([(k.cx + 0.5) / k.width, (k.cy + 0.5) / k.height]) - 0.5
+
+    def cropped(axes: Array, log_zoom: Array) -> Array:
+        """A crop or a border about the image's centre, along one axis or both."""
+        x, y = logs = axes * log_zoom
+        return np.array([(x + y) / 2, *(np.expm1(logs) * off_centre), (x - y) / 2])
+
+    tried = itertools.product(np.array([[1, 1], [1, 0], [0, 1]]), _LOG_ZOOMS[:, None])
+    axes, zoom = max(tried, key=lambda crop: correlation(cropped(*crop)))
+    zoom = fit_robustly(lambda z: sample.residuals(cropped(axes, z)), zoom, [0], _WIDTHS)
+    values = cropped(axes, zoom)
     free = fit_robustly(sample.residuals, values, range(4), _WIDTHS)
     if 1 - correlation(free) < _WORTH_MORE_NUMBERS * (1 - correlation(values)):
         values = free
@@ -168,7 +176,7 @@ def _other_cameras(scan: Scan, sample: ColorSample) -> Iterator[_Finding]:
             "The colour images do not show the view that their intrinsics say: they are cropped, "
             "padded or from another lens."
         )
-        camera = spell_camera(change.applied(scan.frames[0].color_intrinsics))
+        camera = spell_camera(change.applied(k))
         yield correlation(values), cause, {"color_intrinsics": camera}
 
 

@@ -68,7 +68,7 @@ def depth_edges(depth_m: Array) -> Array:
     """HW flags of the pixels at a step in depth."""
     square = np.ones((2, 2), np.uint8)
     nearest = cv2.erode(np.nan_to_num(depth_m, nan=np.inf), square)
-    edges: Array = cv2.dilate(np.nan_to_num(depth_m), square) > nearest * (1 + AGREEING)
+    edges: Array = cv2.dilate(np.nan_to_num(depth_m), square) * (1 - AGREEING) > nearest
     return edges
 
 
