@@ -45,7 +45,6 @@ class Run:
     out: Path
     exports: tuple[str, ...] = ()
     site: Site | None = None
-    min_confidence: float = 0
     classes: tuple[str, ...] | None = None
     all_scores: bool = False
     """Adds the scores that need a second merge."""
@@ -56,10 +55,7 @@ class Run:
         if unknown := [name for name in self.exports if name not in EXPORTS]:
             raise Sam3dError(f"There is no export {unknown[0]!r}. Use {', '.join(EXPORTS)}.")
         params = self.project.params
-        least = self.min_confidence or (
-            "min_confidence" in self.project.typed and params.min_confidence
-        )
-        if least and not params.refine:
+        if "min_confidence" in self.project.typed and params.min_confidence and not params.refine:
             raise Sam3dError("--min-confidence needs --refine, which gives the confidences.")
 
     @property

@@ -28,14 +28,6 @@ Exports = Annotated[
         help="Also write instances, scannet, pth, node, decisions or frames. Repeat it for more.",
     ),
 ]
-MinConfidence = Annotated[
-    float,
-    typer.Option(
-        metavar="N",
-        show_default=False,
-        help="With --refine: instances of lower confidence become unlabelled. From 0 to 1.",
-    ),
-]
 Classes = Annotated[
     str | None,
     typer.Option(

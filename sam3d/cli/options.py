@@ -81,12 +81,9 @@ def _fail(message: str) -> NoReturn:
 def with_settings(
     argument: str, group: type[Settings], without: Collection[str]
 ) -> Callable[[Command], Command]:
-    """An option that the command declares itself takes the place of the setting's."""
+    settings = [setting for setting in declared(group) if setting.name not in without]
 
     def decorate(command: Command) -> Command:
-        own = inspect.signature(command).parameters
-        settings = [s for s in declared(group) if s.name not in {*without, *own}]
-
         @functools.wraps(command)
         def expanded(**values: Any) -> None:
             typed = {setting.name: values.pop(setting.name) for setting in settings}
@@ -94,7 +91,8 @@ def with_settings(
             group(**given)  # A bad value is refused before any work.
             command(**values, **{argument: given})
 
-        kept = [parameter for parameter in own.values() if parameter.name != argument]
+        own = inspect.signature(command).parameters.values()
+        kept = [parameter for parameter in own if parameter.name != argument]
         parameters = [*kept, *(_parameter(setting) for setting in settings)]
         expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         expanded.__annotations__ = {p.name: p.annotation for p in parameters}

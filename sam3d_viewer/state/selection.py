@@ -79,6 +79,5 @@ class Display(Settings):
     isolate: bool = False
     hidden: tuple[Handle, ...] = ()
     recolored: tuple[tuple[Handle, Rgb], ...] = ()
-    min_confidence: float = 0
     classes: tuple[str, ...] | None = None
     """The true classes that are scored; None for all but walls, floors and ceilings."""
