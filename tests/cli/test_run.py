@@ -91,7 +91,8 @@ def test_inverted_poses_are_refused_unless_the_user_insists(sam3d, scan, tmp_pat
     assert not out.exists()
     if command == "run":
         assert "Warning" not in sam3d(*run, "--pose-convention", "world-to-camera").err
-        insisted = sam3d(*run, "--pose-convention", "camera-to-world", "--json")
+        assert sam3d(*run, "--pose-convention", "camera-to-world").refused("--skip-check")
+        insisted = sam3d(*run, "--skip-check", "--json")
         assert f"Warning: {insisted.json['findings'][0]}" in insisted.err
 
 
