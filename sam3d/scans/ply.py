@@ -5,6 +5,7 @@ Open3D's reader drops unknown properties, gives up on bent quads and prints from
 
 import io
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,7 @@ def parse_ply(content: bytes, path: Path) -> Ply:
     try:
         with np.errstate(invalid="ignore"):
             return _parse(content, path)
-    except (ValueError, LookupError, TypeError, OverflowError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError, EOFError) as error:
         raise Sam3dError(f"{path} is truncated, damaged or no PLY file. Copy it again.") from error
 
 
@@ -84,23 +85,52 @@ def _load(header: str, body: bytes) -> dict[str, dict[str, Any]]:
     return elements
 
 
+def _declared(header: str) -> Iterator[tuple[str, int, dict[str, str]]]:
+    """Each element's name, length and properties. In an empty text file trimesh reads no more."""
+    counts = map(int, re.findall(r"element\s+\S+\s+(\d+)", header))
+    empty = re.sub(r"(element\s+\S+\s+)\d+", r"\g<1>0", header)
+    elements = _load(empty.replace("format", "format ascii", 1), b"")
+    for (name, element), count in zip(elements.items(), counts, strict=True):
+        yield name, count, element["properties"]
+
+
 def _text_elements(header: str, body: bytes) -> dict[str, _Columns]:
     """One row per line, so that numbers beyond those declared shift nothing."""
-    lines = [line for line in body.splitlines() if line.strip()]
+    lines = list(filter(bytes.strip, body.splitlines()))
     # Text may hold more digits than the float that it is declared as.
-    elements = _load(
-        re.sub(r"property\s+float(32)?\s", "property double ", header), b"\n".join(lines)
-    )
-    if len(lines) < sum(element["length"] for element in elements.values()):
+    header = re.sub(r"property\s+float(32)?\s", "property double ", header)
+    declared = [element for element in _declared(header) if element[1]]
+    starts = np.cumsum([0, *(count for _, count, _ in declared)])
+    if len(lines) < starts[-1]:
         raise ValueError("cut short")
-    for element in (element for element in elements.values() if element["length"]):
-        for name, kind in element["properties"].items():
-            column = element["data"][name]
-            if column.dtype == object and min(map(len, column)) < (
-                3 if name in _CORNERS else _LIST not in kind
-            ):
+    with suppress(ValueError, IndexError):
+        return {
+            name: _text_table(lines[start : start + count], properties)
+            for (name, count, properties), start in zip(declared, starts, strict=False)
+        }
+    elements = _load(header, b"\n".join(lines))
+    for element, _, properties in declared:
+        for name, kind in properties.items():
+            column = elements[element]["data"][name]
+            least = 3 if name in _CORNERS else int(_LIST not in kind)
+            if column.dtype == object and min(map(len, column)) < least:
                 raise ValueError("a row is cut short")
-    return {name: element.get("data", {}) for name, element in elements.items()}
+    return {name: elements[name]["data"] for name, _, _ in declared}
+
+
+def _text_table(lines: list[bytes], properties: dict[str, str]) -> _Columns:
+    """Rows that are all alike, as nearly always. NumPy reads them far faster than trimesh."""
+    table, columns, at = np.loadtxt(lines, ndmin=2), {}, 0
+    for name, kind in properties.items():
+        *is_list, item = kind.split(_LIST)
+        length = int(table[0, at]) if is_list else 1
+        if is_list and (table[:, at] != length).any():
+            raise ValueError("lists of several lengths")
+        at += len(is_list) + length
+        if at > table.shape[1]:
+            raise EOFError
+        columns[name] = table[:, at - length : at].astype(item)
+    return columns
 
 
 def _binary_elements(header: str, body: bytes) -> dict[str, _Columns]:
@@ -121,21 +151,12 @@ def _regular_columns(table: Array) -> _Columns:
 
 def _irregular_elements(header: str, body: bytes) -> dict[str, _Columns]:
     """Binary rows of several lengths, such as triangles among quads, which trimesh cannot read."""
-    counts = map(int, re.findall(r"element\s+\S+\s+(\d+)", header))
-    # Told that the file is empty text, trimesh parses only the header.
-    declared = _load(
-        re.sub(r"(element\s+\S+\s+)\d+", r"\g<1>0", header).replace("format", "format ascii", 1),
-        b"",
-    )
     elements: dict[str, _Columns] = {}
     offset = 0
-    for (element, found), count in zip(declared.items(), counts, strict=True):
-        kinds = {
-            name: list(map(np.dtype, kind.split(_LIST)))
-            for name, kind in found["properties"].items()
-        }
+    for element, count, properties in _declared(header):
+        kinds = {name: list(map(np.dtype, kind.split(_LIST))) for name, kind in properties.items()}
         if all(len(kind) == 1 for kind in kinds.values()):
-            table = np.frombuffer(body, list(found["properties"].items()), count, offset)
+            table = np.frombuffer(body, list(properties.items()), count, offset)
             elements[element], offset = _regular_columns(table), offset + table.nbytes
             continue
         columns = elements[element] = {name: [] for name in kinds}

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_TEXT_BYTES, require_within
 
-_COMMENT = re.compile(r"""(?:^|(?<=[\s,;"]))(?:#|%|//).*""")
+_CELL_ERROR = r"DIV/0!|N/A\b|VALUE!|REF!|NUM!|NAME\?|NULL!"
+_COMMENT = re.compile(rf"""(?:^|(?<=[\s,;"]))(?:#(?!{_CELL_ERROR})|%|//).*""")
 _FIELD = re.compile(r"""[^\s,;|"'\[\]()]+""")
 _SPACED_FIELD = re.compile(r"""[^\s;|"]+""")
 _COMMA_DECIMAL = re.compile(r"[-+]?(\d+(,\d+)?(e[-+]?\d+)?|inf|nan)", re.IGNORECASE)

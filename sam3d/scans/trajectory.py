@@ -251,7 +251,11 @@ def _named_columns(rows: list[Row], path: Path) -> _Columns | None:
     width = Counter(len(row.fields) for row in rows).most_common(1)[0][0]
     for heading in read_text(path).split("\n", rows[0].line)[: rows[0].line - 1]:
         words = split_fields(heading.lower().replace("#", " ").replace("_", ""))
-        names = [re.sub(r"^(t|p|pos)(?=[xyz]$)", "", word) for word in words][-width:]
+        names = [re.sub(r"^(t|p|pos)(?=[xyz]$)", "", word) for word in words]
+        # A heading may have other words before or after the columns' names.
+        windows = (names[start : start + width] for start in range(len(names), -1, -1))
+        known = {*_POSE_COLUMNS, *_TIME_COLUMNS, *_ID_COLUMNS}
+        names = max(windows, key=lambda window: (len(window), len(known.intersection(window))))
         if set(_POSE_COLUMNS) <= set(names) and len(names) == width:
             time, frame = (
                 next((names.index(name) for name in kind if name in names), None)
@@ -288,10 +292,7 @@ def _usual_columns(table: list[list[float]], path: Path) -> _Columns:
 
 def _read_matrices(path: Path, rows: list[Row]) -> Trajectory:
     logged = len(rows[0].numbers) == 3
-    if logged:
-        starts = _log_headers(rows)
-    else:
-        starts = list(range(0, len(rows), 4))
+    starts = _log_headers(rows) if logged else list(range(0, len(rows), 4))
     poses: list[StoredPose] = []
     for start, stop in zip(starts, [*starts[1:], len(rows)], strict=True):
         block = rows[start + logged : stop]

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import sam3d
-from tests.scans import writers
+from tests.scans import capture_writers, writers
 from tests.support import cloud_agreement
 
 FRAMES = slice(None) if os.environ.get("SAM3D_ALL_FRAMES") else slice(20, 32)
+CAPTURES = list(capture_writers.CAPTURES)[:: 1 if os.environ.get("SAM3D_ALL_FRAMES") else 6]
 VOXEL_M = 0.05
 
 
@@ -42,6 +43,11 @@ def agreement(data, tmp_path_factory):
 @pytest.mark.parametrize("layout", writers.LAYOUTS)
 def test_every_layout_agrees(office, agreement, tmp_path, layout):
     assert agreement(writers.LAYOUTS[layout](tmp_path, office), office.masks) >= 0.99
+
+
+@pytest.mark.parametrize("write", CAPTURES)
+def test_every_capture_agrees(office, agreement, tmp_path, write):
+    assert agreement(write(tmp_path, office), office.masks) >= 0.99
 
 
 def test_float_metres_with_nan_agree(office, agreement, tmp_path):

@@ -18,7 +18,7 @@ from sam3d.scans.surface import read_surface
 from sam3d.scans.up import estimate_up
 from tests.scans import capture_writers as apps
 from tests.scans import writers
-from tests.scans.writers import line, places, position_and_quaternion, save, tiny
+from tests.scans.writers import line, places, save, tiny
 
 
 def edit(path, old, new):
@@ -130,7 +130,7 @@ def test_a_batch_finds_each_r3d_file(tmp_path):
         (writers.plain, "poses.txt", 3),
     ],
 )
-@pytest.mark.parametrize("damage", ["0.5x", "", "nan"])
+@pytest.mark.parametrize("damage", ["0.5x", "", "nan", "#DIV/0!"])
 def test_a_damaged_row_of_poses_is_named_by_its_line(write, name, number, damage, tmp_path):
     root = write(tmp_path, tiny())
     rows = (root / name).read_text().split("\n")
@@ -145,15 +145,26 @@ def test_a_damaged_row_of_poses_is_named_by_its_line(write, name, number, damage
     assert [f"{name}, line {first}" in item.reason for item in scan.skipped] == [True]
 
 
-def test_rtabmap_takes_upright_poses_named_poses_txt_as_the_cameras(tmp_path):
-    recording = tiny(2)
-    for pose in recording.poses:
-        pose[:3, :3] = apps.CAMERA_TO_ROBOT[:3, :3]
-    apps.rtabmap_images(tmp_path, recording, "", [1, 2])
-    for poses in (map(position_and_quaternion, recording.poses), apps.robot_poses(recording)):
-        save(tmp_path / "poses.txt", "".join(map(line, (5.5, 6.5), poses)))
-        found = [frame.camera_to_world for frame in open_scan(tmp_path).frames]
-        np.testing.assert_allclose(found, recording.poses, atol=1e-9)
+@pytest.mark.parametrize(
+    ("name", "of_robot", "turns"),
+    [
+        ("poses.txt", False, False),
+        ("poses.txt", True, False),
+        ("poses.txt", True, True),
+        ("camera_poses.txt", False, False),
+        ("camera_poses.txt", False, True),
+    ],
+)
+def test_rtabmaps_pose_formats_are_told_apart_by_the_depth(data, tmp_path, name, of_robot, turns):
+    recording = writers.office(data, slice(20, 26))
+    apps.rtabmap_images(tmp_path, recording, "", range(1, 7))
+    poses = np.array(recording.poses)
+    written = poses @ np.linalg.inv(apps.CAMERA_TO_ROBOT) if of_robot else poses
+    # KITTI's format, which turns both the world and the pose's own axes.
+    turn = writers.padded(apps.CAMERA_TO_ROBOT[:3, :3]) if turns else np.eye(4)
+    save(tmp_path / name, "".join(line(pose[:3]) for pose in turn.T @ written @ turn))
+    found = [frame.camera_to_world for frame in open_scan(tmp_path).frames]
+    np.testing.assert_allclose(found, turn.T @ poses, atol=1e-6)
 
 
 def test_scannet_plus_plus_depth_may_be_deflated_as_a_whole(tmp_path):

@@ -88,6 +88,7 @@ def test_every_form_of_pose_file_gives_the_same_poses(tmp_path, spell):
     ("heading", "order"),
     [
         ("# format: time tx ty tz qw qx qy qz", [7, 0, 1, 2, 6, 3, 4, 5]),
+        ("# time tx ty tz qw qx qy qz in metres", [7, 0, 1, 2, 6, 3, 4, 5]),
         ("q_w,q_x,q_y,q_z,pos_x,pos_y,pos_z", [6, 3, 4, 5, 0, 1, 2]),
         ("Frame;X;Y;Z;qx;qy;qz;qw;quality", [7, 0, 1, 2, 3, 4, 5, 6, 0]),
     ],
@@ -98,7 +99,7 @@ def test_a_heading_that_names_the_columns_is_followed(tmp_path, heading, order):
     assert places(open_scan(tmp_path)) == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("lost", ["nan " * 16, "0 " * 16, "tracking lost", "1 0 0"])
+@pytest.mark.parametrize("lost", ["nan " * 16, "0 " * 16, "tracking lost", "1 0 0", "#N/A 0 0"])
 @pytest.mark.parametrize("index", [0, 2, 4])
 def test_a_bad_line_keeps_its_place(tmp_path, lost, index):
     lines = [line(pose) for pose in tiny().poses]

@@ -4,6 +4,7 @@ Its window names the folders rgb, depth and calib. rtabmap-export puts the map's
 """
 
 import glob
+import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,18 +12,26 @@ import numpy as np
 
 from sam3d.arrays import Array
 from sam3d.errors import Sam3dError
+from sam3d.progress import silent
 from sam3d.scans.camera_files import camera_from_keys, numbers_of, read_yaml
 from sam3d.scans.cameras import Camera
 from sam3d.scans.faults import Unusable
+from sam3d.scans.frames import FrameMaker
 from sam3d.scans.listing import Listing, files_in, pair_images, with_confidence
+from sam3d.scans.model import Frame
 from sam3d.scans.names import Folder
+from sam3d.scans.options import ScanOptions
 from sam3d.scans.pairing import match_files
 from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
-from sam3d.scans.poses import StoredPose
+from sam3d.scans.poses import StoredPose, to_camera_to_world
 from sam3d.scans.text import Row, read_rows
 from sam3d.scans.trajectory import LocatedPose, Trajectory, checked_pose, read_trajectory
 
 _POSE_SUFFIXES = (".txt", ".g2o")
+_OPTICAL_AXES = to_camera_to_world(np.eye(4), "ros")
+"""The motion capture and KITTI formats multiply every pose by this, even a camera's."""
+_SAMPLED_PAIRS, _PAIR_SPAN = 12, 2
+_CLEARLY_BETTER = 0.05
 _OTHER_POSES = ("scan_poses", "landmark_poses", "gps_poses", "gt_poses")
 
 
@@ -41,15 +50,27 @@ def read(folder: Folder) -> Listing:
     calibrations = files_in(folder.folder(f"{prefix}calib"), (".yaml",))
     own = match_files(names, calibrations)
     first = next(iter(own.values() or calibrations.values()))
-    entries = [
-        replace(entry, pose=pose, camera=_Calibration(own.get(entry.name, first)))
-        for entry, pose in zip(entries, _poses(folder, prefix, names, first), strict=True)
-    ]
+    entries = [replace(entry, camera=_Calibration(own.get(entry.name, first))) for entry in entries]
+    entries = with_confidence(entries, folder.folder(f"{prefix}confidence"))
+    path = _pose_file(folder, prefix)
+    if path is None:
+        missing = Unusable("camera_poses.txt is missing. Name the poses with --poses.")
+        return Listing("rtabmap", [replace(entry, pose=missing) for entry in entries], None)
+    trajectory = _read_g2o(path) if path.suffix.lower() == ".g2o" else read_trajectory(path)
+    poses = trajectory.of_frames(names)
+    entries = [replace(entry, pose=pose) for entry, pose in zip(entries, poses, strict=True)]
+
+    # No format says whose poses it holds, and some turn their axes, so the depth decides.
+    mount = None if "camera" in path.name.lower() else _camera_to_robot(first)
+    mounts = [np.eye(4)] if mount is None else [mount, np.eye(4)]
+    choices = [*mounts, *(_OPTICAL_AXES.T @ mount for mount in mounts)]
+    best = _best_fitting(Listing("rtabmap", entries, None), choices, path)
     return Listing(
         "rtabmap",
-        with_confidence(entries, folder.folder(f"{prefix}confidence")),
+        [replace(entry, pose=_moved(entry.pose, choices[best])) for entry in entries],
         None,
-        mesh=folder.file(f"{prefix}mesh.ply", f"{prefix}cloud.ply"),
+        # The formats that turn the camera's axes also turn the world's, away from the mesh.
+        mesh=None if best else folder.file(f"{prefix}mesh.ply", f"{prefix}cloud.ply"),
     )
 
 
@@ -79,38 +100,36 @@ class _Calibration:
         return camera_from_keys(content, self.path)
 
 
-def _poses(folder: Folder, prefix: str, names: list[str], calibration: Path) -> list[StoredPose]:
-    """The camera's poses if they were exported, else the robot's moved to its camera."""
+def _pose_file(folder: Folder, prefix: str) -> Path | None:
+    """The camera's poses if they were exported, else the robot's."""
     stems = (f"{prefix}camera_poses", "*camera*pose*", f"{prefix}poses", "*pose*", "*traj*")
     files = folder.files(*(stem + suffix for stem in stems for suffix in _POSE_SUFFIXES))
-    path = next((file for file in files if not file.stem.lower().endswith(_OTHER_POSES)), None)
-    if path is None:
-        return [Unusable("camera_poses.txt is missing. Name the poses with --poses.")] * len(names)
-    trajectory = _read_g2o(path) if path.suffix.lower() == ".g2o" else read_trajectory(path)
-    poses = trajectory.of_frames(names)
-    mount = None if "camera" in path.name.lower() else _camera_to_robot(calibration)
-    if mount is None:
-        return poses
-    matrices = list(map(_matrix, poses))
-    known = [matrix for matrix in matrices if not isinstance(matrix, Unusable)]
-    if not known or _is_already_a_camera(np.array(known), mount):
-        return poses
-    return [m if isinstance(m, Unusable) else (m @ mount).ravel().tolist() for m in matrices]
+    return next((file for file in files if not file.stem.lower().endswith(_OTHER_POSES)), None)
 
 
-def _is_already_a_camera(poses: Array, mount: Array) -> bool:
-    """Whether, in RTAB-Map's world with z up, the images are upright only without the mount.
+def _best_fitting(listing: Listing, choices: list[Array], path: Path) -> int:
+    """The camera-to-pose transform with which frames' depth agrees; 0 unless another is clear."""
+    # The check opens scans, and so imports this module.
+    from sam3d.scans.check.reprojection import DepthSample, Geometry
 
-    The window saves either kind of pose as poses.txt, and the motion capture format has a
-    camera's axes even for the robot.
-    """
-    as_written, mounted = (-float(p[:, 2, 1].mean()) for p in (poses, poses @ mount))
-    return as_written > max(mounted, 0.7)
+    maker = FrameMaker(path, listing, ScanOptions())
+    posed = [entry for entry in listing.entries if not isinstance(entry.pose, Unusable)]
+    pairs = []
+    for start in range(0, len(posed), len(posed) // _SAMPLED_PAIRS + 1):
+        made = maker.make(posed[start : start + _PAIR_SPAN + 1 : _PAIR_SPAN], {}, silent)
+        frames = [frame for frame in made if isinstance(frame, Frame)]
+        pairs += itertools.pairwise(frames)
+    if not pairs:
+        return 0
+    sample = DepthSample(pairs)
+    poses = sample.as_read.camera_to_world
+    scores = [sample.fit(Geometry(poses @ choice)).score for choice in choices]
+    return int(np.argmax(scores)) if max(scores) > scores[0] + _CLEARLY_BETTER else 0
 
 
-def _matrix(pose: StoredPose) -> Array | Unusable:
+def _moved(pose: StoredPose, transform: Array) -> StoredPose:
     try:
-        return checked_pose(pose)
+        return list((checked_pose(pose) @ transform).ravel().tolist())
     except Unusable as fault:
         return fault
 
@@ -128,6 +147,8 @@ def _read_g2o(path: Path) -> Trajectory:
     """The graph's vertices, each an id and tx ty tz qx qy qz qw."""
     vertices = (row for row in read_rows(path) if row.fields[0] == "VERTEX_SE3:QUAT")
     rows = [Row.of(row.line, row.fields[1:]) for row in vertices if len(row.fields) > 1]
+    if not rows:
+        raise Sam3dError(f"{path} holds no VERTEX_SE3:QUAT poses. Export them again, in 3D.")
     poses: list[StoredPose] = [
         LocatedPose(row.numbers[1:], f"{path}, line {row.line}")
         if len(row.numbers) == 8

@@ -55,6 +55,7 @@ def _odometry(path: Path) -> dict[int, tuple[StoredPose, Camera | None]]:
             raise Sam3dError(f"{row.complaint(path)} Fix it, or start the line with #.")
         values = row.named(columns)
         is_whole = {*_POSE, *{"frame"} & {*columns}} <= set(values)
+        is_whole &= columns is _COLUMNS or len(row.fields) <= len(columns)
         # The oldest version has no frame column, and a damaged row's cannot be trusted.
         stated = values.get("frame", -1.0) if is_whole else -1.0
         number = int(stated) if stated >= 0 and stated.is_integer() else number + 1
