@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QWidget
 
+from sam3d.batch.preflight import notes_on
 from sam3d.errors import Sam3dError
 from sam3d.masks import hardware
 from sam3d.masks.sam import SamMasks
@@ -75,10 +76,15 @@ class ScanPanel(QWidget):
         facts += ["own mesh" if scan.mesh else "fused mesh", *["ground truth"] * bool(scan.truth)]
         kind = "A synthetic scene. " if workspace.is_synthetic else ""
         self.summary.setText(kind + ", ".join(facts) + ".")
-        self.notes.setText("\n".join([*scan.notes, *_skipped(scan)]))
+        self._show_notes()
         self._show_options()
         if isinstance(workspace.pipeline.source, SamMasks):
             self._surveying.submit(lambda _: hardware.survey(), self._on_surveyed)
+
+    def _show_notes(self) -> None:
+        if workspace := self._document.workspace:
+            notes = notes_on(workspace.pipeline, self._document.check)
+            self.notes.setText("\n".join([*notes, *_skipped(workspace.scan)]))
 
     def _on_surveyed(self, survey: hardware.GpuSurvey) -> None:
         self._gpus = survey.gpus
@@ -115,7 +121,9 @@ class ScanPanel(QWidget):
     def _on_checked(self) -> None:
         if check := self._document.check:
             self.findings.setText("\n".join(check.findings))
-            self.findings.setVisible(bool(check.findings))
+            # A banner shows the findings of a misread scan.
+            self.findings.setVisible(bool(check.findings) and not self._document.is_misread)
+            self._show_notes()
             if check.agreement is not None:
                 agreement = f"Neighbouring depths agree to {check.agreement:.0%}."
                 self.summary.setText(f"{self.summary.text()} {agreement}")

@@ -26,7 +26,8 @@ class Exports:
     def _is_possible(self) -> bool:
         """One at a time: a second export would cancel the first."""
         document = self._document
-        return bool(document.snapshot) and not document.is_stale and not self._lane.is_busy
+        is_sound = not (document.is_stale or document.is_misread)
+        return bool(document.snapshot) and is_sound and not self._lane.is_busy
 
     def _choose(self, kind: str) -> None:
         entry, projects = EXPORTS[kind], self._projects

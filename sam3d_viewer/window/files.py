@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from sam3d.errors import Sam3dError
 from sam3d.project import is_project
 from sam3d.scans import ScanOptions, UnknownLayout
+from sam3d.scans.check import MisreadScan
 from sam3d_viewer.panels.importing import ImportDialog
 from sam3d_viewer.state.document import Opening
 from sam3d_viewer.widgets import prompts
@@ -52,7 +53,7 @@ class Files:
             self.make_figure,
             "Ctrl+E",
             "image-multiple-outline",
-            lambda: document.snapshot,
+            lambda: document.snapshot and not document.is_misread,
         )
         self._exports = Exports(window, menu.addMenu("&Export"), projects)
         menu.addSeparator()
@@ -93,10 +94,13 @@ class Files:
         self.figure_dialog.activateWindow()
 
     def _open_scan(self, request: Opening, then: Callable[[], None] | None) -> None:
-        """A folder in no known layout brings up the import dialog."""
+        """A folder in no known layout, or a scan that is misread, brings up the import dialog."""
 
         def stopped(reason: Exception) -> None:
-            if isinstance(reason, UnknownLayout) and request.path and request.path.is_dir():
+            is_unknown = isinstance(reason, UnknownLayout)
+            if (path := request.path) and (
+                isinstance(reason, MisreadScan) or (is_unknown and path.is_dir())
+            ):
                 self._import(request, then)
 
         self._document.open(request, then, stopped)
