@@ -102,5 +102,5 @@ def spell_model(model: Model, frame_count: int) -> str:
     download = f", after a download of {model.download_bytes / 1e9:.1f} GB"
     return (
         f"SAM {model.title} on {model.device} in {model.precision} takes about {time} {work}"
-        f"{download if model.download_bytes else ''}."
-    )
+        f"{download if model.download_bytes else ''}. {model.device_note}"
+    ).strip()

@@ -24,6 +24,7 @@ _TURNS: dict[Turn | None, Callable[[Array], Array]] = {
 }
 _FAR_PLANE_FRAMES = 8
 _FAR_PLANE_SHARE = 0.005
+_FAR_PLANE_MOVE_M = 0.1
 _FAR_PLANE_COSINE = np.cos(np.radians(5))
 
 
@@ -127,9 +128,9 @@ def _with_w_first(stored: StoredPose) -> StoredPose:
 
 
 def _far_plane(frames: Sequence[Frame]) -> float | None:
-    """The greatest stored depth, if it fills part of several views that face different ways.
+    """The greatest stored depth, if it fills part of several views.
 
-    No real surface keeps one depth while the camera turns.
+    No real surface keeps one depth while the camera turns or moves towards it.
     """
     sample = frames[:: -(-len(frames) // _FAR_PLANE_FRAMES)]
     tops = {}
@@ -140,5 +141,7 @@ def _far_plane(frames: Sequence[Frame]) -> float | None:
     if not any(tops.values()):
         return None
     far = Counter(tops.values()).most_common(1)[0][0]
-    ahead = np.array([frame.camera_to_world[:3, 2] for frame in tops if tops[frame] == far])
-    return far if far and (ahead @ ahead.T).min() < _FAR_PLANE_COSINE else None
+    poses = np.array([frame.camera_to_world for frame in tops if tops[frame] == far])
+    ahead, positions = poses[:, :3, 2], poses[:, :3, 3]
+    has_turned = (ahead @ ahead.T).min() < _FAR_PLANE_COSINE
+    return far if far and (has_turned or np.ptp(positions @ ahead[0]) > _FAR_PLANE_MOVE_M) else None

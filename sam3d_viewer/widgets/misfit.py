@@ -7,7 +7,7 @@ from sam3d.scans.check import Misfit
 from sam3d_viewer.widgets.basics import column, label, row
 from sam3d_viewer.widgets.picture import Picture, to_image
 
-_PICTURE_HEIGHT = 190
+_PICTURE_HEIGHT = 170
 
 
 class MisfitView(QWidget):

@@ -25,7 +25,9 @@ class MisreadBanner(QFrame):
             lambda: document.reopen(skip_check=True),
             "Overrule the scan check, so that figures and exports can be made.",
         )
-        heading = row(label("This scan is misread", "heading"), None, self.apply, self.overrule)
+        heading = row(
+            label("This scan is misread", "heading", wrap=False), None, self.apply, self.overrule
+        )
         self.setLayout(column(heading, self.message, self.misfit, margin=SPACING))
         document.opened.connect(self._on_checked)
         document.checked.connect(self._on_checked)

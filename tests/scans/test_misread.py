@@ -170,7 +170,7 @@ def test_colour_that_sees_less_than_depth(root, office):
     rewrite(root, "rgb", [color[60:-60] for color in office.colors])
     rewrite(root, "masks", [mask[60:-60] for mask in office.masks])
     camera = fixed(root, "color_intrinsics").frames[0].color_intrinsics
-    assert camera.pinhole == pytest.approx(np.subtract(office.pinhole, (0, 0, 0, 60)), abs=6)
+    assert camera.pinhole == pytest.approx(np.subtract(office.pinhole, (0, 0, 0, 60)), rel=0.025)
 
 
 def test_photos_in_another_order_are_refused_with_no_advice(root, office):

@@ -11,7 +11,6 @@ import numpy as np
 from sam3d.arrays import Array
 from sam3d.scans.check.fault import Fault, spell_camera, spell_turn
 from sam3d.scans.check.least_squares import fit_robustly
-from sam3d.scans.check.misfit import depth_edges
 from sam3d.scans.check.pairs import Pair, Reopen
 from sam3d.scans.check.photos import Photos
 from sam3d.scans.check.reprojection import (
@@ -126,7 +125,8 @@ def find_color_fault(scan: Scan, sample: ColorSample, reopen: Reopen) -> Fault |
             f" As read, two photos of one surface correlate at {present:.2f}, where sound scans "
             "reach 0.7."
         )
-        edges = [depth_edges(depth).sum() for depth in sample.depth.depth_m]
+        steps = np.abs(np.diff(np.log(sample.depth.depth_m))) > AGREEING
+        edges = steps.sum(axis=(1, 2))
         return Fault("color", cause, (sample.depth.frames[np.argmax(edges)],), fix, is_clear)
 
     found = [*_other_cameras(scan, sample), *_turns(scan, sample)]
@@ -165,7 +165,7 @@ def _other_cameras(scan: Scan, sample: ColorSample) -> Iterator[_Finding]:
 
     tried = itertools.product(np.array([[1, 1], [1, 0], [0, 1]]), _LOG_ZOOMS[:, None])
     axes, zoom = max(tried, key=lambda crop: correlation(cropped(*crop)))
-    zoom = fit_robustly(lambda z: sample.residuals(cropped(axes, z)), zoom, [0], _WIDTHS)
+    zoom = fit_robustly(lambda z: sample.residuals(cropped(axes, z)), zoom, [0], _WIDTHS * 3)
     values = cropped(axes, zoom)
     free = fit_robustly(sample.residuals, values, range(4), _WIDTHS)
     if 1 - correlation(free) < _WORTH_MORE_NUMBERS * (1 - correlation(values)):

@@ -120,7 +120,13 @@ def _best_reading(
     starts = _starts(scan, sample, present)
     best = min((_fitted(sample, s, every, _WIDTHS, 2 * _SEARCH_PIXELS) for s in starts), key=cost)
     best = _fitted(sample, best, every, _WIDTHS)
-    if not _is_better(sample.fit(best.geometry), present, may_fit_camera):
+    fit = sample.fit(best.geometry)
+    # Where depth does not change as the camera moves, as over flat ground, no motion fits best.
+    unmoved = Geometry(np.broadcast_to(np.eye(4), best.camera_to_world.shape))
+    if (
+        not _is_better(fit, present, may_fit_camera)
+        or sample.fit(unmoved).error <= fit.error + 1e-4
+    ):
         return present, {}
 
     simpler = []
@@ -199,13 +205,18 @@ def _at_best_scale(sample: DepthSample, reading: _Reading) -> tuple[float, _Read
 
 
 def _camera_guesses(scan: Scan) -> list[Array]:
-    """`_Reading.values` for the intrinsics as read, and as written if they were rescaled."""
+    """`_Reading.values` for the intrinsics as read.
+
+    If they were rescaled on a guess, also for images cropped at a corner or about the centre.
+    """
     guesses = [np.zeros(5)]
     if written := scan.unscaled_intrinsics:
         k = scan.frames[0].depth_intrinsics
-        x, y = math.log(written.fx / k.fx), math.log(written.fy / k.fy)
-        shift = (written.cx - k.cx) / k.width, (written.cy - k.cy) / k.height
-        guesses.append(np.array([0, (x + y) / 2, *shift, (x - y) / 2]))
+        zooms = np.array([written.fx / k.fx, written.fy / k.fy])
+        x, y = np.log(zooms)
+        at_corner = np.array([(written.cx - k.cx) / k.width, (written.cy - k.cy) / k.height])
+        for shift in (at_corner, at_corner - (zooms - 1) / 2):
+            guesses.append(np.array([0, (x + y) / 2, *shift, (x - y) / 2]))
     return guesses
 
 

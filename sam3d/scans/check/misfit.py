@@ -17,7 +17,7 @@ _LONGEST_SIDE = 400
 _AGREES, _CONFLICTS, _OUTLINE = (0, 114, 255), (255, 96, 0), (255, 214, 0)
 _LEGENDS = {
     "depth": "Blue: another frame's depth agrees. Orange: it does not.",
-    "color": "Yellow: the depth's edges, which should follow the photo's.",
+    "color": "The depth is laid over the photo, from red (near) to blue. Their edges should meet.",
     "masks": "Yellow: the masks' borders, which should follow the photo's edges.",
     "mesh": "Blue: the depth lies on the mesh. Orange: it does not.",
 }
@@ -49,7 +49,7 @@ def draw_misfit(
         photo = frames[0].on_depth_grid(frames[0].read_color(), outside=0)
         photo = cv2.resize(photo, size, interpolation=cv2.INTER_AREA)
         if part == "color":
-            return _outlined(photo, depth_edges(small_depth(frames[0], size)))
+            return _draw_depth(photo, small_depth(frames[0], size))
         sample = DepthSample([(frames[0], frames[-1])], None)
         if part == "mesh" and surface:
             points = sample.points()[0]
@@ -64,12 +64,11 @@ def draw_misfit(
     return Misfit(frames[0].name, _LEGENDS[part], draw(frames, options), after)
 
 
-def depth_edges(depth_m: Array) -> Array:
-    """HW flags of the pixels at a step in depth."""
-    square = np.ones((2, 2), np.uint8)
-    nearest = cv2.erode(np.nan_to_num(depth_m, nan=np.inf), square)
-    edges: Array = cv2.dilate(np.nan_to_num(depth_m), square) * (1 - AGREEING) > nearest
-    return edges
+def _draw_depth(photo: Array, depth_m: Array) -> Colors:
+    valid = ~np.isnan(depth_m)
+    ranks = np.searchsorted(np.sort(depth_m[valid]), depth_m) / max(valid.sum(), 1)
+    tint = cv2.applyColorMap((20 + 215 * ranks).astype(np.uint8), cv2.COLORMAP_TURBO)
+    return _blended(photo, tint, valid)  # OpenCV's BGR, read as RGB, makes near red.
 
 
 def _draw_masks(frame: Frame, options: ScanOptions) -> Colors:
@@ -85,7 +84,11 @@ def _outlined(photo: Array, flags: Array) -> Colors:
 
 def _tinted(photo: Array, differences: Array) -> Colors:
     size = photo.shape[1], photo.shape[0]
-    apart = cv2.resize(np.abs(differences), size, interpolation=cv2.INTER_NEAREST)[..., None]
+    apart = cv2.resize(np.abs(differences), size, interpolation=cv2.INTER_NEAREST)
+    tint = np.where(apart[..., None] < AGREEING, _AGREES, _CONFLICTS)
+    return _blended(photo, tint, ~np.isnan(apart))
+
+
+def _blended(photo: Array, tint: Array, where: Array) -> Colors:
     grey = photo.mean(axis=2, keepdims=True)
-    tint = np.where(apart < AGREEING, _AGREES, _CONFLICTS)
-    return np.asarray(np.where(np.isnan(apart), grey, 0.45 * grey + 0.55 * tint), np.uint8)
+    return np.asarray(np.where(where[..., None], 0.55 * grey + 0.45 * tint, grey), np.uint8)
