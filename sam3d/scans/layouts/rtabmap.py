@@ -114,7 +114,7 @@ def _best_fitting(listing: Listing, choices: list[Array], path: Path) -> int:
 
     maker = FrameMaker(path, listing, ScanOptions())
     posed = [entry for entry in listing.entries if not isinstance(entry.pose, Unusable)]
-    pairs = []
+    pairs: list[tuple[Frame, Frame]] = []
     for start in range(0, len(posed), len(posed) // _SAMPLED_PAIRS + 1):
         made = maker.make(posed[start : start + _PAIR_SPAN + 1 : _PAIR_SPAN], {}, silent)
         frames = [frame for frame in made if isinstance(frame, Frame)]
