@@ -208,7 +208,7 @@ def colmap_text(root, recording, model="PINHOLE", distortion=()):
 
 
 def colmap_dense(root, recording):
-    dense = root / "dense/0"
+    dense = save(root / "colmap.log", "Elapsed time: 0.5 [minutes]").parent / "dense/0"
     for i, (color, depth, _) in recording:
         save(dense / f"images/view {i}.jpg", color)
         for kind, metres in (("geometric", depth / 1000), ("photometric", depth / 500)):

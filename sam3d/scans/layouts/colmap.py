@@ -33,7 +33,12 @@ class _StereoDepth(ImageFile):
 
 
 def matches(folder: Folder) -> bool:
-    return not pose_sources(folder) and _workspace(folder) is not None
+    """A scan with poses of its own keeps them. A log here is more likely COLMAP's than poses."""
+    has_poses = any(
+        path.suffix.lower() != ".log" or "traj" in path.name.lower()
+        for path in pose_sources(folder)
+    )
+    return not has_poses and _workspace(folder) is not None
 
 
 def read(folder: Folder) -> Listing:

@@ -1,5 +1,6 @@
 """ScanNet++'s iPhone recordings: as downloaded (a video and depth.bin), or extracted."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ def _pose(value: Any, source: str) -> StoredPose:
     if not isinstance(pose, list) or not np.isfinite(pose).all():
         return pose
     matrix = np.reshape(pose, (4, 4))
-    matrix[:3, :3] /= np.linalg.norm(matrix[:3, :3]) / np.sqrt(3) or 1
+    matrix[:3, :3] /= math.hypot(*matrix[:3, :3].flat) / math.sqrt(3) or 1
     return LocatedPose(matrix.ravel().tolist(), source)
 
 
