@@ -89,7 +89,7 @@ def _stamp(run: Run, pipeline: Pipeline) -> str:
     parts = [
         versions().get("sam3d-viewer"),
         scan.options.changed(device=None),
-        (run.project.params, sorted(set(run.exports)), run.min_confidence, run.classes),
+        (run.project.params, sorted(set(run.exports)), run.classes),
         source.fingerprint(scan.frames) if isinstance(source, MaskFolder) else None,
         (source.model.key, source.model.precision) if isinstance(source, SamMasks) else None,
         [file_identity(path) for path in files],
