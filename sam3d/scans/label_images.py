@@ -62,18 +62,13 @@ def unlabelled_value(paths: Sequence[Path]) -> tuple[int, bool]:
     if not images:
         assert isinstance(found[0], Sam3dError)
         raise found[0]
-    top = max(int(image.max()) for image in images)
-    if top not in (255, MINUS_ONE):
+    if not any(image.max() in (255, MINUS_ONE) for image in images):
         return 0, False
     borders = np.sum(parallel_map(_border_lengths, images[:: -(-len(images) // 32)]), axis=0)
-    if top == MINUS_ONE:
-        is_marker = 0 < borders[top] >= borders[0] / 2
-    else:
-        # 255 may as well be the last of many ids, the white of a binary mask, or a spread id.
-        ids = np.flatnonzero(borders[:top])
-        are_counted = len(ids) > 1 and ids[-1] < min(2 * len(ids), top - 1)
-        is_marker = are_counted and borders[top] > borders[:top].max()
-    return top if is_marker else 0, True
+    # 255 may as well be the white of a binary mask, or one id among many.
+    if np.count_nonzero(borders[:255]) > 1 and borders.argmax() == 255:
+        return 255, True
+    return MINUS_ONE if 0 < borders[MINUS_ONE] >= borders[0] / 2 else 0, True
 
 
 def read_label_image(path: Path) -> Array:

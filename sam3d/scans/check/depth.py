@@ -247,14 +247,14 @@ def _cause(fix: dict[str, Any]) -> str:
         "depth_kind": f"depth is measured along the {along}",
         "intrinsics": "the intrinsics are not those of these images",
     }
-    text = ", and ".join(cause for name, cause in causes.items() if name in fix)
-    return f"{text[0].upper()}{text[1:]}."
+    found = [cause for name, cause in causes.items() if name in fix]
+    return " ".join(f"{cause[0].upper()}{cause[1:]}." for cause in found)
 
 
 def _comparison(present: DepthFit, fixed: DepthFit) -> str:
     if present.overlap < fixed.overlap / 4:
         return "As read, the frames hardly meet."
-    if fixed.consistency - present.consistency < 0.05:
+    if present.consistency >= SOUND:
         errors = f"{present.error:.1%}, where they could differ by {fixed.error:.1%}"
         return f"As read, overlapping frames' depths differ by {errors}."
     return f"As read, overlapping frames agree on {present.consistency:.0%} of their depth."
