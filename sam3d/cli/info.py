@@ -5,13 +5,14 @@ from typing import Any
 
 from sam3d.cli.arguments import AsJson, Source
 from sam3d.cli.options import Given, with_scan_options
+from sam3d.settings import Context
 
 
 @with_scan_options()
 def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     """Describe a scan, and check that its frames line up."""
     from sam3d.batch.preflight import describe, own_surface, spell_model, tell_about_check
-    from sam3d.cli.opening import pipeline_for, project_from
+    from sam3d.cli.opening import pipeline_for, project_from, warn_of_typed
     from sam3d.cli.terminal import Terminal, print_facts, print_json
     from sam3d.masks.sam import SamMasks
     from sam3d.scans.check import check_scan
@@ -20,6 +21,7 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     project = project_from(source, scan_options, {})
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
+        warn_of_typed(project, pipeline, Context(), terminal.tell)
         check = check_scan(pipeline.scan, own_surface(pipeline, project.params, terminal))
     scan, masks, frame = pipeline.scan, pipeline.source, pipeline.scan.frames[0]
     facts = {

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from sam3d.settings import NoEffect, Settings, Shown
+from sam3d.settings import WITHOUT_SAM, WITHOUT_SCENE, WITHOUT_TRUTH, NoEffect, Settings, Shown
 
 PoseConvention = Literal[
     "camera-to-world",
@@ -21,6 +21,11 @@ Turn = Literal["clockwise", "anticlockwise", "half", "mirror", "flip"]
 """A quarter or half turn of an image, or a swap of left and right (mirror) or top and bottom."""
 
 _WITHOUT_MASKS = NoEffect(lambda options, _: not options.masks, "no folder of masks is given")
+_WITHOUT_CLASSES = NoEffect(lambda _, context: not context.has_classes, "no classes are chosen")
+_SEGMENTS_UNREAD = NoEffect(
+    lambda _, context: not context.reads_segments,
+    "neither the ground truth nor a stage that runs uses that file",
+)
 
 
 class ScanOptions(Settings):
@@ -32,14 +37,20 @@ class ScanOptions(Settings):
     masks: Annotated[Path | None, Shown("Masks", "DIR")] = Field(
         default=None, description="A folder of label images, one a frame, in place of SAM."
     )
-    mesh: Annotated[Path | None, Shown("Mesh", "FILE")] = Field(
+    mesh: Annotated[Path | None, Shown("Mesh", "FILE"), WITHOUT_SCENE] = Field(
         default=None, description="The mesh or point cloud that takes the final labels."
     )
-    segments: Annotated[Path | None, Shown("Segments", "FILE")] = Field(
-        default=None, description="The mesh's over-segmentation, as ScanNet's segs.json."
+    segments: Annotated[Path | None, Shown("Segments", "FILE"), WITHOUT_SCENE, _SEGMENTS_UNREAD] = (
+        Field(default=None, description="The mesh's over-segmentation, as ScanNet's segs.json.")
     )
-    truth: Annotated[Path | None, Shown("Ground truth", "FILE")] = Field(
+    truth: Annotated[Path | None, Shown("Ground truth", "FILE"), WITHOUT_SCENE] = Field(
         default=None, description="True instances: ScanNet's aggregation.json, or one id a vertex."
+    )
+    label_map: Annotated[
+        Path | None, Shown("Label map", "FILE"), WITHOUT_SCENE, WITHOUT_TRUTH, _WITHOUT_CLASSES
+    ] = Field(
+        default=None,
+        description="ScanNet's scannetv2-labels.combined.tsv, which a list of classes goes by.",
     )
     intrinsics: Annotated[str | None, Shown("Intrinsics", "FX,FY,CX,CY")] = Field(
         default=None,
@@ -107,10 +118,10 @@ class ScanOptions(Settings):
     intrinsics_file: Annotated[Path | None, Shown("Intrinsics file", "FILE")] = Field(
         default=None, description="A 3×3 or 4×4 camera matrix, as text or Open3D's JSON."
     )
-    model: Annotated[str | None, Shown("Model", "vit_b|vit_l|vit_h|FILE")] = Field(
+    model: Annotated[str | None, Shown("Model", "vit_b|vit_l|vit_h|FILE"), WITHOUT_SAM] = Field(
         default=None, description="SAM's size, or a file of its weights."
     )
-    device: Annotated[str | None, Shown("Device", "NAME")] = Field(
+    device: Annotated[str | None, Shown("Device", "NAME"), WITHOUT_SAM] = Field(
         default=None, description="Where SAM runs: cpu, cuda, cuda:1 or mps."
     )
     skip_check: Annotated[bool | None, Shown("Skip the scan check")] = Field(
