@@ -93,7 +93,8 @@ def assert_sound(scan):
     for frame in scan.frames:
         rotation, camera = frame.camera_to_world[:3, :3], frame.depth_intrinsics
         assert np.isfinite(frame.camera_to_world).all()
-        assert abs(np.linalg.det(rotation) - 1) < 0.1
+        # A focal length that was made negative mirrors the pose.
+        assert abs(abs(np.linalg.det(rotation)) - 1) < 0.1
         assert np.isfinite([camera.fx, camera.fy, camera.cx, camera.cy]).all()
         assert frame.read_depth().values.shape == (camera.height, camera.width)
         assert frame.read_color().shape[2] == 3
