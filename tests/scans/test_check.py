@@ -142,3 +142,39 @@ def test_up_is_not_snapped_in_a_tilted_world(office):
     tilt[:3, :3] = Rotation.from_euler("x", 30, degrees=True).as_matrix()
     up = estimate_up(moved(office, tilt))
     assert up @ (0, np.sqrt(3) / 2, 0.5) > np.cos(np.radians(5))
+
+
+def test_a_mesh_of_a_part_of_the_scene_is_sound(office, data):
+    points = read_surface(data / "office_mesh/office.ply").points
+    corner = points[(points[:, [0, 2]] > np.median(points[:, [0, 2]], axis=0)).all(axis=1)]
+    assert check_scan(office, Surface(corner, np.zeros((0, 3), np.int32))).findings == ()
+
+
+@pytest.mark.parametrize("frames", ["::3", "2::4"])
+def test_sparse_frames_and_their_masks_raise_no_alarm(data, frames):
+    scan = open_scan(data / "office", frames=frames, masks=data / "office_masks")
+    assert check_scan(scan).findings == ()
+
+
+def test_the_real_phone_capture_and_its_mesh_raise_no_alarm(data):
+    scan = open_scan(data / "layouts/scanner_app_chair")
+    check = check_scan(scan, read_surface(scan.mesh))
+    assert (check.findings, check.notes) == ((), ())
+
+
+def test_a_check_without_evidence_says_so(data, part, tmp_path):
+    (note,) = check_scan(open_scan(data / "office", frames=":2")).notes
+    assert "Too few frames" in note
+    blank = part.changed(colors=[np.full_like(color, 90) for color in part.colors])
+    (note,) = check_scan(open_scan(writers.plain(tmp_path, blank))).notes
+    assert "too little texture" in note
+
+
+def test_flat_ground_that_looks_the_same_from_every_pose_raises_no_alarm(tmp_path):
+    recording = writers.tiny(8)
+    rows = np.arange(24)[:, None] + np.zeros(32)
+    ground = np.uint16(np.where(rows > 13, 1500 * 31.25 / (rows - 11.5), 0))
+    poses = np.tile(np.eye(4), (8, 1, 1))
+    poses[:, 2, 3] = np.arange(8) / 2
+    root = writers.plain(tmp_path, recording.changed(depths=[ground] * 8, poses=poses))
+    assert check_scan(open_scan(root)).findings == ()

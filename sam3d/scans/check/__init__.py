@@ -47,7 +47,8 @@ class ScanCheck:
     """Whether the findings are clear enough to refuse the scan."""
     misfit: Misfit | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
-    """What is worth knowing about a scan that is read rightly."""
+    """What is worth knowing about a scan in which no fault was found."""
+    typical_depth_m: float | None = None
 
 
 class MisreadScan(Sam3dError):
@@ -69,7 +70,7 @@ def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
     neighbours = DepthSample(next_door_pairs(scan.frames))
     differences = neighbours.project(neighbours.as_read)[0]
     fit, overlap = DepthFit.of(differences), np.median(np.isfinite(differences).mean(axis=1))
-    notes = []
+    notes = checker.untested if len(scan.frames) > 1 and not faults else []
     if not faults and len(scan.frames) > 1 and overlap < _LEAST_OVERLAP:
         little = "hardly overlap, so the merge, which pairs neighbours first, has little to join."
         if is_shuffled(scan.frames):
@@ -83,6 +84,7 @@ def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
         any(fault.is_clear for fault in faults),
         checker.misfit(faults[0], fixed) if faults else None,
         tuple(notes),
+        neighbours.typical_depth_m,
     )
 
 
@@ -105,6 +107,8 @@ class _Checker:
         self._scan, self._surface = scan, surface
         self._reopener = Reopener(scan)
         self._pairs = choose_pairs(scan.frames)
+        self.untested: list[str] = []
+        """Sentences on the tests that had no evidence."""
         self._photos: dict[str | None, Photos] = {}
 
     def diagnose(self) -> tuple[list[Fault], dict[str, Any], Scan | None]:
@@ -155,6 +159,10 @@ class _Checker:
 
         def color() -> Fault | None:
             colors = ColorSample(overlapping, photos)
+            if not sample.has_evidence:
+                self.untested = ["Too few frames overlap for the scan check to be sure of them."]
+            elif colors.correlation() is None:
+                self.untested = ["The photos show too little texture to be checked against depth."]
             return find_color_fault(
                 scan, colors, lambda **v: self._reopened(overlapping, scan, **v)
             )

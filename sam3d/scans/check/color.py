@@ -15,6 +15,7 @@ from sam3d.scans.check.pairs import Pair, Reopen
 from sam3d.scans.check.photos import Photos
 from sam3d.scans.check.reprojection import (
     AGREEING,
+    FEW_PAIRS,
     CameraChange,
     DepthSample,
     sample_images,
@@ -34,7 +35,6 @@ _CLEARLY_LOWER = 0.6
 """A reading's shortfall from a correlation of 1, over the present one's."""
 _LEAST_CHANGE = 0.03
 _PAIRS = 10
-_FEW_PAIRS = 3
 _PIXELS = 600
 _LEAST_PIXELS = 40
 _LEAST_CONTRAST = 2.0
@@ -78,7 +78,7 @@ class ColorSample:
         """The median over the pairs. None if too few have both overlap and texture."""
         a, b = self._standardised(change)
         counts = np.isfinite(a).sum(axis=1)
-        if (counts > 0).sum() < 2 * _FEW_PAIRS:
+        if (counts > 0).sum() < 2 * FEW_PAIRS:
             return None
         return float(np.median(np.nansum(a * b, axis=1)[counts > 0] / counts[counts > 0]))
 

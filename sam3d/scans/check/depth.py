@@ -12,7 +12,14 @@ from sam3d.arrays import Array
 from sam3d.scans.check.fault import Fault, spell_camera
 from sam3d.scans.check.least_squares import fit_robustly
 from sam3d.scans.check.pairs import Reopen
-from sam3d.scans.check.reprojection import AGREEING, CameraChange, DepthFit, DepthSample, Geometry
+from sam3d.scans.check.reprojection import (
+    AGREEING,
+    FEW_PAIRS,
+    CameraChange,
+    DepthFit,
+    DepthSample,
+    Geometry,
+)
 from sam3d.scans.check.units import better_units, is_usual_depth
 from sam3d.scans.model import Scan
 from sam3d.scans.options import PoseConvention
@@ -27,7 +34,6 @@ _CLEARLY_LOWER = 0.85
 _LEAST_CHANGE = 0.015
 """Smaller changes of scale or intrinsics are within a real calibration's error."""
 _COST_OF_A_CHANGE = 1.04
-_FEW_PAIRS = 3
 _WIDTHS = (0.1, 0.05, 0.03, 0.02, 0.01, 0.01, 0.005, 0.005)
 _SEARCH_PIXELS = 40
 _CAMERA_STARTS = (
@@ -63,21 +69,21 @@ class _Reading:
 def find_depth_fault(scan: Scan, sample: DepthSample, reopen: Reopen) -> Fault | None:
     """Tries every convention, fitting the pose scale and the intrinsics under each."""
     present = sample.fit(sample.as_read)
-    has_evidence = len(sample.sources) >= 2 * _FEW_PAIRS
+    has_pairs = len(sample.sources) >= 2 * FEW_PAIRS
 
     def fault(cause: str, fix: dict[str, Any], is_clear: bool = True) -> Fault:
         conflicts = (np.abs(sample.project(sample.as_read)[0]) >= AGREEING).sum(axis=1)
         return Fault("depth", cause, sample.pair(int(conflicts.argmax())), fix, is_clear)
 
     # Each entry is a fit and its fix.
-    found = [_best_reading(scan, sample, present, has_evidence)]
-    if has_evidence and present.consistency < (1 + SOUND) / 2:
+    found = [_best_reading(scan, sample, present, has_pairs)]
+    if has_pairs and present.consistency < (1 + SOUND) / 2:
         for offset in _POSE_OFFSETS:
             fix = {"pose_offset": (scan.options.pose_offset or 0) + offset}
             if pairs := reopen(**fix):
                 other = DepthSample(pairs)
                 found.append((other.fit(other.as_read), fix))
-    found = [(fit, fix) for fit, fix in found if fix and _is_better(fit, present, has_evidence)]
+    found = [(fit, fix) for fit, fix in found if fix and _is_better(fit, present, has_pairs)]
     if found:
         fit, fix = min(found, key=lambda candidate: candidate[0].error)
         return fault(f"{_cause(fix)} {_comparison(present, fit)}", fix)
@@ -86,7 +92,7 @@ def find_depth_fault(scan: Scan, sample: DepthSample, reopen: Reopen) -> Fault |
     if not is_usual_depth(sample.typical_depth_m):
         fix = _units(scan, sample, 1) if present.consistency >= SOUND else {}
         return fault(f"{typical}, so the units of depth are probably not as read.", fix, bool(fix))
-    if has_evidence and present.overlap >= 2 * _LEAST_SCORE and present.consistency < SOUND:
+    if sample.has_evidence and present.consistency < SOUND:
         cause = (
             f"Overlapping frames agree on only {present.consistency:.0%} of their depth, where "
             "sound scans reach 90%, and no convention, scale or focal length explains it. The "
@@ -96,8 +102,8 @@ def find_depth_fault(scan: Scan, sample: DepthSample, reopen: Reopen) -> Fault |
     return None
 
 
-def _is_better(fit: DepthFit, present: DepthFit, has_evidence: bool) -> bool:
-    if not has_evidence and (fit.agreement < 0.9 or present.agreement > 0.7):
+def _is_better(fit: DepthFit, present: DepthFit, has_pairs: bool) -> bool:
+    if not has_pairs and (fit.agreement < 0.9 or present.agreement > 0.7):
         return False  # A pair or two can favour a wrong reading by chance.
     is_sound = fit.consistency >= SOUND and fit.score >= max(_LEAST_SCORE, 0.8 * present.score)
     is_closer = fit.error < _CLEARLY_LOWER * present.error - 0.0002

@@ -14,7 +14,10 @@ from sam3d.scans.model import Frame, Intrinsics
 
 AGREEING = 0.03
 """Two depths agree if they differ by less than this share."""
+FEW_PAIRS = 3
+"""Fewer pairs than this can favour a wrong reading by chance."""
 
+_LEAST_OVERLAP = 0.05
 _WIDTH = 192
 _PIXELS = 200
 
@@ -124,6 +127,12 @@ class DepthSample:
     def typical_depth_m(self) -> float:
         valid = self._depths[~np.isnan(self._depths)]
         return float(np.median(valid)) if len(valid) else 1.0
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether enough pairs overlap, as they are read, to judge the scan by."""
+        overlaps = np.isfinite(self.project(self.as_read)[0]).mean(axis=1)
+        return bool((overlaps > _LEAST_OVERLAP).sum() >= 2 * FEW_PAIRS)
 
     def pair(self, row: int) -> Pair:
         return self.frames[self.sources[row]], self.frames[self.targets[row]]
