@@ -20,7 +20,7 @@ from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.scans import ScanOptions, open_scan
-from sam3d.scans.annotations import Truth, read_labels, read_truth
+from sam3d.scans.annotations import Truth, has_classes, read_labels, read_truth
 from sam3d.scans.text import read_json
 from sam3d.scoring.ap import Verdict, average_precision, match_instances
 from sam3d.scoring.metrics import METRICS, as_row
@@ -47,13 +47,11 @@ class TruthRequest:
         if not path and inputs["truth"] and Path(inputs["truth"]).is_file():
             path = Path(inputs["truth"])
             segments = segments or (inputs["segments"] and Path(inputs["segments"]))
-        classes, label_map = summary.get("classes"), inputs["options"].get("label_map")
-        return TruthRequest(
-            path,
-            segments,
-            tuple(classes) if self.classes is None and classes is not None else self.classes,
-            self.label_map or (Path(label_map) if label_map else None),
-        )
+        classes, own_map = self.classes, inputs["options"].get("label_map")
+        if classes is None and summary["classes"] is not None and path and has_classes(path):
+            classes = tuple(summary["classes"])
+        label_map = self.label_map or (Path(own_map) if own_map else None)
+        return TruthRequest(path, segments, classes, label_map)
 
 
 def evaluate_labels(
@@ -105,7 +103,7 @@ def _ignored(given: TruthRequest, request: TruthRequest, truth: Truth | None) ->
         reads_segments=bool(used and given.segments and used.resolve() == given.segments.resolve()),
     )
     groups = (
-        ScanOptions(segments=given.segments),
+        ScanOptions(segments=given.segments, label_map=given.label_map),
         CommandOptions(classes=given.classes),
     )
     return {

@@ -15,6 +15,7 @@ from sam3d.masks.sam import SamMasks
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress, silent
 from sam3d.scans import open_scan
+from sam3d.scans.classes import find_label_map
 from sam3d.scans.names import Folder
 from sam3d.scans.pictures import file_identity
 from sam3d.scans.text import read_json
@@ -86,6 +87,8 @@ def _stamp(run: Run, pipeline: Pipeline) -> str:
     scan, source = pipeline.scan, pipeline.source
     files = [path for path in (scan.mesh, scan.segments, scan.truth) if path]
     files += Folder(scan.truth.parent).files("*.segs.json") if scan.truth else []
+    if scan.truth and run.classes:
+        files += filter(None, [scan.options.label_map or find_label_map(scan.truth)])
     parts = [
         versions().get("sam3d-viewer"),
         scan.options.changed(device=None),

@@ -11,6 +11,7 @@ from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, open_project
 from sam3d.scans import open_scan
+from sam3d.scans.annotations import has_classes
 from sam3d.settings import Context
 
 
@@ -28,6 +29,12 @@ def project_from(
 
 def pipeline_for(project: Project, progress: Progress) -> Pipeline:
     return Pipeline(open_scan(project.scan, project.options, progress=progress))
+
+
+def saved_classes(project: Project, pipeline: Pipeline) -> tuple[str, ...] | None:
+    """The classes that a project scores, if the ground truth in use has any."""
+    truth = pipeline.scan.truth
+    return project.classes if project.classes and truth and has_classes(truth) else None
 
 
 def warn_of_typed(project: Project, pipeline: Pipeline, context: Context, tell: Tell) -> None:

@@ -1,5 +1,6 @@
 """`sam3d run`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -40,16 +41,18 @@ def run(
     Writes labels.npy, scene.ply, voxels.npz and summary.json. Options override a project's values.
     """
     from sam3d.batch.run import Run, perform
-    from sam3d.cli.opening import pipeline_for, project_from
+    from sam3d.cli.opening import pipeline_for, project_from, saved_classes
     from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
     from sam3d.merging.tree import Site
 
     project = project_from(source, scan_options, parameters, pin)
     site = None if node is None else Site(*number_pair(node, "--node", "LEVEL,INDEX"))
-    scored = project.classes if classes is None else class_names(classes)
-    wanted = Run(project, out, words(*export or ()), site, classes=scored)
+    wanted = Run(project, out, words(*export or ()), site, class_names(classes))
     with Terminal() as terminal:
-        summary = perform(wanted, pipeline_for(project, terminal), terminal, terminal.tell)
+        pipeline = pipeline_for(project, terminal)
+        if classes is None:
+            wanted = replace(wanted, classes=saved_classes(project, pipeline))
+        summary = perform(wanted, pipeline, terminal, terminal.tell)
     if as_json:
         print_json(summary)
     else:

@@ -48,7 +48,7 @@ def sweep(
     """
     from sam3d.batch.preflight import admit
     from sam3d.batch.run import SUMMARY, provenance, report_settings
-    from sam3d.cli.opening import pipeline_for, project_from
+    from sam3d.cli.opening import pipeline_for, project_from, saved_classes
     from sam3d.cli.terminal import Terminal, print_table
     from sam3d.effects import CommandOptions, Usage
     from sam3d.export.files import OutputFolder
@@ -70,7 +70,7 @@ def sweep(
         [_STATES[state] for state in states],
     )
     project = project_from(source, scan_options, parameters, pin)
-    scored = project.classes if classes is None else class_names(classes)
+    scored = class_names(classes)
     swept = {
         name for name, axis in zip(("delta", "voxel_size", "rule"), axes, strict=False) if axis
     }
@@ -79,6 +79,8 @@ def sweep(
     target = OutputFolder(out, "sweep")
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
+        if classes is None:
+            scored = saved_classes(project, pipeline)
         protect_folder(target, pipeline.scan)
         target.require_free(["sweep.csv", f"sweep.{plot}", SUMMARY])
         with target.rewritten() as folder:

@@ -108,6 +108,12 @@ def read_truth(
     return Truth(labels, {}, "Class-agnostic, on per-vertex ids; negative ids are void.")
 
 
+def has_classes(truth: Path) -> bool:
+    """Whether a list of classes can apply to this ground truth."""
+    is_aggregation = truth.suffix.lower() == ".json" and "segGroups" in read_json(truth)
+    return is_aggregation or is_benchmark_truth(np.unique(read_labels(truth)))
+
+
 def _benchmark_truth(labels: Labels, wanted: list[str] | None, map_path: Path | None) -> Truth:
     label_map = read_label_map(map_path) if map_path else LabelMap()
     scored = scored_ids(np.unique(labels), wanted, label_map)

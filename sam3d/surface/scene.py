@@ -80,7 +80,8 @@ class Scene:
         path, count = self._scan.truth, len(self.surface.points)
         if not path:
             return None
+        label_map = self._scan.options.label_map
         return self._truths.get(
             None if classes is None else frozenset(classes),
-            lambda: read_truth(path, count, self._scan.segments, classes),
+            lambda: read_truth(path, count, self._scan.segments, classes, label_map),
         )

@@ -93,6 +93,7 @@ def test_the_least_confidence_of_a_format_1_view_holds_in_every_command(
     report = sam3d("eval", "run", "--json").json
     assert (report["protocol"], report["ap"]) == (summary["protocol"], summary["scores"]["ap"])
     assert report["scene_view_agreement"] > 0
+    assert sam3d("eval", "run", "--truth", "run/labels.npy", "--json").json["ap"] == 100
     sam3d("sweep", path, "--out", "sweep", "--delta", 0.5)
     cell = np.genfromtxt("sweep/sweep.csv", delimiter=",", names=True)
     for scores in (summary["scores"], report, cell):
@@ -130,6 +131,14 @@ def test_the_protocol_names_pins_in_force_and_edited_labels(sam3d, scan, tmp_pat
     np.save(tmp_path / "labels.npy", np.where(labels == labels.max(), -1, labels))
     edited = sam3d("eval", tmp_path, "--json").json["protocol"]
     assert edited == f"{protocol} The labels were edited after the run."
+
+
+def test_a_runs_label_map_reaches_its_scores_and_eval(sam3d, scan, tmp_path):
+    (tmp_path / "map.tsv").write_text("raw_category\tnyu40id\narmchair\t5\noffice chair\t5\n")
+    run = ("run", *scan, "--label-map", tmp_path / "map.tsv", "--out", tmp_path / "run", "--json")
+    assert "as map.tsv maps them" in sam3d(*run, "--classes", "chair").json["protocol"]
+    scored = sam3d("eval", tmp_path / "run", "--json").json["true_instances"]
+    assert {instance["name"] for instance in scored} == {"armchair", "office chair"}
 
 
 def test_eval_reports_unmatched_classes_and_unused_segments(sam3d, room, tmp_path):

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QWidget
 
+from sam3d_viewer import application, cli
 from sam3d_viewer.figures.comparing import scene_pane
 from sam3d_viewer.figures.usage import figure_usage
 from sam3d_viewer.state.coloring import scene_colors
@@ -80,3 +81,11 @@ def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window
         f"{len(np.unique(labels[labels >= 0]))} masks at level 1  ·  {np.mean(labels >= 0):.0%}"
     )
     assert window.status.figures.text().startswith(status)
+
+
+def test_the_viewers_command_warns_of_options_without_effect(room, monkeypatch, capsys):
+    monkeypatch.setattr(cli, "RendererProcess", lambda: None)
+    monkeypatch.setattr(application, "run_viewer", lambda *_: None)
+    cli.app([str(room), "--ensemble-mode", "fill", "--delta", "0.3"], standalone_mode=False)
+    warning = "Warning: --ensemble-mode has no effect: the ensemble does not run.\n"
+    assert capsys.readouterr().err == warning
