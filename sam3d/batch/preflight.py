@@ -12,7 +12,7 @@ from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, masks_fingerprint
 from sam3d.scans.check import ScanCheck, require_sound
-from sam3d.scans.model import Scan, Surface
+from sam3d.scans.model import Surface
 
 Tell = Callable[[str], None]
 """Takes a sentence for the user."""
@@ -32,7 +32,7 @@ def require_sound_scan(
     surface = own_surface(pipeline, params, progress)
     progress("Checking the scan", 0, 0)
     check = require_sound(pipeline.scan, surface)
-    tell_about_check(pipeline, check, tell)
+    tell_about(pipeline, check, tell)
     return check
 
 
@@ -58,15 +58,11 @@ def notes_on(pipeline: Pipeline, check: ScanCheck | None) -> list[str]:
     return [*pipeline.scan.notes, *decided, *(check.notes if check else ())]
 
 
-def tell_about(scan: Scan, tell: Tell) -> None:
-    for skipped in scan.skipped:
-        tell(f"Skipped frame {skipped.frame}: {skipped.reason}")
-
-
-def tell_about_check(pipeline: Pipeline, check: ScanCheck, tell: Tell) -> None:
+def tell_about(pipeline: Pipeline, check: ScanCheck, tell: Tell) -> None:
     for note in notes_on(pipeline, check):
         tell(f"Note: {note}")
-    tell_about(pipeline.scan, tell)
+    for skipped in pipeline.scan.skipped:
+        tell(f"Skipped frame {skipped.frame}: {skipped.reason}")
     for finding in check.findings:
         tell(f"Warning: {finding}")
 

@@ -11,7 +11,7 @@ from sam3d.settings import Context
 @with_scan_options()
 def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     """Describe a scan, and check that its frames line up."""
-    from sam3d.batch.preflight import describe, own_surface, spell_model, tell_about_check
+    from sam3d.batch.preflight import describe, own_surface, spell_model, tell_about
     from sam3d.cli.opening import pipeline_for, project_from, warn_of_typed
     from sam3d.cli.terminal import Terminal, print_facts, print_json
     from sam3d.masks.sam import SamMasks
@@ -62,7 +62,7 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
             "Check": verdict,
         }
     )
-    tell_about_check(pipeline, check, terminal.tell)
+    tell_about(pipeline, check, terminal.tell)
 
 
 def _camera(camera: Any) -> str:

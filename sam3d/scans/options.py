@@ -21,6 +21,7 @@ Turn = Literal["clockwise", "anticlockwise", "half", "mirror", "flip"]
 """A quarter or half turn of an image, or a swap of left and right (mirror) or top and bottom."""
 
 _WITHOUT_MASKS = NoEffect(lambda options, _: not options.masks, "no folder of masks is given")
+_TYPED_CAMERA = NoEffect(lambda options, _: bool(options.intrinsics), "--intrinsics is given")
 _WITHOUT_CLASSES = NoEffect(lambda _, context: not context.has_classes, "no classes are chosen")
 _SEGMENTS_UNREAD = NoEffect(
     lambda _, context: not context.reads_segments,
@@ -115,8 +116,8 @@ class ScanOptions(Settings):
     poses: Annotated[Path | None, Shown("Poses", "FILE|DIR")] = Field(
         default=None, description="A file with one pose a line, or a folder of 4×4 matrices."
     )
-    intrinsics_file: Annotated[Path | None, Shown("Intrinsics file", "FILE")] = Field(
-        default=None, description="A 3×3 or 4×4 camera matrix, as text or Open3D's JSON."
+    intrinsics_file: Annotated[Path | None, Shown("Intrinsics file", "FILE"), _TYPED_CAMERA] = (
+        Field(default=None, description="A 3×3 or 4×4 camera matrix, as text or Open3D's JSON.")
     )
     model: Annotated[str | None, Shown("Model", "vit_b|vit_l|vit_h|FILE"), WITHOUT_SAM] = Field(
         default=None, description="SAM's size, or a file of its weights."

@@ -59,6 +59,7 @@ class MisreadScan(Sam3dError):
         self.check = check
 
 
+@np.errstate(over="ignore", invalid="ignore")  # Damaged depth may hold any number.
 def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
     """Compare a sample of frames with each other, their masks, and `surface` if it is given."""
     checker = _Checker(scan, surface)

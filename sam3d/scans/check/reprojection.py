@@ -188,7 +188,7 @@ def small_depth(frame: Frame, size: tuple[int, int]) -> Array:
         cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         for image in (values, (values > 0).astype(np.float32))
     )
-    mean: Array = total / np.where(share > 0, share, np.nan) / np.float32(depth.units_per_metre)
+    mean: Array = total / np.where(share > 1e-6, share, np.nan) / np.float32(depth.units_per_metre)
     return mean
 
 
