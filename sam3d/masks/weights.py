@@ -54,7 +54,9 @@ def fetch_weights(name: str, progress: Progress) -> Path:
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
-            super().__init__(**{**options, "file": io.StringIO(), "disable": False})
+            # Some versions of the hub add options that only their own bar takes.
+            counts = {name: options[name] for name in ("total", "initial") if name in options}
+            super().__init__(**counts, file=io.StringIO(), disable=False)
 
         def update(self, n: int = 1) -> None:
             self.n += n
