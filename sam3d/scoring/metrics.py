@@ -95,7 +95,7 @@ NO_BEST = (
 def sweep_metrics(names: Iterable[str], grid: Iterable[Params]) -> list[Metric]:
     """Those of `names` that a sweep over `grid` shows unasked.
 
-    On annotated rooms, view agreement follows quality reliably only in a sweep that varies the rule.
+    On annotated rooms, view agreement follows quality reliably only if the rule is varied.
     """
     varies_rule = len({params.rule for params in grid}) > 1
     return [METRICS[name] for name in names if varies_rule or name != "scene_view_agreement"]
