@@ -98,7 +98,9 @@ def test_a_moved_project_gives_the_same_labels_and_figure(empty_window, study, m
     window.view.canvas.top_view()
     window.files.cameras.actions()[-1].trigger()
     assert window.view.canvas.camera == camera
-    window.files.cameras.actions()[1].menu().actions()[0].trigger()
+    # Before PySide 6.12, `QAction.menu` ties the menu's life to a temporary wrapper of the action.
+    delete = window.files.cameras.actions()[1]
+    delete.menu().actions()[0].trigger()
     assert not projects.notebook.cameras and window.isWindowModified()
 
 
