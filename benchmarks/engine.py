@@ -6,7 +6,7 @@ from pathlib import Path
 from common import median_seconds, plain_seconds, report, seconds
 
 import sam3d
-from sam3d.scans.memory import images
+from sam3d.scans.images.image_cache import images
 from sam3d.scans.surface import read_surface
 from sam3d.scoring.scorer import Scorer
 from sam3d.scoring.sweep import sweep

@@ -18,8 +18,8 @@ from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from sam3d_viewer.viewport.canvas import Canvas
 from sam3d_viewer.viewport.content import Geometry, Layer, Pane
+from sam3d_viewer.viewport.widget.canvas import Canvas
 
 DRAG_S = 3.0
 TARGET_FPS = 20

@@ -20,7 +20,7 @@ from sam3d_viewer.viewport import launch
 start = launch.RendererProcess
 def watched():
     renderer, launch.RendererProcess = start(), start
-    from sam3d_viewer.viewport.screen import Screen
+    from sam3d_viewer.viewport.widget.screen import Screen
     import os
     Screen._on_shot = lambda *_: (print(flush=True), os._exit(0))
     return renderer
@@ -148,7 +148,7 @@ def main() -> None:
     import sam3d
     from sam3d_viewer.application import keep_responsive
     from sam3d_viewer.state.document import Document, Opening
-    from sam3d_viewer.state.edits import Inputs
+    from sam3d_viewer.state.undo import Inputs
     from sam3d_viewer.window.main_window import MainWindow
 
     def start(_):

@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated
 
+from sam3d.common.settings import WITHOUT_SAM, WITHOUT_TRUTH, Context, Settings, flag
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
-from sam3d.settings import WITHOUT_SAM, WITHOUT_TRUTH, Context, Settings, flag
 
 if TYPE_CHECKING:
     from sam3d.scans.model import Scan

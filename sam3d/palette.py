@@ -4,22 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import Array, Colors, Labels
-from sam3d.counting import count_labels, label_pairs
-from sam3d.masks.numbering import MaskSet
-from sam3d.merging.decisions import Decisions
-from sam3d.merging.tree import MergeTree
-from sam3d.parallel import parallel_map
-from sam3d.params import Params
-from sam3d.pipeline import Pipeline
-from sam3d.refinement.stage import Refinement
-from sam3d.result import Result
-from sam3d.swatches import (
+from sam3d.common.arrays import Array, Colors, Labels
+from sam3d.common.label_ops import count_labels, label_pairs
+from sam3d.common.parallel import parallel_map
+from sam3d.common.swatches import (
     SWATCHES,
     choose_swatches,
     nearest_swatches,
     swatch_likeness,
 )
+from sam3d.masks.mask_set import MaskSet
+from sam3d.merging.decisions import Decisions
+from sam3d.merging.tree import MergeTree
+from sam3d.params import Params
+from sam3d.pipeline import Pipeline
+from sam3d.refinement.stage import Refinement
+from sam3d.result import Result
 
 _REFERENCE_DELTAS = {0.5: 3.0, 0.3: 1.0, 0.7: 1.0}  # with their weights
 _PIXEL_STEP = 4
@@ -49,21 +49,23 @@ class Palette:
             tree = pipeline.merge(reference.changed(delta=delta))
             pairs = _meetings(tree, touching)
             for level in tree.levels if delta == reference.delta else tree.levels[-1:]:
-                owners = np.concatenate([node.owners for node in level])
-                leaders = _leaders(owners, areas)[owners]
+                mask_to_label = np.concatenate([node.mask_to_label for node in level])
+                leaders = _leaders(mask_to_label, areas)[mask_to_label]
                 share = weight if len(level) == 1 else 0.2
                 contacts.append(np.column_stack([leaders[pairs[:, :2]], pairs[:, 2] * share]))
             sizes = count_labels(tree.root.labels, 0, len(masks))
-            weights += weight * np.bincount(_leaders(owners, areas), sizes, len(masks))
+            weights += weight * np.bincount(_leaders(mask_to_label, areas), sizes, len(masks))
         chosen = choose_swatches(SWATCHES[swatches], np.concatenate(contacts), weights)
         return cls(SWATCHES[swatches], SWATCHES[swatches][chosen], areas, touching)
 
     def adapted(self, tree: MergeTree) -> "Palette":
         """Where two sizeable neighbours at this tree's root look alike, the smaller changes."""
-        owners, pairs = tree.root.owners, _meetings(tree, self.touching)
-        leaders = _leaders(owners, self.areas)
-        sizes = np.bincount(leaders, count_labels(tree.root.labels, 0, len(owners)), len(owners))
-        contacts = np.column_stack([leaders[owners][pairs[:, :2]], pairs[:, 2]])
+        mask_to_label, pairs = tree.root.mask_to_label, _meetings(tree, self.touching)
+        leaders = _leaders(mask_to_label, self.areas)
+        sizes = np.bincount(
+            leaders, count_labels(tree.root.labels, 0, len(mask_to_label)), len(mask_to_label)
+        )
+        contacts = np.column_stack([leaders[mask_to_label][pairs[:, :2]], pairs[:, 2]])
         a, b = contacts[contacts[:, 0] != contacts[:, 1], :2].T
         smaller = np.choose(sizes[a] < sizes[b], (b, a))
         fixed = nearest_swatches(self.colors, self.swatches)
@@ -77,11 +79,11 @@ class Palette:
             self, colors=self.swatches[choose_swatches(self.swatches, contacts, sizes, fixed)]
         )
 
-    def table(self, owners: Labels, first: int = 0) -> Colors:
+    def table(self, mask_to_label: Labels, first: int = 0) -> Colors:
         """A colour for each id, given the ids that masks from `first` on carry; see `paint`."""
-        owners = owners[: len(self.areas) - first]
-        colors, span = self.colors.copy(), slice(first, first + len(owners))
-        colors[span] = colors[span][_leaders(owners - first, self.areas[span])]
+        mask_to_label = mask_to_label[: len(self.areas) - first]
+        colors, span = self.colors.copy(), slice(first, first + len(mask_to_label))
+        colors[span] = colors[span][_leaders(mask_to_label - first, self.areas[span])]
         return colors
 
     def scene_table(self, result: Result) -> Colors:
@@ -89,10 +91,10 @@ class Palette:
         if result.refinement:
             return self._refined_table(result, result.refinement)
         if not result.ensemble:
-            return self.table(result.tree.root.owners)
+            return self.table(result.tree.root.mask_to_label)
         is_fill = result.params.ensemble_mode == "fill"
-        colors = self.table((result.tree.root if is_fill else result.ensemble).owners)
-        return np.concatenate([colors, self.pale(len(result.ensemble.owners) - len(colors))])
+        colors = self.table((result.tree.root if is_fill else result.ensemble).mask_to_label)
+        return np.concatenate([colors, self.pale(len(result.ensemble.mask_to_label) - len(colors))])
 
     def pale(self, count: int) -> Colors:
         """Colours for segments that no mask claims."""
@@ -102,7 +104,7 @@ class Palette:
     def _refined_table(self, result: Result, refinement: Refinement) -> Colors:
         """The tree's instances keep their colours, and new ones differ from their neighbours."""
         parts, labels = refinement.basis.parts, refinement.unit_labels
-        colors = self.table(result.tree.root.owners)
+        colors = self.table(result.tree.root.mask_to_label)
         is_new = np.zeros(len(colors), np.bool_)
         is_new[labels[labels < len(colors)]] = True
         is_new[result.transferred[result.transferred >= 0]] = False
@@ -119,7 +121,7 @@ def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:
 
     def measure(frame: int) -> tuple[Array, Array]:
         first, end = masks.starts[frame : frame + 2]
-        image = masks.depth_images[frame][::_PIXEL_STEP, ::_PIXEL_STEP].astype(np.int32) - 1
+        image = masks.label_maps[frame][::_PIXEL_STEP, ::_PIXEL_STEP].astype(np.int32) - 1
         before = np.concatenate([image[:-2].ravel(), image[:, :-2].ravel()])
         after = np.concatenate([image[2:].ravel(), image[:, 2:].ravel()])
         return count_labels(image.ravel(), 0, end - first), label_pairs(before, after) + (
@@ -136,8 +138,8 @@ def _meetings(tree: MergeTree, touching: Array) -> Array:
     return np.concatenate([touching, np.column_stack([rows.source, rows.target, rows.overlap])])
 
 
-def _leaders(owners: Labels, areas: Array) -> Array:
+def _leaders(mask_to_label: Labels, areas: Array) -> Array:
     """For each id, the largest mask that carries it; an id that none carries leads itself."""
-    leaders, order = np.arange(len(owners)), np.argsort(areas, kind="stable")
-    leaders[owners[order]] = order
+    leaders, order = np.arange(len(mask_to_label)), np.argsort(areas, kind="stable")
+    leaders[mask_to_label[order]] = order
     return leaders

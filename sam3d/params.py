@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sam3d.settings import WITHOUT_SAM, Context, NoEffect, Settings, Shown
+from sam3d.common.settings import WITHOUT_SAM, Context, NoEffect, Settings, Shown
 
 
 @dataclass(frozen=True)

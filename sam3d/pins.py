@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 from pydantic import model_validator
 
-from sam3d.arrays import Array
-from sam3d.masks.numbering import MaskSet
+from sam3d.common.arrays import Array
+from sam3d.common.settings import Settings
+from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.bidirectional import Constraints, Criterion
 from sam3d.merging.plan import Plan
 from sam3d.merging.tree import MergeTree, merge_bottom_up
-from sam3d.settings import Settings
 
 PinKind = Literal["join", "apart", "ignore-mask", "ignore-frame"]
 
@@ -100,7 +100,7 @@ def merge_pinned(plan: Plan, criterion: Criterion, pins: Sequence[PlacedPin]) ->
     def attempt(tried: Sequence[PlacedPin]) -> PinnedTree | None:
         constraints, settled = _constrain(tried, plan)
         tree = merge_bottom_up(plan, criterion, constraints)
-        a, b = tree.root.owners[constraints.apart.T]
+        a, b = tree.root.mask_to_label[constraints.apart.T]
         return None if (a == b).any() else (tree, settled)
 
     if pinned := attempt(pins):

@@ -6,15 +6,15 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from sam3d.arrays import Indices
-from sam3d.counting import drop_small, look_up
+from sam3d.common.arrays import Indices
+from sam3d.common.label_ops import drop_small, look_up
+from sam3d.common.memo import Memo
 from sam3d.masks.imported import MaskFolder
-from sam3d.masks.numbering import MaskSet, number_masks
+from sam3d.masks.mask_set import MaskSet, number_masks
 from sam3d.masks.source import MaskSource
-from sam3d.memo import Memo
 from sam3d.merging.bidirectional import Criterion
 from sam3d.merging.matching import nearest_points
-from sam3d.merging.plan import Layout, Plan, make_plan
+from sam3d.merging.plan import Plan, PlanConfig, make_plan
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin, PinnedTree, PlacedPin, ignored, merge_pinned, place_pin
@@ -117,7 +117,7 @@ class Pipeline:
     def _merge(self, params: Params, pins: Sequence[Pin], progress: Progress) -> PinnedTree:
         masks = self.masks(params, progress)
         placed = tuple(self._place(pin, masks) for pin in pins)
-        layout = Layout(
+        layout = PlanConfig(
             params.voxel_size,
             params.match_radius,
             params.max_depth,

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
+from sam3d.common.paths import joined_path, portable_path, relative_path
+from sam3d.common.storage import write_json
 from sam3d.errors import Sam3dError
 from sam3d.masks.models import choose_model
 from sam3d.masks.weights import PUBLISHED
 from sam3d.params import Params
-from sam3d.paths import joined_path, portable_path, relative_path
 from sam3d.pins import Pin
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.text import read_json
-from sam3d.storage import write_json
 
 if TYPE_CHECKING:
     from sam3d.pipeline import Pipeline
@@ -177,7 +177,7 @@ def masks_fingerprint(pipeline: "Pipeline", params: Params) -> str:
     """Changes when the masks' content does, wherever they lie. Computes any that are missing."""
     masks = pipeline.masks(params)
     digest = hashlib.sha256(masks.labels.astype("<i4").tobytes())
-    for frame, image in zip(masks.frames, masks.depth_images, strict=True):
+    for frame, image in zip(masks.frames, masks.label_maps, strict=True):
         digest.update(f"{frame.name!a} {image.shape}".encode())
         digest.update(image.tobytes())
     return digest.hexdigest()[:32]

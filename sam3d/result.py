@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
-from sam3d.masks.numbering import MaskSet
-from sam3d.memo import lazy
+from sam3d.common.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.common.memo import lazy
+from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin, PlacedPin

@@ -9,13 +9,13 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from sam3d.cleanup import termination_signals
+from sam3d.common.cleanup import termination_signals
+from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
-from sam3d.storage import atomic_path
 from sam3d_viewer import heap
 from sam3d_viewer.state.document import Document, Opening
-from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 
 _HEADLESS_PICTURE = Path("out/sam3d-viewer.png")
@@ -67,7 +67,7 @@ def keep_responsive(document: Document) -> None:
 
 def _save_picture(window: MainWindow, request: Opening, path: Path) -> None:
     failures: list[Exception] = []
-    window.document.lanes.failed.connect(failures.append)
+    window.document.workers.failed.connect(failures.append)
     window.files.open(request)
     window.show()
     loop, timer = QEventLoop(), QTimer(interval=100)

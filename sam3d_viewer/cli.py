@@ -11,7 +11,7 @@ from sam3d.cli.options import Given, PinTexts, new_app, run_app, with_parameters
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
-from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.viewport.process.launch import RendererProcess
 
 app = new_app("Open a posed RGB-D scan, or with no argument a generated room.")
 
@@ -36,7 +36,7 @@ def view(
     renderer = RendererProcess()
     from sam3d.cli.command import parse_pin
     from sam3d_viewer.application import run_viewer
-    from sam3d_viewer.state.edits import Inputs
+    from sam3d_viewer.state.undo import Inputs
     from sam3d_viewer.window.projects import Launch
 
     inputs = Inputs(Params(**parameters), tuple(map(parse_pin, pin or ())))

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from sam3d import Sam3dError, capacity
+from sam3d import Sam3dError
+from sam3d.common import capacity
 
 
 @pytest.mark.parametrize(

@@ -70,8 +70,10 @@ def pipeline(tmp_path_factory):
 
 
 def together(result, site, masks):
-    owners = Explainer(result).owners(site if site.level < len(result.tree.levels) else None)
-    return owners[masks[0]] == owners[masks[1]]
+    mask_to_label = Explainer(result).mask_to_label(
+        site if site.level < len(result.tree.levels) else None
+    )
+    return mask_to_label[masks[0]] == mask_to_label[masks[1]]
 
 
 def test_a_result_has_no_flips_against_itself_or_a_later_step(pipeline):
@@ -86,7 +88,7 @@ def test_the_first_merge_flips_where_the_ratio_lies_between_the_two_deltas(pipel
         rows, first = ours.decisions, ours.place.masks.start
         between = (rows.direction == 1) & rows.merged & (rows.ratio <= 0.9)
         for pair in zip(rows.source[between].tolist(), rows.target[between].tolist(), strict=True):
-            if theirs.owners[pair[0] - first] != theirs.owners[pair[1] - first]:
+            if theirs.mask_to_label[pair[0] - first] != theirs.mask_to_label[pair[1] - first]:
                 expected.add(pair)
     found = [f for f in flips(a, b) if f.join.site.level == 1 and f.join.direction == 1]
     assert expected
@@ -126,12 +128,12 @@ def test_flipped_masks_are_together_on_one_side_only(pipeline, other):
 
 def test_a_pin_that_joins_is_the_flip(pipeline):
     plain = pipeline.run()
-    masks, owners = plain.masks, plain.tree.root.owners
+    masks, mask_to_label = plain.masks, plain.tree.root.mask_to_label
     large = np.flatnonzero(plain.tree.plan.mask_sizes[: masks.starts[2]] > 50).tolist()
     left, right = next(
         (m, n)
         for m, n in combinations(large, 2)
-        if m < masks.starts[1] <= n and owners[m] != owners[n]
+        if m < masks.starts[1] <= n and mask_to_label[m] != mask_to_label[n]
     )
     pinned = pipeline.run(pins=[Pin.on("join", masks, left, right)])
     (flip,) = (f for f in flips(plain, pinned) if f.join.outcome == Outcome.PINNED_JOIN)

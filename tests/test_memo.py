@@ -1,4 +1,4 @@
-from sam3d.memo import Memo
+from sam3d.common.memo import Memo
 
 
 def test_the_least_recently_used_value_goes_first():

@@ -1,18 +1,18 @@
 import numpy as np
 
 import sam3d
+from sam3d.common.swatches import GREY, distinct_table, paint
 from sam3d.palette import Palette
-from sam3d.swatches import GREY, distinct_table, paint
 from tests.scenes import BY_HAND, strips
 
 
 def test_a_group_keeps_the_colour_of_its_largest_mask_at_every_level():
     pipeline = strips("a" * 8 + "b" * 9, "a" * 8 + " " * 9 + "b" * 4, "a" * 12)
     palette, tree = Palette.for_scan(pipeline, BY_HAND), pipeline.merge(BY_HAND)
-    assert tree.root.owners[4] == 0
-    np.testing.assert_array_equal(palette.table(tree.root.owners)[0], palette.colors[4])
+    assert tree.root.mask_to_label[4] == 0
+    np.testing.assert_array_equal(palette.table(tree.root.mask_to_label)[0], palette.colors[4])
     for node in (tree.levels[0][1], tree.levels[1][0], tree.root):
-        table = palette.table(node.owners, node.place.masks.start)
+        table = palette.table(node.mask_to_label, node.place.masks.start)
         np.testing.assert_array_equal(table[3], palette.colors[3])
     assert tuple(paint(table, np.array([-1]))[0]) == GREY
 

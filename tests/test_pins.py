@@ -14,7 +14,7 @@ def test_keep_apart_holds_at_every_level():
     pipeline = strips("aaabb", "aaaaa", "aaaaa")
     assert spelt(pipeline.run(BY_HAND).labels) == "00000"
     result = pipeline.run(BY_HAND, [pin("apart", (0, 0), (0, 4))])
-    assert result.tree.root.owners.tolist() == [0, 1, 0, 0]  # the larger overlap went first
+    assert result.tree.root.mask_to_label.tolist() == [0, 1, 0, 0]  # the larger overlap went first
     assert Outcome.PINNED_APART in result.tree.levels[1][0].decisions.outcome
 
 
@@ -33,10 +33,10 @@ def test_two_masks_of_one_frame_can_be_joined():
 def test_the_newer_of_two_conflicting_pins_wins():
     pipeline, places = strips("aa", "aa"), ((0, 0), (1, 0))
     result = pipeline.run(BY_HAND, [pin("join", *places), pin("apart", *places)])
-    assert result.tree.root.owners.tolist() == [0, 1]
+    assert result.tree.root.mask_to_label.tolist() == [0, 1]
     assert [placed.problem for placed in result.pins] == ["a newer pin keeps these masks apart", ""]
     result = pipeline.run(BY_HAND, [pin("apart", *places), pin("join", *places)])
-    assert result.tree.root.owners.tolist() == [0, 0]
+    assert result.tree.root.mask_to_label.tolist() == [0, 0]
 
 
 def test_an_ignored_mask_or_frame_no_longer_bridges():
@@ -77,5 +77,5 @@ def test_every_pin_that_applies_holds_to_the_end(seed):
         applied = [placed for placed in result.pins if not placed.problem]
         assert applied
         for placed in applied:
-            a, b = result.ensemble.owners[list(placed.ids)]
+            a, b = result.ensemble.mask_to_label[list(placed.ids)]
             assert (a == b) == (placed.pin.kind == "join")

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sam3d.batch.preflight import Tell
-from sam3d.batch.tasks import Outcome, Task, failure, process
+from sam3d.batch.tasks import Task, TaskOutcome, failure, process
 from sam3d.errors import Sam3dError
 
 _CONNECT_SECONDS = 10
 
 
-def process_on_cluster(tasks: Sequence[Task], address: str, tell: Tell) -> Iterator[Outcome]:
+def process_on_cluster(tasks: Sequence[Task], address: str, tell: Tell) -> Iterator[TaskOutcome]:
     """Outcomes as they arrive. The scheduler gives a lost worker's tasks to the others."""
     try:
         import distributed

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.arrays import Labels
 from sam3d.batch.preflight import Tell
 from sam3d.batch.run import LABELS, SUMMARY, labels_digest
+from sam3d.common.arrays import Labels
+from sam3d.common.settings import Context
 from sam3d.effects import CommandOptions, warnings_about
 from sam3d.errors import Sam3dError
 from sam3d.masks.models import choose_model
@@ -20,14 +21,13 @@ from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.scans import ScanOptions, open_scan
-from sam3d.scans.annotations import Truth, has_classes, read_labels, read_truth
 from sam3d.scans.text import read_json
+from sam3d.scans.truth.annotations import Truth, has_classes, read_labels, read_truth
 from sam3d.scoring.ap import Verdict, average_precision, match_instances
 from sam3d.scoring.metrics import METRICS, as_row
 from sam3d.scoring.protocol import EDITED, corrections, protocol
 from sam3d.scoring.scorer import Scorer
 from sam3d.scoring.sizes import labelled_share, size_histogram
-from sam3d.settings import Context
 
 _NOT_A_SUMMARY = (LookupError, TypeError, ValueError, AttributeError)
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sam3d.masks.imported import MaskFolder
-from sam3d.masks.models import Model
+from sam3d.masks.models import SamModel
 from sam3d.masks.sam import SamMasks
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
@@ -91,7 +91,7 @@ def announce_sam(pipeline: Pipeline, params: Params, tell: Tell) -> None:
         )
 
 
-def spell_model(model: Model, frame_count: int) -> str:
+def spell_model(model: SamModel, frame_count: int) -> str:
     seconds = model.seconds_per_frame * frame_count
     time = f"{seconds:.2g} s" if seconds < 99 else f"{seconds / 60:.0f} min"
     work = "a frame" if frame_count == 1 else f"for {frame_count} frames"

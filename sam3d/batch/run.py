@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.arrays import Labels
 from sam3d.batch.preflight import Tell, admit
+from sam3d.common.arrays import Labels
+from sam3d.common.settings import Context
+from sam3d.common.storage import write_json
 from sam3d.effects import CommandOptions, Usage, warnings_about
 from sam3d.errors import Sam3dError
 from sam3d.export import EXPORTS, ExportJob
@@ -29,8 +31,6 @@ from sam3d.scoring.ap import average_precision, match_instances
 from sam3d.scoring.metrics import as_row
 from sam3d.scoring.protocol import corrections, protocol
 from sam3d.scoring.scorer import Scorer
-from sam3d.settings import Context
-from sam3d.storage import write_json
 
 LABELS, SUMMARY = "labels.npy", "summary.json"
 _SCENE, _VOXELS = "scene.ply", "voxels.npz"

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from sam3d.batch.run import SUMMARY
-from sam3d.batch.tasks import Outcome
+from sam3d.batch.tasks import TaskOutcome
+from sam3d.common.storage import write_json, write_table
 from sam3d.scoring.ap import Counts, average_precision
 from sam3d.scoring.metrics import METRICS
-from sam3d.storage import write_json, write_table
 
 TABLE = "results.csv"
 POOLED = "(pooled)"
 
 
-def write_results(folder: Path, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def write_results(folder: Path, outcomes: Sequence[TaskOutcome]) -> dict[str, Any]:
     """A row a scan, then AP from the counts of all that have ground truth. Returns the summary."""
     scored = [outcome.summary for outcome in outcomes if "ap_counts" in outcome.summary]
     counts = sum((Counts(**summary["ap_counts"]) for summary in scored), Counts())
@@ -35,7 +35,7 @@ def write_results(folder: Path, outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return summary
 
 
-def _row(outcome: Outcome) -> dict[str, Any]:
+def _row(outcome: TaskOutcome) -> dict[str, Any]:
     if outcome.status == "failed":
         return {"scan": outcome.name, "status": "failed", "error": outcome.error}
     summary = outcome.summary

@@ -15,10 +15,10 @@ from sam3d.masks.sam import SamMasks
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress, silent
 from sam3d.scans import open_scan
-from sam3d.scans.classes import find_label_map
+from sam3d.scans.images.files import file_identity
 from sam3d.scans.names import Folder
-from sam3d.scans.pictures import file_identity
 from sam3d.scans.text import read_json
+from sam3d.scans.truth.classes import find_label_map
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskOutcome:
     """`kept` means that an earlier result was still current."""
 
     name: str
@@ -42,7 +42,7 @@ class Outcome:
     """What would have been told, where nobody was listening."""
 
 
-def process(task: Task, progress: Progress = silent, tell: Tell | None = None) -> Outcome:
+def process(task: Task, progress: Progress = silent, tell: Tell | None = None) -> TaskOutcome:
     """Run one scan unless its folder is current. Whatever goes wrong is an outcome too."""
     remarks: list[str] = []
     try:
@@ -51,21 +51,21 @@ def process(task: Task, progress: Progress = silent, tell: Tell | None = None) -
         with suppress(Sam3dError):
             earlier = read_json(task.run.out / SUMMARY)
             if task.run.folder.is_complete and earlier.get("stamp") == stamp:
-                return Outcome(task.name, "kept", earlier)
+                return TaskOutcome(task.name, "kept", earlier)
         summary = perform(task.run, pipeline, progress, tell or remarks.append, stamp)
-        return Outcome(task.name, "done", summary, remarks=tuple(remarks))
+        return TaskOutcome(task.name, "done", summary, remarks=tuple(remarks))
     except Cancelled:
         raise
     except Exception as error:  # One scan must not end the work on hundreds.
         return failure(task, error, remarks)
 
 
-def failure(task: Task, error: BaseException, remarks: Sequence[str] = ()) -> Outcome:
+def failure(task: Task, error: BaseException, remarks: Sequence[str] = ()) -> TaskOutcome:
     text = str(error) if isinstance(error, Sam3dError) else f"{type(error).__name__}: {error}"
-    return Outcome(task.name, "failed", error=text, remarks=tuple(remarks))
+    return TaskOutcome(task.name, "failed", error=text, remarks=tuple(remarks))
 
 
-def process_here(tasks: Sequence[Task], progress: Progress, tell: Tell) -> Iterator[Outcome]:
+def process_here(tasks: Sequence[Task], progress: Progress, tell: Tell) -> Iterator[TaskOutcome]:
     for task in tasks:
 
         def named(sentence: str, name: str = task.name) -> None:

@@ -68,8 +68,8 @@ def number_pair(text: str, option: str, form: str) -> tuple[int, int]:
 
 def class_names(text: str | None) -> tuple[str, ...] | None:
     """The names in a comma-separated list, or in the file that `text` names."""
-    from sam3d.scans.classes import parse_class_list
     from sam3d.scans.text import read_lines
+    from sam3d.scans.truth.classes import parse_class_list
 
     if text is None:
         return None

@@ -7,14 +7,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from sam3d.common.settings import Context, Settings, declared, flag
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.pins import Anchor, Pin
 from sam3d.project import read_project
-from sam3d.scans.classes import spell_class_list
 from sam3d.scans.options import ScanOptions
-from sam3d.settings import Context, Settings, declared, flag
+from sam3d.scans.truth.classes import spell_class_list
 
 
 def run_command(

@@ -5,7 +5,7 @@ from typing import Any
 
 from sam3d.cli.arguments import AsJson, Source
 from sam3d.cli.options import Given, with_scan_options
-from sam3d.settings import Context
+from sam3d.common.settings import Context
 
 
 @with_scan_options()

@@ -10,10 +10,10 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from sam3d.common.settings import Declared, Settings, declared, flag
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
-from sam3d.settings import Declared, Settings, declared, flag
 
 Given = dict[str, Any]
 """The settings that the user typed, by name. `settings.changed(**given)` applies them."""

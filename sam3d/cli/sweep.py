@@ -7,8 +7,8 @@ import typer
 
 from sam3d.cli.arguments import Classes, OutFolder, Source, class_names, numbers, words
 from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
+from sam3d.common.settings import Context
 from sam3d.errors import Sam3dError
-from sam3d.settings import Context
 
 _USUAL_DELTAS = "0.1:0.9:0.1"
 _STATES = {"off": False, "on": True}
@@ -50,6 +50,7 @@ def sweep(
     from sam3d.batch.run import SUMMARY, provenance, report_settings
     from sam3d.cli.opening import pipeline_for, project_from, saved_classes
     from sam3d.cli.terminal import Terminal, print_table
+    from sam3d.common.storage import write_json
     from sam3d.effects import CommandOptions, Usage
     from sam3d.export.files import OutputFolder
     from sam3d.export.inputs import protect_folder
@@ -57,7 +58,6 @@ def sweep(
     from sam3d.scoring.metrics import sweep_metrics
     from sam3d.scoring.plot import PLOT_SUFFIXES, write_plot
     from sam3d.scoring.scorer import Scorer
-    from sam3d.storage import write_json
 
     if f".{plot}" not in PLOT_SUFFIXES:
         raise Sam3dError(f"--plot cannot be {plot!r}. Use png, pdf or svg.")

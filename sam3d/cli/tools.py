@@ -8,12 +8,12 @@ import typer
 
 from sam3d.cli.arguments import OutFolder, Source, number_pair
 from sam3d.cli.options import Given, with_parameters, with_scan_options
-from sam3d.demo.recipe import Recipe
+from sam3d.common.settings import Context
+from sam3d.demo.recipe import DemoConfig
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
-from sam3d.settings import Context
 
-_ROOM = Recipe()
+_ROOM = DemoConfig()
 
 
 def _all_but(prefix: str) -> list[str]:
@@ -58,8 +58,8 @@ def overseg(
     """Over-segment a mesh as ScanNet's Segmentator does."""
     from sam3d.cli.terminal import print_facts
     from sam3d.export.inputs import protect_annotations
-    from sam3d.scans.annotations import write_segments
     from sam3d.scans.surface import read_surface
+    from sam3d.scans.truth.annotations import write_segments
     from sam3d.surface.overseg import over_segment
 
     if out.suffix.lower() != ".json":

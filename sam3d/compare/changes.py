@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Flags, Labels, Points
+from sam3d.common.arrays import UNLABELLED, Array, Flags, Labels, Points
 from sam3d.errors import Sam3dError
 from sam3d.scoring.sizes import small_ids
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from sam3d.arrays import Array, Labels
-from sam3d.counting import count_pairs, look_up
+from sam3d.common.arrays import Array, Labels
+from sam3d.common.label_ops import count_pairs, look_up
 from sam3d.errors import Sam3dError
 from sam3d.explain.history import History
 from sam3d.explain.report import Decision, MergeReport
@@ -44,7 +44,7 @@ def share_masks(a: Result, b: Result) -> bool:
     ours, theirs = a.masks, b.masks
     return ours is theirs or (
         [frame.name for frame in ours.frames] == [frame.name for frame in theirs.frames]
-        and all(map(np.array_equal, ours.depth_images, theirs.depth_images))
+        and all(map(np.array_equal, ours.label_maps, theirs.label_maps))
     )
 
 
@@ -79,12 +79,12 @@ def _flips_at(site: Site, name: Literal["A", "B"], own: History, other: History)
     junction, rival = own.junction(site), other.junction(site)
     assert junction and rival and rival.merge
     first = rival.merge.first_id
-    if np.array_equal(rival.owners[junction.owners - first], rival.owners):
+    if np.array_equal(rival.mask_to_label[junction.mask_to_label - first], rival.mask_to_label):
         return  # all that is together here is together there
-    at_last = other.owners(None) if site == own.last_site else other.tree.root.owners
+    at_last = other.mask_to_label(None) if site == own.last_site else other.tree.root.mask_to_label
     report = own.report(site)
     for row, contacts in _contacts(report, own):
-        ends = rival.owners[contacts[:, :2] - first]
+        ends = rival.mask_to_label[contacts[:, :2] - first]
         apart = contacts[ends[:, 0] != ends[:, 1]]
         if 2 * apart[:, 2].sum() > contacts[:, 2].sum():
             source, target, _ = apart[apart[:, 2].argmax()].tolist()
@@ -102,7 +102,7 @@ def _contacts(report: MergeReport, history: History) -> Iterator[tuple[int, Arra
         (1, start.right, look_up(start.left, merge.right_matches, 0)),
         (2, after.left, look_up(after.right, merge.left_matches, 0)),
     ):
-        pairs = count_pairs(source, across, first, len(merge.owners))
+        pairs = count_pairs(source, across, first, len(merge.mask_to_label))
         sources, targets = _owners_before(report, direction)[pairs[:, :2] - first].T
         for row in np.flatnonzero((rows.direction == direction) & rows.merged).tolist():
             yield row, pairs[(sources == rows.source[row]) & (targets == rows.target[row])]
@@ -125,9 +125,9 @@ def _owners_before(report: MergeReport, direction: int) -> Labels:
     """The id that each 2D mask carries at the start of a pass."""
     merge = report.merge
     if direction == 2:
-        return report.passes.first_owners
-    owners = merge.owners.copy()
+        return report.passes.first_mask_to_label
+    mask_to_label = merge.mask_to_label.copy()
     for pair in merge.constraints.join:
-        kept, absorbed = np.sort(owners[pair - merge.first_id])
-        owners[owners == absorbed] = kept
-    return owners
+        kept, absorbed = np.sort(mask_to_label[pair - merge.first_id])
+        mask_to_label[mask_to_label == absorbed] = kept
+    return mask_to_label

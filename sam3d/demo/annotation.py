@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import open3d as o3d
 
-from sam3d.arrays import Array, Flags, Labels
+from sam3d.common.arrays import Array, Flags, Labels
 from sam3d.demo.builder import Room
 from sam3d.demo.recipe import scene_files
 from sam3d.demo.shapes import smoothed
@@ -23,8 +23,8 @@ from sam3d.demo.tracing import Tracer
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.progress import Progress
-from sam3d.scans.annotations import write_segments
 from sam3d.scans.model import Frame, Surface
+from sam3d.scans.truth.annotations import write_segments
 from sam3d.surface.fusion import fuse_surface
 from sam3d.surface.overseg import over_segment
 
@@ -76,15 +76,15 @@ def _groups(scene: Annotated, segments: Labels) -> list[dict[str, object]]:
     """Each object that holds over half of some segment. Other segments stay unannotated."""
     span = len(scene.classes)
     pairs, shared = np.unique(segments.astype(np.int64) * span + scene.objects, return_counts=True)
-    won, owners = np.divmod(pairs[2 * shared > np.bincount(segments)[pairs // span]], span)
+    won, mask_to_label = np.divmod(pairs[2 * shared > np.bincount(segments)[pairs // span]], span)
     return [
         {
             "id": index,
             "objectId": index,
-            "segments": won[owners == owner].tolist(),
+            "segments": won[mask_to_label == owner].tolist(),
             "label": scene.classes[owner],
         }
-        for index, owner in enumerate(np.unique(owners))
+        for index, owner in enumerate(np.unique(mask_to_label))
     ]
 
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sam3d.arrays import Array, Colors
+from sam3d.common.arrays import Array, Colors
 from sam3d.demo import shapes
 from sam3d.demo.shapes import Profile, Shape, Triple
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sam3d.arrays import Array, Colors
+from sam3d.common.arrays import Array, Colors
 from sam3d.demo.builder import Room
 from sam3d.demo.textures import TILE
 from sam3d.demo.tracing import Hits, Tracer, light_vertices
@@ -17,7 +17,7 @@ _POSE_NOISE_DEGREES = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Shot:
+class SyntheticFrame:
     """One frame, with the pose that a tracker would report and the room's faces that it shows."""
 
     color: Colors
@@ -52,7 +52,7 @@ def walk(room: Room, frames: int, rng: Generator) -> list[Array]:
     return poses
 
 
-class Camera:
+class SyntheticCamera:
     """Takes pictures of one room. `shoot` may be called from several threads."""
 
     def __init__(self, room: Room, intrinsics: Intrinsics) -> None:
@@ -67,7 +67,7 @@ class Camera:
         self._rays = np.dstack([x, y, np.ones_like(x)]).astype(np.float32)
         self._vignette = (1 - 0.12 * (x**2 + y**2)).astype(np.float32)
 
-    def shoot(self, camera_to_room: Array, rng: Generator) -> Shot:
+    def shoot(self, camera_to_room: Array, rng: Generator) -> SyntheticFrame:
         directions = cv2.transform(self._rays, camera_to_room[:3, :3])
         hits = self._tracer.cast(camera_to_room[:3, 3], directions)
         faces = np.where(np.isfinite(hits.distance), hits.face, 0).astype(np.intp)
@@ -75,7 +75,9 @@ class Camera:
         error[:3, :3] = cv2.Rodrigues(np.radians(rng.normal(0, _POSE_NOISE_DEGREES, 3)))[0]
         error[:3, 3] = rng.normal(0, _POSE_NOISE_M, 3)
         color = self._color(hits, faces, rng)
-        return Shot(color, _depth_mm(hits, directions, rng), camera_to_room @ error, faces)
+        return SyntheticFrame(
+            color, _depth_mm(hits, directions, rng), camera_to_room @ error, faces
+        )
 
     def _color(self, hits: Hits, faces: Array, rng: Generator) -> Colors:
         a, b = cv2.split(hits.barycentric)

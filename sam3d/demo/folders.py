@@ -8,17 +8,17 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from sam3d.cleanup import cleaned_by
-from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files, scene_files, true_mask_file
+from sam3d.common.cleanup import cleaned_by
+from sam3d.common.storage import atomic_path, cache_folder, explain_write_error, locked, resource
+from sam3d.demo.recipe import INTRINSICS, DemoConfig, frame_files, scene_files, true_mask_file
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress, silent
-from sam3d.storage import atomic_path, cache_folder, explain_write_error, locked, resource
 
 MARKER = "synthetic.json"
 _LOCK = ".sam3d-demo.lock"
 # Raise this when the default room's files change. If its pixels do, remake the shipped masks.
 _VERSION = 1
-_DEFAULT = Recipe()
+_DEFAULT = DemoConfig()
 
 
 class _Marker(BaseModel):
@@ -48,7 +48,7 @@ def write_demo(
     An earlier demo's files are replaced, and any others beside them are kept. A failed or cancelled
     call removes what it wrote.
     """
-    recipe = Recipe(seed=seed, frames=frames, size=size, rooms=rooms, true_masks=true_masks)
+    recipe = DemoConfig(seed=seed, frames=frames, size=size, rooms=rooms, true_masks=true_masks)
     if recipe.frames < recipe.rooms:
         raise Sam3dError(f"{frames} frames cannot cover {rooms} rooms. Ask for more frames.")
     folder = Path(folder).expanduser().resolve()
@@ -95,7 +95,7 @@ def is_synthetic(scan_path: Path | str) -> bool:
     return _read_marker(Path(scan_path)) is not None
 
 
-def _write(folder: Path, recipe: Recipe, mesh: bool, progress: Progress) -> None:
+def _write(folder: Path, recipe: DemoConfig, mesh: bool, progress: Progress) -> None:
     progress("Generating the room", 0, 0)
     from sam3d.demo.recording import record
 

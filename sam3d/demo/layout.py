@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.demo import furniture, shapes, things
 from sam3d.demo.builder import Room
 from sam3d.demo.decor import Decor

@@ -4,14 +4,14 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from sam3d.settings import Settings
+from sam3d.common.settings import Settings
 
 Side = Annotated[int, Field(ge=32, le=4096)]
 
 INTRINSICS = ("intrinsic/intrinsic_color.txt", "intrinsic/intrinsic_depth.txt")
 
 
-class Recipe(Settings):
+class DemoConfig(Settings):
     """The defaults are those of the room whose masks are shipped."""
 
     seed: int = Field(default=0, ge=0)

@@ -5,13 +5,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sam3d.arrays import Array, Flags
+from sam3d.common.arrays import Array, Flags
+from sam3d.common.parallel import THREADS, parallel_map
 from sam3d.demo.annotation import scan_room, write_scene
 from sam3d.demo.builder import Room
-from sam3d.demo.camera import Camera, Shot, lens, walk
+from sam3d.demo.camera import SyntheticCamera, SyntheticFrame, lens, walk
 from sam3d.demo.layout import furnish
-from sam3d.demo.recipe import INTRINSICS, Recipe, frame_files, true_mask_file
-from sam3d.parallel import THREADS, parallel_map
+from sam3d.demo.recipe import INTRINSICS, DemoConfig, frame_files, true_mask_file
 from sam3d.progress import Progress
 from sam3d.scans import open_scan
 
@@ -19,7 +19,7 @@ _ROOMS_IN_A_ROW = 5
 _ROOM_PITCH_M = (5.6, 4.8)
 
 
-def record(folder: Path, recipe: Recipe, mesh: bool, progress: Progress) -> None:
+def record(folder: Path, recipe: DemoConfig, mesh: bool, progress: Progress) -> None:
     """Write the frames and, with `mesh`, the scene. One room is in memory at a time."""
     k = lens(*recipe.size)
     matrix = np.eye(4)
@@ -43,11 +43,16 @@ def record(folder: Path, recipe: Recipe, mesh: bool, progress: Progress) -> None
 
 
 def _film(
-    folder: Path, recipe: Recipe, index: int, room: Room, room_to_world: Array, progress: Progress
+    folder: Path,
+    recipe: DemoConfig,
+    index: int,
+    room: Room,
+    room_to_world: Array,
+    progress: Progress,
 ) -> Flags:
     """Write one room's frames, and return which of its faces they show."""
     seed, frames = recipe.seed + index, recipe.frames_in(index)
-    camera = Camera(room, lens(*recipe.size))
+    camera = SyntheticCamera(room, lens(*recipe.size))
     poses = walk(room, len(frames), np.random.default_rng([seed, 1]))
     seen = np.zeros(len(room.faces), bool)
 
@@ -66,7 +71,7 @@ def _film(
     return seen
 
 
-def _save(folder: Path, frame: int, shot: Shot, room_to_world: Array) -> None:
+def _save(folder: Path, frame: int, shot: SyntheticFrame, room_to_world: Array) -> None:
     color, depth, pose = (folder / name for name in frame_files(frame))
     bgr = cv2.cvtColor(shot.color, cv2.COLOR_RGB2BGR)
     _write_image(color, bgr, cv2.IMWRITE_JPEG_QUALITY, 92)

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 
 Triple = tuple[float, float, float]
 Profile = Sequence[tuple[float, float]]

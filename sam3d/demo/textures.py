@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.demo.shapes import Triple
 
 TILE = 384

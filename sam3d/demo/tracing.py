@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import open3d as o3d
 
-from sam3d.arrays import Array, Flags
+from sam3d.common.arrays import Array, Flags
+from sam3d.common.parallel import parallel_map
 from sam3d.demo.builder import Room
 from sam3d.demo.shapes import smoothed
-from sam3d.parallel import parallel_map
 
 _AMBIENT = np.array([0.5, 0.49, 0.5], np.float32)
 _AMBIENT_RAYS = 12

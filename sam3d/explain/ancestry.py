@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.explain.report import Decision, Junction, pinned_joins
 from sam3d.merging.decisions import Decisions
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
+from sam3d.common.memo import lazy
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
 from sam3d.explain.suspects import Suspect, find_suspects
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.explain.why import Why, why
-from sam3d.memo import lazy
 from sam3d.merging.tree import Site
-from sam3d.refinement.tallies import Vote
+from sam3d.refinement.mask_histograms import Vote
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Explainer(History):
 
     def instance(self, label: int, site: Site | None = None) -> Instance:
         points = (self.node(site) if site else self.result).points[self.labels(site) == label]
-        members = np.flatnonzero(self.owners(site) == label)
+        members = np.flatnonzero(self.mask_to_label(site) == label)
         masks = members[members < len(self.masks)]
         refinement = None if site else self.result.refinement
         sizes = refinement.mask_sizes if refinement else self.tree.plan.mask_sizes

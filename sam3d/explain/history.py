@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from sam3d.arrays import Array, Indices, Labels
-from sam3d.counting import look_up
+from sam3d.common.arrays import Array, Indices, Labels
+from sam3d.common.label_ops import look_up
+from sam3d.common.memo import Memo, lazy
 from sam3d.explain.ancestry import Ancestry
 from sam3d.explain.report import Decision, Junction, MergeReport
-from sam3d.memo import Memo, lazy
 from sam3d.merging.decisions import Decisions
-from sam3d.merging.grid import RIGHT_HEAVIER, landings
+from sam3d.merging.grid import RIGHT_HEAVIER, child_to_parent
 from sam3d.merging.tree import Node, Site
 from sam3d.result import Result
 
@@ -74,19 +74,21 @@ class History:
     def labels(self, site: Site | None) -> Labels:
         return self.node(site).labels if site else self.result.labels
 
-    def owners(self, site: Site | None) -> Labels:
+    def mask_to_label(self, site: Site | None) -> Labels:
         """For every member, the label that it has at `site`; -1 for one that is not under it."""
         ensemble = self.result.ensemble
         if site:
             node = self.node(site)
-            owners = np.full(len(self.masks), -1, np.int32)
-            owners[node.place.masks.start : node.place.masks.stop] = node.owners
-            return owners
+            mask_to_label = np.full(len(self.masks), -1, np.int32)
+            mask_to_label[node.place.masks.start : node.place.masks.stop] = node.mask_to_label
+            return mask_to_label
         if self.result.refinement:
-            return self.result.refinement.owners
+            return self.result.refinement.mask_to_label
         if ensemble and self.result.params.ensemble_mode == "fill":
-            return np.concatenate([self.tree.root.owners, ensemble.owners[len(self.masks) :]])
-        return ensemble.owners if ensemble else self.tree.root.owners
+            return np.concatenate(
+                [self.tree.root.mask_to_label, ensemble.mask_to_label[len(self.masks) :]]
+            )
+        return ensemble.mask_to_label if ensemble else self.tree.root.mask_to_label
 
     def origins(self, node: Node) -> Labels:
         """For each point, the 2D mask from which its label descends."""
@@ -114,7 +116,7 @@ class History:
         contents = node.place.links.contents
         left, right = report.passes.second
         every = np.arange(len(left) + len(right), dtype=np.int32)
-        left_lands, right_lands = landings(contents)
+        left_lands, right_lands = child_to_parent(contents)
         winners = np.full(len(contents), -1, np.int32)
         agrees = left == node.labels[left_lands]
         winners[left_lands[agrees]] = every[: len(left)][agrees]

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sam3d.arrays import Flags
+from sam3d.common.arrays import Flags
 from sam3d.errors import Sam3dError
 from sam3d.explain.explainer import Explainer
 from sam3d.explain.refined import anchors_on
@@ -75,8 +75,8 @@ def pin_points(
 def _crossing(explainer: Explainer, a: int, b: int, site: Site | None) -> Flags:
     """Which of all decisions were between the two points' instances."""
     rows, labels = explainer.all_decisions[0], explainer.labels(site)[[a, b]]
-    owners = np.append(explainer.owners(site), np.int32(-1))
-    ends = owners.take([rows.source, rows.target], mode="clip")
+    mask_to_label = np.append(explainer.mask_to_label(site), np.int32(-1))
+    ends = mask_to_label.take([rows.source, rows.target], mode="clip")
     return np.asarray(np.isin(ends, labels).all(axis=0) & (ends[0] != ends[1]))
 
 
@@ -85,7 +85,7 @@ def pin_suspect(pipeline: Pipeline, explainer: Explainer, suspect: Suspect) -> P
     if suspect.kind != "miss":
         return Pin.on("apart", explainer.masks, *suspect.masks)
     root = explainer.tree.root
-    points = [np.flatnonzero(root.labels == root.owners[mask]) for mask in suspect.masks]
+    points = [np.flatnonzero(root.labels == root.mask_to_label[mask]) for mask in suspect.masks]
     if not all(map(len, points)):
         return Pin.on("join", explainer.masks, *suspect.masks)
     a, b = (int(held[len(held) // 2]) for held in points)

@@ -75,8 +75,8 @@ def _anchors(refinement: Refinement, vertex: int) -> list[Anchor]:
     evidence, label = refinement.basis.evidence, refinement.labels[vertex]
     views = evidence.views
     on_patch = evidence.flat.by_mask()[[evidence.patches[vertex]]].indices
-    masks = on_patch if len(on_patch) else np.flatnonzero(refinement.owners == label)
-    order = np.lexsort((-refinement.mask_sizes[masks], refinement.owners[masks] != label))
+    masks = on_patch if len(on_patch) else np.flatnonzero(refinement.mask_to_label == label)
+    order = np.lexsort((-refinement.mask_sizes[masks], refinement.mask_to_label[masks] != label))
     anchors = []
     for mask in masks[order[: 3 * _ANCHORS_A_POINT]].tolist():
         vertices, pixels = views.inside(mask)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import NO_MATCH, Array, Flags, Indices, Labels
-from sam3d.counting import count_labels, count_pairs, look_up
-from sam3d.memo import lazy
+from sam3d.common.arrays import NO_MATCH, Array, Flags, Indices, Labels
+from sam3d.common.label_ops import count_labels, count_pairs, look_up
+from sam3d.common.memo import lazy
 from sam3d.merging import decisions as column
 from sam3d.merging.bidirectional import Merge, Sides
 from sam3d.merging.decisions import Decisions, Outcome
@@ -56,7 +56,7 @@ def pinned_joins(merge: Merge) -> Decisions:
     """A merge's join pins, as rows."""
     table = np.zeros((len(merge.constraints.join), column.COLUMNS), np.int32)
     for row, pair in zip(table, merge.constraints.join, strict=True):
-        left, right = merge.owners[pair - merge.first_id]
+        left, right = merge.mask_to_label[pair - merge.first_id]
         row[[column.SOURCE, column.TARGET, column.OUTCOME]] = right, left, Outcome.PINNED_JOIN
         row[column.SOURCE_SIZE] = sum(np.count_nonzero(side == right) for side in merge.sides)
         row[column.TARGET_SIZE] = sum(np.count_nonzero(side == left) for side in merge.sides)
@@ -163,7 +163,7 @@ class MergeReport:
         return sides.right, sides.left, self.merge.right_matches
 
     def _sizes(self, labels: Labels) -> Array:
-        return count_labels(labels, self.merge.first_id, len(self.merge.owners))
+        return count_labels(labels, self.merge.first_id, len(self.merge.mask_to_label))
 
     def _by_pass(self) -> list[tuple[Flags, int, Sides]]:
         direction = self.decisions.direction
@@ -182,7 +182,7 @@ class MergeReport:
             return column.NO_DECISIONS
         left, right = merge.sides
         across = look_up(left, merge.right_matches, 0)
-        source, target, overlap = count_pairs(right, across, first, len(merge.owners)).T
+        source, target, overlap = count_pairs(right, across, first, len(merge.mask_to_label)).T
         sizes = self._sizes(right)[source - first], self._sizes(left)[target - first]
         ones = np.ones_like(source)
         table = np.column_stack(

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from sam3d.counting import count_labels
+from sam3d.common.label_ops import count_labels
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
 from sam3d.explain.report import Decision
@@ -85,7 +85,7 @@ def _misses(history: History) -> list[Suspect]:
     best: dict[frozenset[int], tuple[Decision, int]] = {}
     for node in history.tree.merges:
         rows = node.decisions
-        ends = np.column_stack([root.owners[rows.source], root.owners[rows.target]])
+        ends = np.column_stack([root.mask_to_label[rows.source], root.mask_to_label[rows.target]])
         missed = (rows.outcome == Outcome.UNDER_DELTA) & (ends[:, 0] != ends[:, 1])
         for row in np.flatnonzero(missed & (rows.overlap >= LARGE_VOXELS * AGREEMENT)).tolist():
             report = history.report(node.site)

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from sam3d.arrays import NO_MATCH, UNLABELLED
+from sam3d.common.arrays import NO_MATCH, UNLABELLED
 from sam3d.explain.history import History
-from sam3d.merging.grid import landings
+from sam3d.merging.grid import child_to_parent
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.tree import Node, Site
 from sam3d.refinement.stage import Refinement
@@ -113,7 +113,7 @@ def _child_points(node: Node, point: int) -> list[tuple[int, int]]:
     """(side, index) of the one or two child points that were pooled into `point`."""
     if not node.place.links:
         return [(0, point)]
-    lands = landings(node.place.links.contents)
+    lands = child_to_parent(node.place.links.contents)
     return [(side, int(i)) for side in (0, 1) for i in np.flatnonzero(lands[side] == point)]
 
 
@@ -139,7 +139,7 @@ def _why_no_mask(history: History, leaf: Node, point: int) -> Step:
     site, plan, masks = Site(0, leaf.index), history.tree.plan, history.masks
     if any(mask in leaf.place.masks for mask in plan.layout.ignored_masks):
         lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.layout.max_depth_m)
-        if (label := int(lifted.vote(masks.depth_images[leaf.index])[point])) != UNLABELLED:
+        if (label := int(lifted.vote(masks.label_maps[leaf.index])[point])) != UNLABELLED:
             name = masks.name(leaf.place.masks.start + label)
             return Step("ignored", site, f"Its mask {name} is ignored by a pin.")
     text = (

@@ -13,8 +13,8 @@ from sam3d.explain.report import Decision
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.merging.decisions import Decisions, Outcome
 from sam3d.merging.tree import Site
+from sam3d.refinement.mask_histograms import Vote
 from sam3d.refinement.stage import Refinement
-from sam3d.refinement.tallies import Vote
 
 Verdict = Literal["unlabelled", "one-mask", "joined", "missed", "never-overlapped"]
 
@@ -86,7 +86,7 @@ def supplies(history: History, decision: Decision) -> tuple[Supply, ...]:
     merge = report.merge
     if decision.outcome == Outcome.PINNED_JOIN:
         pairs = merge.constraints.join
-        renamed = merge.owners[pairs - merge.first_id]
+        renamed = merge.mask_to_label[pairs - merge.first_id]
         left, right = pairs[(renamed == (decision.target, decision.source)).all(axis=1)][0].tolist()
         return (Supply(right, left, 0),)
     left, right = history.side_origins(decision.site)
@@ -154,18 +154,18 @@ def _why_apart(history: History, traces: tuple[Trace, Trace], site: Site | None)
 
 def _closest_miss(history: History, labels: tuple[int, int], site: Site | None) -> Decision | None:
     """The decision of greatest ratio between members of two instances."""
-    owners = history.owners(site)
+    mask_to_label = history.mask_to_label(site)
     found = []
     for junction in history.junctions:
         if site and junction.level > site.level:
             break
         assert junction.merge
         where, rule = junction.site, junction.merge.criterion
-        held = owners[junction.merge.first_id :][: len(junction.owners)]
+        held = mask_to_label[junction.merge.first_id :][: len(junction.mask_to_label)]
         if not all((held == label).any() for label in labels):
             continue
         rows: Decisions = (history.report(where) if rule.drop_left_under else junction).decisions
-        ends = np.sort(np.column_stack([owners[rows.source], owners[rows.target]]))
+        ends = np.sort(np.column_stack([mask_to_label[rows.source], mask_to_label[rows.target]]))
         between = np.flatnonzero((ends == sorted(labels)).all(axis=1))
         found += [Decision.from_row(where, rows.table[row]) for row in between]
     return max(found, key=lambda decision: (decision.ratio, decision.overlap), default=None)

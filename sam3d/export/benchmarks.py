@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array
-from sam3d.capacity import require_space
+from sam3d.common.arrays import UNLABELLED, Array
+from sam3d.common.capacity import require_space
+from sam3d.common.storage import atomic_path
 from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scoring.ap import MIN_VERTICES
-from sam3d.storage import atomic_path
 
 _CLASS = 1
 """SAM3D names no classes, and class-agnostic evaluations give everything this one."""

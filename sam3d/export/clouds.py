@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import Colors, Indices, Labels, Points
+from sam3d.common.arrays import Colors, Indices, Labels, Points
+from sam3d.common.storage import atomic_path
+from sam3d.common.swatches import SWATCHES, paint
 from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, silent
-from sam3d.storage import atomic_path
-from sam3d.swatches import SWATCHES, paint
 
 _FLOATS_WITHIN_M = 500.0
 """Up to here a float is within 0.02 mm."""
@@ -32,7 +32,7 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     protect_file(path, job.scan)
     node = tree.node(*job.site) if job.site else tree.root
     if job.palette:
-        table = job.palette.table(node.owners, node.place.masks.start)
+        table = job.palette.table(node.mask_to_label, node.place.masks.start)
     else:
         table = np.resize(SWATCHES["default"], (len(tree.masks), 3))
     write_ply(path, node.points, paint(table, node.labels), node.labels)

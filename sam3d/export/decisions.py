@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from sam3d.common.storage import write_table
 from sam3d.explain.report import Junction, MergeReport
 from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
@@ -12,7 +13,6 @@ from sam3d.merging.decisions import Outcome
 from sam3d.progress import Progress, counted, silent
 from sam3d.refinement.decisions import Reason
 from sam3d.refinement.stage import Refinement
-from sam3d.storage import write_table
 
 _MERGE = ("direction", "source", "target", "overlap", "source_size", "target_size", "ratio")
 _GROUPS = {"source": "b", "target": "a", "source_size": "size_b", "target_size": "size_a"}

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from sam3d.cleanup import cleaned_by
+from sam3d.common.cleanup import cleaned_by
+from sam3d.common.storage import FolderInUse, explain_write_error, locked, write_json
 from sam3d.errors import Sam3dError
-from sam3d.storage import FolderInUse, explain_write_error, locked, write_json
 
 _PREFIX = ".sam3d-"
 _NEW, _OLD, _PENDING = "new", "old", "pending.json"

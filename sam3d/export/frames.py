@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sam3d.arrays import NO_MATCH, Array, Colors, Labels, Points
+from sam3d.common.arrays import NO_MATCH, Array, Colors, Labels, Points
+from sam3d.common.storage import write_table
 from sam3d.errors import Sam3dError
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.model import Frame, Surface
-from sam3d.storage import write_table
 
 Sight = Callable[[Points, Points, Array], Array]
 """From an eye, rays of unit depth and measured depths (0 if none): the vertex that each sees."""

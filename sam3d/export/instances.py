@@ -6,12 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Labels, Points
+from sam3d.common.arrays import UNLABELLED, Array, Labels, Points
+from sam3d.common.storage import write_table
 from sam3d.export.clouds import write_ply
 from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.up import estimate_up
-from sam3d.storage import write_table
 
 _HEADER = (
     *("instance", "file", "vertices", "area_m2", "color", "confidence"),
@@ -20,7 +20,7 @@ _HEADER = (
 )
 
 
-class Box(NamedTuple):
+class OrientedBox(NamedTuple):
     center: Array
     size: Array
     """Length, width and height; the length is at least the width."""
@@ -28,7 +28,7 @@ class Box(NamedTuple):
     """Their directions, as the rows of a rotation."""
 
 
-def upright_box(points: Points, up: Array) -> Box:
+def upright_box(points: Points, up: Array) -> OrientedBox:
     """The smallest box round `points` whose height is along the unit vector `up`."""
     across = np.cross(up, np.eye(3)[np.abs(up).argmin()])
     across /= np.linalg.norm(across)
@@ -40,7 +40,7 @@ def upright_box(points: Points, up: Array) -> Box:
     axes = np.array([along, np.cross(up, along), up])
     turned = local @ axes.T
     low, high = turned.min(axis=0), turned.max(axis=0)
-    return Box(points[0] + (low + high) / 2 @ axes, high - low, axes)
+    return OrientedBox(points[0] + (low + high) / 2 @ axes, high - low, axes)
 
 
 def write_instances(path: Path, job: ExportJob, progress: Progress = silent) -> None:

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import Colors, Labels
+from sam3d.common.arrays import Colors, Labels
+from sam3d.common.memo import lazy
+from sam3d.common.swatches import paint
 from sam3d.export.files import OutputFolder
 from sam3d.export.inputs import protect_from_rewriting
-from sam3d.memo import lazy
 from sam3d.merging.tree import Site
 from sam3d.palette import Palette
 from sam3d.pipeline import Pipeline
 from sam3d.result import Result
 from sam3d.scans.model import Scan
 from sam3d.scans.names import safe_names
-from sam3d.swatches import paint
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sam3d.arrays import Labels
+from sam3d.common.arrays import Labels
 
 
 def mask_agreement(reference: Labels, other: Labels) -> float:

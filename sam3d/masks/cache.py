@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import Colors
+from sam3d.common.arrays import Colors
+from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.masks.candidates import Candidates
 from sam3d.params import SamThresholds
-from sam3d.storage import atomic_path
 
 _HEAD = np.dtype([("shape", "<i4", 2), ("predicted_iou", "<f8"), ("stability", "<f8")])
 _ROW = np.dtype(

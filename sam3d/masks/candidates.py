@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sam3d.arrays import UNLABELLED, Array, Flags, Indices, Labels
-from sam3d.parallel import kernel
+from sam3d.common.arrays import UNLABELLED, Array, Flags, Indices, Labels
+from sam3d.common.parallel import kernel
 from sam3d.params import SamThresholds
 
 

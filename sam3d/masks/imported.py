@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Labels
+from sam3d.common.arrays import UNLABELLED, Labels
 from sam3d.errors import Sam3dError
 from sam3d.params import SamThresholds
 from sam3d.progress import Progress
 from sam3d.scans.corrections import turned
-from sam3d.scans.label_images import (
+from sam3d.scans.images.files import ImageFile
+from sam3d.scans.images.label_images import (
     MINUS_ONE,
     list_label_images,
     read_label_image,
@@ -19,7 +20,6 @@ from sam3d.scans.label_images import (
 )
 from sam3d.scans.model import Frame
 from sam3d.scans.options import ScanOptions
-from sam3d.scans.pictures import ImageFile
 
 _NO_OPTIONS = ScanOptions()
 

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sam3d.common.parallel import THREADS
 from sam3d.errors import Sam3dError
-from sam3d.masks import hardware
-from sam3d.masks.notes import note, recall
+from sam3d.masks.devices import hardware
+from sam3d.masks.devices.machine_cache import note, recall
 from sam3d.masks.weights import PUBLISHED, local_weights
-from sam3d.parallel import THREADS
 
 PRECISIONS = ("bfloat16", "float16", "float32")
 _VIT_H_MEMORY_BYTES = {"cpu": 7 << 30, "mps": 7 << 30, "cuda": 7 << 29}
@@ -18,7 +18,7 @@ _CORE_SECONDS = {"vit_b": 10.0, "vit_l": 16.0, "vit_h": 23.0}
 
 
 @dataclass(frozen=True)
-class Model:
+class SamModel:
     """A choice of weights, device and precision. Models that give the same masks are equal."""
 
     name: str
@@ -41,7 +41,7 @@ class Model:
 
 def choose_model(
     model: str | None = None, device: str | None = None, precision: str | None = None
-) -> Model:
+) -> SamModel:
     """Settle whatever is left unset from this machine's hardware.
 
     Another machine makes the same masks with `choose_model(chosen.name, None, chosen.precision)`.
@@ -69,10 +69,10 @@ def choose_model(
         key, size = _identify(path)
     guess = _CORE_SECONDS[size] * (3 if slow else 1) / (THREADS**0.85 if on_cpu else 10)
     measured = recall(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
-    return Model(name, device, precision, key, download, float(measured or guess), device_note)
+    return SamModel(name, device, precision, key, download, float(measured or guess), device_note)
 
 
-def remember_rate(model: Model, seconds_per_frame: float) -> None:
+def remember_rate(model: SamModel, seconds_per_frame: float) -> None:
     note(f"rate {model.key} {model.device} {model.precision} {THREADS}", f"{seconds_per_frame:.2f}")
 
 

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sam3d.arrays import Labels
+from sam3d.common.arrays import Labels
+from sam3d.common.parallel import parallel_map
+from sam3d.common.storage import cache_folder
 from sam3d.errors import Sam3dError
 from sam3d.masks.cache import CandidateCache, image_key
 from sam3d.masks.candidates import Candidates
-from sam3d.masks.models import Model, remember_rate
+from sam3d.masks.models import SamModel, remember_rate
 from sam3d.masks.weights import PUBLISHED, fetch_weights
-from sam3d.parallel import parallel_map
 from sam3d.params import SamThresholds
 from sam3d.progress import Progress, silent
 from sam3d.scans.model import Frame
-from sam3d.storage import cache_folder
 
 if TYPE_CHECKING:
-    from sam3d.masks.generator import Generator
+    from sam3d.masks.inference.generator import Generator
 
 COMPUTING = "Computing masks"
 LOOSEST_KEPT = SamThresholds(predicted_iou=0.8, stability=0.88)
@@ -29,7 +29,7 @@ LOOSEST_KEPT = SamThresholds(predicted_iou=0.8, stability=0.88)
 _POLL_SECONDS = 0.2
 
 _keys: weakref.WeakKeyDictionary[Frame, str] = weakref.WeakKeyDictionary()
-_loaded: dict[Model, "Generator"] = {}
+_loaded: dict[SamModel, "Generator"] = {}
 """At most one network a process. It uses every core, so threads take turns with it."""
 _turn = threading.Lock()
 
@@ -38,7 +38,7 @@ _turn = threading.Lock()
 class SamMasks:
     """A `MaskSource`. Only `prepare` imports torch, and only if a frame is missing."""
 
-    model: Model
+    model: SamModel
 
     def missing(self, frames: Sequence[Frame], thresholds: SamThresholds) -> list[Frame]:
         absent = parallel_map(lambda frame: self._load(frame, thresholds) is None, frames)
@@ -117,14 +117,14 @@ class SamMasks:
         remember_rate(self.model, time.perf_counter() - start)
 
 
-def _generator(model: Model, progress: Progress) -> "Generator":
+def _generator(model: SamModel, progress: Progress) -> "Generator":
     if model not in _loaded:
         _loaded.clear()
         published = model.name in PUBLISHED
         loading = f"Loading SAM {model.title}"
         progress(loading, 0, 0)
-        from sam3d.masks.generator import Generator, check_device
-        from sam3d.masks.network import load_network
+        from sam3d.masks.inference.generator import Generator, check_device
+        from sam3d.masks.inference.network import load_network
 
         check_device(model.device)
         path = fetch_weights(model.name, progress) if published else Path(model.name)

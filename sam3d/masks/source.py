@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from sam3d.arrays import Labels
+from sam3d.common.arrays import Labels
 from sam3d.params import SamThresholds
 from sam3d.progress import Progress
 from sam3d.scans.model import Frame

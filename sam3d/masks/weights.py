@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sam3d.cleanup import clean, cleaned_by
+from sam3d.common.cleanup import clean, cleaned_by
+from sam3d.common.storage import cache_folder
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
-from sam3d.storage import cache_folder
 
 _HUB_FILE = "model.safetensors"
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.masks.source import MaskSource
 from sam3d.params import SamThresholds
 from sam3d.progress import Progress, silent
 from sam3d.scans.model import Frame
-from sam3d.storage import atomic_path
 
 
 def write_masks(

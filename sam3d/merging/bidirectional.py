@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sam3d.arrays import Array, Indices, Labels
-from sam3d.counting import count_labels, count_pairs, drop_small, look_up
+from sam3d.common.arrays import Array, Indices, Labels
+from sam3d.common.label_ops import count_labels, count_pairs, drop_small, look_up
+from sam3d.common.parallel import kernel
 from sam3d.merging import decisions as column
 from sam3d.merging.decisions import Decisions, Outcome
-from sam3d.parallel import kernel
 
 
 def _no_pairs() -> Array:
@@ -23,15 +23,15 @@ class Constraints:
     join: Array = field(default_factory=_no_pairs)
     apart: Array = field(default_factory=_no_pairs)
 
-    def at(self, first: int, owners: Labels) -> "Constraints":
-        """Those that bear on a merge whose masks, from id `first` on, carry `owners` so far."""
+    def at(self, first: int, mask_to_label: Labels) -> "Constraints":
+        """Those that bear on a merge whose masks, from id `first` on, carry `mask_to_label` so far."""
         if not len(self.join) and not len(self.apart):
             return self
         join, apart = (
-            pairs[(pairs[:, 0] >= first) & (pairs[:, 1] < first + len(owners))]
+            pairs[(pairs[:, 0] >= first) & (pairs[:, 1] < first + len(mask_to_label))]
             for pairs in (self.join, self.apart)
         )
-        low, high = owners[join.T - first]
+        low, high = mask_to_label[join.T - first]
         return Constraints(join[low != high], apart)
 
 
@@ -62,9 +62,9 @@ class Passes(NamedTuple):
     first: Sides
     second: Sides
     decisions: Decisions
-    first_owners: Labels
+    first_mask_to_label: Labels
     """`Merge.owners` after pass 1."""
-    owners: Labels
+    mask_to_label: Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,29 +75,33 @@ class Merge:
     left_matches: Indices
     right_matches: Indices
     first_id: int
-    owners: Labels
+    mask_to_label: Labels
     """For each id from `first_id` on, the id that it has been renamed to so far."""
     criterion: Criterion
     constraints: Constraints
 
     def run(self) -> Passes:
-        rule, first, owners = self.criterion, self.first_id, self.owners.copy()
+        rule, first, mask_to_label = self.criterion, self.first_id, self.mask_to_label.copy()
         kept = start = Sides(
-            drop_small(self.sides.left, rule.drop_left_under, first, len(owners)),
-            drop_small(self.sides.right, rule.drop_right_under, first, len(owners)),
+            drop_small(self.sides.left, rule.drop_left_under, first, len(mask_to_label)),
+            drop_small(self.sides.right, rule.drop_right_under, first, len(mask_to_label)),
         )
         if len(self.constraints.join):
-            _join_all(owners, first, self.constraints.join)
-            start = Sides(look_up(owners, kept.left, first), look_up(owners, kept.right, first))
+            _join_all(mask_to_label, first, self.constraints.join)
+            start = Sides(
+                look_up(mask_to_label, kept.left, first), look_up(mask_to_label, kept.right, first)
+            )
         test = (float(rule.delta), rule.every_partner, rule.inclusive)
-        shared = (owners, first, test, self.constraints.apart)
+        shared = (mask_to_label, first, test, self.constraints.apart)
         right, left, table = _one_pass(1, start.right, start.left, self.right_matches, *shared)
-        after_first, first_owners = Sides(left, right), owners.copy()
+        after_first, first_mask_to_label = Sides(left, right), mask_to_label.copy()
         if rule.passes == 2:
             left, right, more = _one_pass(2, left, right, self.left_matches, *shared)
             table = np.concatenate((table, more))
         second = Sides(left, right)
-        return Passes(kept, start, after_first, second, Decisions(table), first_owners, owners)
+        return Passes(
+            kept, start, after_first, second, Decisions(table), first_mask_to_label, mask_to_label
+        )
 
 
 @kernel
@@ -106,16 +110,16 @@ def _one_pass(
     source: Labels,
     target: Labels,
     matches: Indices,
-    owners: Labels,
+    mask_to_label: Labels,
     first: int,
     test: tuple[float, bool, bool],
     apart: Array,
 ) -> tuple[Labels, Labels, Array]:
-    """Both sides' new labels, and the rows decided. `owners` takes the joins."""
+    """Both sides' new labels, and the rows decided. `mask_to_label` takes the joins."""
     across = look_up(target, matches, 0)
-    pairs = count_pairs(source, across, first, len(owners))
-    source_sizes = count_labels(source, first, len(owners))
-    target_sizes = count_labels(target, first, len(owners))
+    pairs = count_pairs(source, across, first, len(mask_to_label))
+    source_sizes = count_labels(source, first, len(mask_to_label))
+    target_sizes = count_labels(target, first, len(mask_to_label))
     table = np.empty((len(pairs), column.COLUMNS), np.int32)
     for row in range(len(pairs)):
         table[row, column.DIRECTION] = direction
@@ -124,10 +128,10 @@ def _one_pass(
         table[row, column.SOURCE_SIZE] = source_sizes[pairs[row, 0] - first]
         table[row, column.TARGET_SIZE] = target_sizes[pairs[row, 1] - first]
     _decide(table, test[0], test[1], test[2])
-    _apply(table, owners, first, apart)
+    _apply(table, mask_to_label, first, apart)
     for i in range(len(source)):
         across[i] = source[i] if source[i] >= 0 else across[i]
-    return look_up(owners, across, first), look_up(owners, target, first), table
+    return look_up(mask_to_label, across, first), look_up(mask_to_label, target, first), table
 
 
 @kernel
@@ -156,39 +160,47 @@ def _decide(table: Array, delta: float, every_partner: bool, inclusive: bool) ->
 
 
 @kernel
-def _apply(table: Array, owners: Labels, first: int, apart: Array) -> None:
+def _apply(table: Array, mask_to_label: Labels, first: int, apart: Array) -> None:
     """Join by falling σ, then source, then target, refusing what would unite an `apart` pair."""
     rows = np.flatnonzero(table[:, column.OUTCOME] == Outcome.JOINED.value)
     if len(apart):  # without pins the order cannot matter
         rows = rows[np.argsort(rows - table[:, column.OVERLAP][rows] * len(table))]
     for row in rows:
-        a = _root(owners, first, table[row, column.SOURCE])
-        b = _root(owners, first, table[row, column.TARGET])
+        a = _root(mask_to_label, first, table[row, column.SOURCE])
+        b = _root(mask_to_label, first, table[row, column.TARGET])
         for pin in range(len(apart)):
-            c, d = _root(owners, first, apart[pin, 0]), _root(owners, first, apart[pin, 1])
+            c, d = (
+                _root(mask_to_label, first, apart[pin, 0]),
+                _root(mask_to_label, first, apart[pin, 1]),
+            )
             if (a == c and b == d) or (a == d and b == c):
                 table[row, column.OUTCOME] = Outcome.PINNED_APART.value
         if table[row, column.OUTCOME] == Outcome.JOINED.value:
-            owners[max(a, b) - first] = min(a, b)
-    _flatten(owners, first)
+            mask_to_label[max(a, b) - first] = min(a, b)
+    _flatten(mask_to_label, first)
 
 
 @kernel
-def _join_all(owners: Labels, first: int, pairs: Array) -> None:
+def _join_all(mask_to_label: Labels, first: int, pairs: Array) -> None:
     for pair in range(len(pairs)):
-        a, b = _root(owners, first, pairs[pair, 0]), _root(owners, first, pairs[pair, 1])
-        owners[max(a, b) - first] = min(a, b)
-    _flatten(owners, first)
+        a, b = (
+            _root(mask_to_label, first, pairs[pair, 0]),
+            _root(mask_to_label, first, pairs[pair, 1]),
+        )
+        mask_to_label[max(a, b) - first] = min(a, b)
+    _flatten(mask_to_label, first)
 
 
 @kernel
-def _root(owners: Labels, first: int, mask: int) -> int:
-    while owners[mask - first] != mask:
-        mask = owners[mask - first]
+def _root(mask_to_label: Labels, first: int, mask: int) -> int:
+    while mask_to_label[mask - first] != mask:
+        mask = mask_to_label[mask - first]
     return mask
 
 
 @kernel
-def _flatten(owners: Labels, first: int) -> None:
-    for slot in range(len(owners)):  # an owner is never larger than its mask, so one sweep does
-        owners[slot] = owners[owners[slot] - first]
+def _flatten(mask_to_label: Labels, first: int) -> None:
+    for slot in range(
+        len(mask_to_label)
+    ):  # an owner is never larger than its mask, so one sweep does
+        mask_to_label[slot] = mask_to_label[mask_to_label[slot] - first]

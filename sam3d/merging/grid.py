@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sam3d.arrays import Array, Indices, Points
-from sam3d.parallel import kernel
+from sam3d.common.arrays import Array, Indices, Points
+from sam3d.common.parallel import kernel
 
 Cells = NDArray[np.int64]
 """A cell's x, y and z, counted from the grid's corner, packed into BITS bits each."""
@@ -201,6 +201,6 @@ def pool_labels(contents: Array, left: Array, right: Array) -> Array:
     return pooled
 
 
-def landings(contents: Array) -> tuple[Array, Array]:
+def child_to_parent(contents: Array) -> tuple[Array, Array]:
     """For each left point, and each right point, its place in the pooled union."""
     return np.flatnonzero(contents != RIGHT_ONLY), np.flatnonzero(contents != LEFT_ONLY)

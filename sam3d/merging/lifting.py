@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
-from sam3d.counting import count_pairs
+from sam3d.common.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.common.label_ops import count_pairs
+from sam3d.common.parallel import kernel
 from sam3d.errors import Sam3dError
 from sam3d.merging.grid import OUTSIDE, Cloud, Grid, group_by_cell, mean_by_slot
-from sam3d.parallel import kernel
 from sam3d.scans.model import Frame
 
 _NORMAL_REACH_PIXELS = 4  # wide enough to see past depth noise

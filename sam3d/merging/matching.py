@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from sam3d.arrays import NO_MATCH, Array, Indices, Points
+from sam3d.common.arrays import NO_MATCH, Array, Indices, Points
+from sam3d.common.parallel import THREADS, kernel, parallel_map
 from sam3d.merging.grid import BITS, OUTSIDE, Cells, Cloud, Grid
-from sam3d.parallel import THREADS, kernel, parallel_map
 
 _MAX_REACH_VOXELS = 4
 _STRIDE = 8

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Colors, Indices, Labels, Normals, Points
-from sam3d.capacity import free_memory, require_memory
-from sam3d.masks.numbering import MaskSet
-from sam3d.memo import lazy
-from sam3d.merging.folding import fold_tree, levels_of
+from sam3d.common.arrays import UNLABELLED, Array, Colors, Indices, Labels, Normals, Points
+from sam3d.common.capacity import free_memory, require_memory
+from sam3d.common.memo import lazy
+from sam3d.common.parallel import parallel_map
+from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.grid import Cloud, Grid, pool_union, pool_values
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.matching import match_points
-from sam3d.parallel import parallel_map
+from sam3d.merging.tree_reduce import fold_tree, levels_of
 from sam3d.progress import Progress, counted
 from sam3d.scans.model import Frame
 
@@ -23,7 +23,7 @@ _SMALL_MERGE_POINTS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Layout:
+class PlanConfig:
     """What a plan depends on, beside the scan and its masks."""
 
     voxel_size: float
@@ -60,7 +60,7 @@ class Leaf:
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
+class Correspondences:
     """How two sibling clouds meet."""
 
     left_matches: Indices
@@ -71,16 +71,16 @@ class Links:
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class NodeGeometry:
     """A node's geometry. Between leaves and root, a node pools its points again when asked."""
 
     grid: Grid
     frames: range
     masks: range
     size: int
-    children: tuple["Place", ...] = ()
+    children: tuple["NodeGeometry", ...] = ()
     leaf: Leaf | None = None
-    links: Links | None = None
+    links: Correspondences | None = None
     cloud: Cloud | None = None
     """The root's alone."""
 
@@ -106,10 +106,10 @@ class Place:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    layout: Layout
+    layout: PlanConfig
     masks: MaskSet
     grid: Grid
-    levels: tuple[tuple[Place, ...], ...]
+    levels: tuple[tuple[NodeGeometry, ...], ...]
 
     @property
     def root_cloud(self) -> Cloud:
@@ -135,21 +135,23 @@ def scan_grid(frames: tuple[Frame, ...], voxel_size: float) -> Grid:
     return Grid.around(np.median(eyes, axis=0), voxel_size)
 
 
-def make_plan(masks: MaskSet, layout: Layout, progress: Progress) -> Plan:
+def make_plan(masks: MaskSet, layout: PlanConfig, progress: Progress) -> Plan:
     frames = masks.frames
     grid = scan_grid(frames, layout.voxel_size)
     _check_memory(frames, grid, layout)
     step = counted(progress, "Lifting and matching frames", len(frames))
 
-    def leaf(index: int) -> tuple[Place, Cloud]:
+    def leaf(index: int) -> tuple[NodeGeometry, Cloud]:
         ids = range(masks.starts[index], masks.starts[index + 1])
         cloud, labels = _labelled_cloud(masks, index, grid, layout)
         offsets = (cloud.points - grid.origin).astype(np.float32)
         made = Leaf(frames[index], grid, layout.max_depth_m, offsets, cloud.weights, labels)
         step()
-        return Place(grid, range(index, index + 1), ids, len(labels), leaf=made), cloud
+        return NodeGeometry(grid, range(index, index + 1), ids, len(labels), leaf=made), cloud
 
-    def parent(level: int, index: int, below: list[tuple[Place, Cloud]]) -> tuple[Place, Cloud]:
+    def parent(
+        level: int, index: int, below: list[tuple[NodeGeometry, Cloud]]
+    ) -> tuple[NodeGeometry, Cloud]:
         (first, left), (last, right) = below[0], below[-1]
         cloud, links = left, None
         if len(below) == 2:
@@ -161,21 +163,23 @@ def make_plan(masks: MaskSet, layout: Layout, progress: Progress) -> Plan:
                 [(left, right), (right, left)],
             )
             cloud, contents = pool_union(left, right)
-            links = Links(to_right, to_left, contents)
+            links = Correspondences(to_right, to_left, contents)
         spanned = range(first.frames.start, last.frames.stop)
         ids = range(first.masks.start, last.masks.stop)
         children = tuple(place for place, _ in below)
-        return Place(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
+        return NodeGeometry(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
 
     root, cloud = fold_tree(len(frames), leaf, parent)
     return Plan(layout, masks, grid, levels_of(replace(root, cloud=cloud)))
 
 
-def _labelled_cloud(masks: MaskSet, index: int, grid: Grid, layout: Layout) -> tuple[Cloud, Labels]:
+def _labelled_cloud(
+    masks: MaskSet, index: int, grid: Grid, layout: PlanConfig
+) -> tuple[Cloud, Labels]:
     if index in layout.ignored_frames:  # it keeps its place, so that the other pairs stay
         nothing = np.empty(0, np.int32)
         return Cloud(np.empty(0, np.int64), np.empty((0, 3)), nothing), nothing
-    image = masks.depth_images[index]
+    image = masks.label_maps[index]
     if ignored := layout.ignored_values(masks, index):
         image = np.where(np.isin(image, ignored), 0, image)
     lifted = lift_frame(masks.frames[index], grid, layout.max_depth_m)
@@ -184,7 +188,7 @@ def _labelled_cloud(masks: MaskSet, index: int, grid: Grid, layout: Layout) -> t
     return lifted.cloud, labels
 
 
-def _check_memory(frames: tuple[Frame, ...], grid: Grid, layout: Layout) -> None:
+def _check_memory(frames: tuple[Frame, ...], grid: Grid, layout: PlanConfig) -> None:
     """Refuse a plan that, judging from a few frames, would not fit."""
     a_point = _LEAF_BYTES + _LEVEL_BYTES * 0.7 * len(frames).bit_length()
     pixels = sum(f.depth_intrinsics.width * f.depth_intrinsics.height for f in frames)
@@ -195,7 +199,7 @@ def _check_memory(frames: tuple[Frame, ...], grid: Grid, layout: Layout) -> None
     _require_memory(float(np.mean(sizes)) * len(frames) * a_point, len(frames), layout)
 
 
-def _require_memory(needed_bytes: float, frame_count: int, layout: Layout) -> None:
+def _require_memory(needed_bytes: float, frame_count: int, layout: PlanConfig) -> None:
     require_memory(
         needed_bytes,
         f"Merging {frame_count:,} frames at a voxel size of {layout.voxel_size:g} m",

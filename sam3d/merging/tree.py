@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sam3d.arrays import Colors, Labels, Normals, Points
+from sam3d.common.arrays import Colors, Labels, Normals, Points
+from sam3d.common.memo import lazy
 from sam3d.errors import Sam3dError
-from sam3d.masks.numbering import MaskSet
-from sam3d.memo import lazy
+from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
 from sam3d.merging.decisions import NO_DECISIONS, Decisions
-from sam3d.merging.folding import fold_tree, levels_of
 from sam3d.merging.grid import pool_labels
-from sam3d.merging.plan import Place, Plan
+from sam3d.merging.plan import NodeGeometry, Plan
+from sam3d.merging.tree_reduce import fold_tree, levels_of
 
 
 class Site(NamedTuple):
@@ -29,9 +29,9 @@ class Node:
 
     level: int
     index: int
-    place: Place
+    place: NodeGeometry
     labels: Labels
-    owners: Labels
+    mask_to_label: Labels
     """For each 2D mask in `place.masks`, the id that it carries here."""
     children: tuple["Node", ...] = ()
     merge: Merge | None = None
@@ -100,28 +100,35 @@ def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) 
     def leaf(index: int) -> Node:
         place = plan.levels[0][index]
         assert place.leaf
-        owners = np.arange(place.masks.start, place.masks.stop, dtype=np.int32)
-        return Node(0, index, place, place.leaf.labels, owners)
+        mask_to_label = np.arange(place.masks.start, place.masks.stop, dtype=np.int32)
+        return Node(0, index, place, place.leaf.labels, mask_to_label)
 
     def parent(level: int, index: int, children: list[Node]) -> Node:
         place = plan.levels[level][index]
         left, right = children[0], children[-1]
         if not place.links:
-            return Node(level, index, place, left.labels, left.owners, (left,))
-        owners = np.concatenate((left.owners, right.owners))
+            return Node(level, index, place, left.labels, left.mask_to_label, (left,))
+        mask_to_label = np.concatenate((left.mask_to_label, right.mask_to_label))
         merge = Merge(
             Sides(left.labels, right.labels),
             place.links.left_matches,
             place.links.right_matches,
             place.masks.start,
-            owners,
+            mask_to_label,
             criterion,
-            constraints.at(place.masks.start, owners),
+            constraints.at(place.masks.start, mask_to_label),
         )
         passes = merge.run()
         labels = pool_labels(place.links.contents, *passes.second)
         return Node(
-            level, index, place, labels, passes.owners, (left, right), merge, passes.decisions
+            level,
+            index,
+            place,
+            labels,
+            passes.mask_to_label,
+            (left, right),
+            merge,
+            passes.decisions,
         )
 
     root = fold_tree(len(plan.levels[0]), leaf, parent)

@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from sam3d.arrays import Array, Flags
+from sam3d.common.arrays import Array, Flags
 
 
 class Reason(IntEnum):

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import Labels
-from sam3d.parallel import parallel_map
+from sam3d.common.arrays import Labels
+from sam3d.common.parallel import parallel_map
 from sam3d.progress import Progress, counted
 from sam3d.refinement.ideas import Ideas
+from sam3d.refinement.mask_histograms import Columns, MaskHistograms
+from sam3d.refinement.nested_masks import NestedSource, tally_nested
 from sam3d.refinement.parts import Parts, sum_pairs, sum_rows
 from sam3d.refinement.patches import cut_patches
 from sam3d.refinement.prints import find_prints
-from sam3d.refinement.sightings import Sightings, Views
-from sam3d.refinement.tallies import Columns, Tallies
-from sam3d.refinement.wholes import NestedSource, tally_nested
+from sam3d.refinement.visibility import Views, Visibility
 from sam3d.surface.overseg import neighbour_pairs
 from sam3d.surface.scene import Scene
 
@@ -31,9 +31,9 @@ class Evidence:
     """One a patch."""
     parts: Parts
     """The patches, with the tallies that vote: by outermost mask if nested, and by print."""
-    flat: Tallies
+    flat: MaskHistograms
     """The patches' tallies by 2D mask."""
-    nested: Tallies | None
+    nested: MaskHistograms | None
     """Their tallies by each of SAM's overlapping masks, if the source has those."""
     scene: Scene
 
@@ -51,7 +51,7 @@ def gather(
 
     masks, step = views.masks, counted(progress, _TASK, 2 * len(views.masks.frames))
 
-    def sight(frame: int) -> Sightings:
+    def sight(frame: int) -> Visibility:
         step()
         return views.sightings(frame)
 
@@ -68,7 +68,7 @@ def gather(
         return [Columns.of(seen, table) for table in counts]
 
     kinds = zip(*parallel_map(tally, frames), strict=True)
-    flat, *others = (Tallies.of(columns, len(segments)) for columns in kinds)
+    flat, *others = (MaskHistograms.of(columns, len(segments)) for columns in kinds)
     voting, nested = (others[0], replace(others[1], overlapping=True)) if others else (flat, None)
     normals = sum_rows(scene.graph.normals, patches, len(segments))
     pairs = sum_pairs(patches[edges], np.ones(len(edges)))

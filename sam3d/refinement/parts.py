@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import Array, Labels
-from sam3d.refinement.tallies import Tallies
+from sam3d.common.arrays import Array, Labels
+from sam3d.refinement.mask_histograms import MaskHistograms
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Parts:
     """The sum of each part's vertex normals: as long as its size if it is flat."""
     printed: Array
     """How many of each part's vertices lie on a print."""
-    tallies: Tallies
+    tallies: MaskHistograms
     pairs: Array
     """Neighbouring parts, N×2 with the smaller id first."""
     borders: Array

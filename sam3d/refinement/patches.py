@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sam3d.arrays import Array, Indices, Labels
-from sam3d.parallel import kernel, parallel_map
-from sam3d.refinement.sightings import Sightings
+from sam3d.common.arrays import Array, Indices, Labels
+from sam3d.common.parallel import kernel, parallel_map
+from sam3d.refinement.visibility import Visibility
 from sam3d.surface.overseg import find_root
 
 _BATCH_FRAMES = 32
@@ -14,7 +14,7 @@ _PATCH_VERTICES = 6  # the least; most patches end up three times as large
 
 
 def cut_patches(
-    segments: Labels, edges: Indices, sight: Callable[[int], Sightings], frames: list[int]
+    segments: Labels, edges: Indices, sight: Callable[[int], Visibility], frames: list[int]
 ) -> tuple[Labels, Labels]:
     """Each vertex's patch and each patch's segment. `edges` are sorted by their first vertex."""
     edges = edges[segments[edges[:, 0]] == segments[edges[:, 1]]]

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sam3d.arrays import Array, Colors, Indices, Labels, Points
+from sam3d.common.arrays import Array, Colors, Indices, Labels, Points
+from sam3d.common.swatches import to_lab
 from sam3d.refinement.parts import Parts
 from sam3d.surface.scene import Scene
-from sam3d.swatches import to_lab
 
 _COPLANAR, _FLAT = 0.8, 0.95
 _BUSY = 1.75  # times the median contrast of the scene's flat patches

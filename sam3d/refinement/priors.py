@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from sam3d.arrays import Array, Flags, Labels
+from sam3d.common.arrays import Array, Flags, Labels
 from sam3d.refinement.ideas import Ideas
+from sam3d.refinement.mask_histograms import MaskHistograms
 from sam3d.refinement.parts import Parts
-from sam3d.refinement.tallies import Tallies
 
 _LEAST_VERTICES = 50  # a smaller group has no shape or size to speak of
 _FLAT, _PARALLEL = 0.75, 0.7
@@ -30,7 +30,7 @@ class Priors:
     ideas: Ideas = _NO_IDEAS
     vertex_m2: float = 0
     up: Array = field(default_factory=lambda: np.zeros(3))
-    nested: Tallies | None = None
+    nested: MaskHistograms | None = None
     """The tallies by nested mask of the parts that the growth began with."""
 
     def bars(self, parts: Parts, pairs: Array, smooth: Flags) -> Array:

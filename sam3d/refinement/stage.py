@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import Array, Flags, Labels
-from sam3d.counting import count_labels, label_pairs, look_up, pair_off
+from sam3d.common.arrays import Array, Flags, Labels
+from sam3d.common.label_ops import count_labels, label_pairs, look_up, pair_off
 from sam3d.merging.tree import MergeTree
 from sam3d.refinement.decisions import GroupDecisions
 from sam3d.refinement.ideas import Ideas
-from sam3d.refinement.tallies import Vote
-from sam3d.refinement.units import Units
+from sam3d.refinement.mask_histograms import Vote
+from sam3d.refinement.superpoints import Superpoints
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +21,11 @@ class Refinement:
 
     level: int
     """One above the root's: refinement is the tree's last node."""
-    basis: Units
+    basis: Superpoints
     decisions: GroupDecisions
     unit_labels: Labels
     labels: Labels
-    owners: Labels
+    mask_to_label: Labels
     """For each 2D mask, the instance that holds most of it; -1 if it covers no vertex."""
     mask_sizes: Array
     """For each 2D mask, how many of that instance's vertices it covers."""
@@ -76,7 +76,7 @@ class Refinement:
 
 
 def refine(
-    units: Units, tree: MergeTree, transferred: Labels, threshold: float, ideas: Ideas
+    units: Superpoints, tree: MergeTree, transferred: Labels, threshold: float, ideas: Ideas
 ) -> Refinement:
     growth = units.grown(threshold, ideas)
     groups, parts = growth.groups, growth.parts
@@ -89,10 +89,17 @@ def refine(
     confidence = np.zeros(len(tree.masks) + len(groups))
     outlines = units.nested.grouped(groups, len(groups)) if units.nested else flat
     confidence[ids] = outlines.agreement().clip(0, 1)
-    owners, labels = look_up(ids, holders, 0), ids[groups]
+    mask_to_label, labels = look_up(ids, holders, 0), ids[groups]
     decisions = growth.finish()
     return Refinement(
-        len(tree.levels), units, decisions, labels, labels[units.labels], owners, held, confidence
+        len(tree.levels),
+        units,
+        decisions,
+        labels,
+        labels[units.labels],
+        mask_to_label,
+        held,
+        confidence,
     )
 
 

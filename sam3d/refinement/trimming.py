@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sam3d.arrays import Labels
+from sam3d.common.arrays import Labels
+from sam3d.refinement.constraints import PinConstraints
 from sam3d.refinement.evidence import Evidence
-from sam3d.refinement.seats import Seats
 
 _SWEEPS = 3
 _NEIGHBOURS_SAY = 0.3
@@ -13,7 +13,7 @@ _NEIGHBOURS_SAY = 0.3
 _FUSED_LEAD, _OWN_MESH_LEAD = 0.0, 0.5
 
 
-def trim(evidence: Evidence, units: Labels, groups: Labels, seats: Seats) -> Labels:
+def trim(evidence: Evidence, units: Labels, groups: Labels, seats: PinConstraints) -> Labels:
     """Each patch's unit afterwards. `groups` gives each unit's thing. A pin's seat stays.
 
     A patch leans to a thing by the share of its sightings that lie in that thing's masks, and by

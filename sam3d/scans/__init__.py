@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from sam3d.importing import lazy_names
+from sam3d.common.lazy_import import lazy_names
 
 if TYPE_CHECKING:
-    from sam3d.scans.faults import UnknownLayout
+    from sam3d.scans.errors import UnknownLayout
     from sam3d.scans.layouts import is_scan
-    from sam3d.scans.layouts.parts import find_parts
+    from sam3d.scans.layouts.generic import find_parts
     from sam3d.scans.model import Frame, Scan
     from sam3d.scans.opening import open_scan, with_masks
     from sam3d.scans.options import ScanOptions
@@ -28,8 +28,8 @@ _HOMES = {
     "Frame": "model",
     "Scan": "model",
     "ScanOptions": "options",
-    "UnknownLayout": "faults",
-    "find_parts": "layouts.parts",
+    "UnknownLayout": "errors",
+    "find_parts": "layouts.generic",
     "is_scan": "layouts",
     "open_scan": "opening",
     "with_masks": "opening",

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.arrays import Array
-from sam3d.scans.faults import Unusable
+from sam3d.common.arrays import Array
+from sam3d.scans.calibration.poses import StoredPose, read_pose, shift_quaternion
+from sam3d.scans.errors import Unusable
+from sam3d.scans.images.files import Size, StoredImage
 from sam3d.scans.listing import Entry
 from sam3d.scans.model import Depth, Frame, Intrinsics
 from sam3d.scans.options import ScanOptions, Turn
-from sam3d.scans.pictures import Picture, Size
-from sam3d.scans.poses import StoredPose, read_pose, shift_quaternion
 
 _TURNS: dict[Turn | None, Callable[[Array], Array]] = {
     None: lambda image: image,
@@ -82,7 +82,7 @@ def correct_depth(
 
 @dataclass(frozen=True)
 class _TurnedPicture:
-    picture: Picture
+    picture: StoredImage
     turn: Turn
 
     def __str__(self) -> str:

@@ -7,21 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
+from sam3d.common.parallel import parallel_map
 from sam3d.errors import Sam3dError
-from sam3d.parallel import parallel_map
 from sam3d.progress import Progress
-from sam3d.scans.camera_files import read_camera
-from sam3d.scans.cameras import Camera, StoredCamera, typed_camera
-from sam3d.scans.depth import DepthReader
-from sam3d.scans.faults import UnknownLayout, Unusable
-from sam3d.scans.label_images import read_label_image
+from sam3d.scans.calibration.camera_files import read_camera
+from sam3d.scans.calibration.cameras import Calibration, StoredCalibration, typed_camera
+from sam3d.scans.calibration.poses import to_camera_to_world
+from sam3d.scans.calibration.trajectory import checked_pose
+from sam3d.scans.errors import UnknownLayout, Unusable
+from sam3d.scans.images.depth import DepthReader
+from sam3d.scans.images.files import ColorReader, Size, joint_identity
+from sam3d.scans.images.label_images import read_label_image
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.model import Frame, Intrinsics, Skipped
 from sam3d.scans.options import ScanOptions
-from sam3d.scans.pictures import ColorReader, Size, joint_identity
-from sam3d.scans.poses import to_camera_to_world
-from sam3d.scans.trajectory import checked_pose
 
 _SAME_SHAPE = 0.02
 
@@ -32,7 +32,7 @@ class _Whole:
 
     entry: Entry
     camera_to_world: Array
-    camera: Camera | None
+    camera: Calibration | None
     """The frame's own, if it has one and the user gave none."""
     read_color: ColorReader
     color_size: Size
@@ -58,7 +58,7 @@ class FrameMaker:
             )
         self._camera = camera
         self._own_cameras = not given
-        self._color_camera: Camera | None
+        self._color_camera: Calibration | None
         if options.color_intrinsics:
             self._color_camera = typed_camera(options.color_intrinsics)
         else:
@@ -113,7 +113,7 @@ class FrameMaker:
         depth_size = width, height
         return _Whole(entry, pose, camera, read_color, color_size, reader, depth_size, fingerprint)
 
-    def _own_camera(self, entry: Entry) -> Camera | None:
+    def _own_camera(self, entry: Entry) -> Calibration | None:
         try:
             camera = _loaded(entry.camera) if self._own_cameras else None
         except Sam3dError as error:
@@ -172,7 +172,7 @@ class FrameMaker:
         )
 
 
-def _distinct_color_camera(listing: Listing, overridden: bool) -> Camera | None:
+def _distinct_color_camera(listing: Listing, overridden: bool) -> Calibration | None:
     """The user's intrinsics also replace a colour camera that only repeated the depth camera."""
     if not overridden:
         return _loaded(listing.color_camera)
@@ -183,7 +183,7 @@ def _distinct_color_camera(listing: Listing, overridden: bool) -> Camera | None:
         return None
 
 
-def _loaded(camera: StoredCamera | None) -> Camera | None:
+def _loaded(camera: StoredCalibration | None) -> Calibration | None:
     if isinstance(camera, Unusable):
         raise camera
     if callable(camera):

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sam3d.scans.cameras import StoredCamera
+from sam3d.scans.calibration.cameras import StoredCalibration
+from sam3d.scans.calibration.poses import StoredPose
+from sam3d.scans.images.files import DEPTH_SUFFIXES, ImageFile, StoredImage
 from sam3d.scans.names import Folder, natural, numbers_in, words_in
 from sam3d.scans.options import PoseConvention
 from sam3d.scans.pairing import match_files
-from sam3d.scans.pictures import DEPTH_SUFFIXES, ImageFile, Picture
-from sam3d.scans.poses import StoredPose
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,11 @@ class Entry:
     """One frame's parts. `camera` is given only where the frame has intrinsics of its own."""
 
     name: str
-    color: Picture | None
-    depth: Picture | None
+    color: StoredImage | None
+    depth: StoredImage | None
     pose: StoredPose = ()
-    camera: StoredCamera | None = None
-    confidence: Picture | None = None
+    camera: StoredCalibration | None = None
+    confidence: StoredImage | None = None
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Listing:
 
     layout: str
     entries: list[Entry]
-    camera: StoredCamera | None
-    color_camera: StoredCamera | None = None
+    camera: StoredCalibration | None
+    color_camera: StoredCalibration | None = None
     depth_scale: float = 1000
     pose_convention: PoseConvention = "camera-to-world"
     mesh: Path | None = None

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sam3d.common.memo import lazy
+from sam3d.common.parallel import parallel_map
 from sam3d.errors import Sam3dError
-from sam3d.memo import lazy
-from sam3d.parallel import parallel_map
 from sam3d.progress import Progress, silent
-from sam3d.scans import companions
+from sam3d.scans import sidecars
 from sam3d.scans.corrections import correct_depth, correct_entries
-from sam3d.scans.faults import Unusable
+from sam3d.scans.errors import Unusable
 from sam3d.scans.frames import FrameMaker
-from sam3d.scans.label_images import list_label_images, read_label_image
+from sam3d.scans.images.label_images import list_label_images, read_label_image
 from sam3d.scans.layouts import list_scan
 from sam3d.scans.limits import MAX_LISTED_FRAMES, MAX_USED_FRAMES, THIN_ABOVE_FRAMES, require_within
 from sam3d.scans.listing import Entry, Listing
@@ -51,7 +51,7 @@ def open_scan(
     maker = FrameMaker(path, listing, options)
     frames, skipped = _sorted_out(maker.make(chosen, masks, progress), path)
     frames, depth_notes = correct_depth(frames, options)
-    mesh = options.mesh or listing.mesh or companions.find_mesh(path)
+    mesh = options.mesh or listing.mesh or sidecars.find_mesh(path)
     return Scan(
         path,
         listing.layout,
@@ -61,8 +61,8 @@ def open_scan(
         skipped,
         (*notes, *maker.notes, *depth_notes),
         mesh,
-        options.segments or (companions.find_segments(mesh) if mesh else None),
-        options.truth or (companions.find_truth(mesh) if mesh else None),
+        options.segments or (sidecars.find_segments(mesh) if mesh else None),
+        options.truth or (sidecars.find_truth(mesh) if mesh else None),
         maker.pose_convention,
         thinned=len(chosen) < len(entries),
         unscaled_intrinsics=maker.unscaled_intrinsics,

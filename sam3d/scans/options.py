@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from sam3d.settings import WITHOUT_SAM, WITHOUT_SCENE, WITHOUT_TRUTH, NoEffect, Settings, Shown
+from sam3d.common.settings import (
+    WITHOUT_SAM,
+    WITHOUT_SCENE,
+    WITHOUT_TRUTH,
+    NoEffect,
+    Settings,
+    Shown,
+)
 
 PoseConvention = Literal[
     "camera-to-world",

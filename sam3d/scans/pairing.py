@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import NO_MATCH, Array
+from sam3d.common.arrays import NO_MATCH, Array
 from sam3d.scans.names import FrameFiles, numbers_in
 
 SAME_MOMENT_S = 0.02

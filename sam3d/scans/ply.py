@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_VERTICES, require_within
 

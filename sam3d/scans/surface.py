@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import Array, Colors
+from sam3d.common.arrays import Array, Colors
 from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_DISTANCE_M, MAX_SURFACE_BYTES, MAX_VERTICES, require_within
 from sam3d.scans.model import Surface

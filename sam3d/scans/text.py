@@ -19,7 +19,7 @@ _WINDOWS_NAN = re.compile(r"1\.#(INF|IND|QNAN)\d*|nan\(ind\)")
 _SPREADSHEET_NEGATIVE = re.compile(r"\(([\d.]+)\)")
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     """A line that holds something. `numbers` is empty unless every field is a number."""
 
     line: int
@@ -27,7 +27,7 @@ class Row(NamedTuple):
     numbers: list[float]
 
     @classmethod
-    def of(cls, line: int, fields: list[str]) -> "Row":
+    def of(cls, line: int, fields: list[str]) -> "TextRow":
         try:
             return cls(line, fields, list(map(float, fields)))
         except ValueError:
@@ -87,13 +87,13 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
             yield number, content
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[TextRow]:
     """The rows of a file, headings included."""
     split = ((number, split_fields(line)) for number, line in read_lines(path))
-    return [Row.of(number, fields) for number, fields in split if fields]
+    return [TextRow.of(number, fields) for number, fields in split if fields]
 
 
-def below_headings(rows: list[Row]) -> list[Row]:
+def below_headings(rows: list[TextRow]) -> list[TextRow]:
     return rows[next((i for i, row in enumerate(rows) if not row.is_heading), len(rows)) :]
 
 

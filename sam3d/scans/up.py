@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.scans.model import Scan
 
 _GRAVITY_AXES = {

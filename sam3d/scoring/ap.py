@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from sam3d.arrays import NO_MATCH, Array, Labels
+from sam3d.common.arrays import NO_MATCH, Array, Labels
 from sam3d.errors import Sam3dError
 
 MIN_VERTICES = 100

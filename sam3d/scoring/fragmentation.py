@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Indices, Labels
-from sam3d.parallel import kernel
+from sam3d.common.arrays import Indices, Labels
+from sam3d.common.parallel import kernel
 from sam3d.scoring.sizes import instance_sizes, small_ids
 from sam3d.surface.overseg import find_root
 

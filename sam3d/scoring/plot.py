@@ -11,18 +11,18 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
+from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.scoring.metrics import METRICS, NO_BEST, Metric, sweep_metrics
-from sam3d.scoring.sweep import Cell
-from sam3d.storage import atomic_path
+from sam3d.scoring.sweep import SweepCell
 
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 _PLOTTED = ("ap", "scene_view_agreement", "boundary_share", "instances", "labelled_share")
 _MAX_TICKS = 10
 
 
-def write_plot(path: Path, cells: Iterable[Cell], title: str = "") -> None:
+def write_plot(path: Path, cells: Iterable[SweepCell], title: str = "") -> None:
     if path.suffix.lower() not in PLOT_SUFFIXES:
         raise Sam3dError(f"Cannot write a plot as {path}. Use {', '.join(PLOT_SUFFIXES)}.")
     figure = plot_sweep(list(cells), title)
@@ -30,7 +30,7 @@ def write_plot(path: Path, cells: Iterable[Cell], title: str = "") -> None:
         figure.savefig(scratch, dpi=130)
 
 
-def plot_sweep(cells: Sequence[Cell], title: str = "") -> Figure:
+def plot_sweep(cells: Sequence[SweepCell], title: str = "") -> Figure:
     """A band for each rule and ensemble state, a column a metric, on scales that the bands share.
 
     Only AP, which needs ground truth, has its highest cell marked.

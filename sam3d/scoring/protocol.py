@@ -1,6 +1,6 @@
 """The sentences that say how a score was measured."""
 
-from sam3d.scans.annotations import Truth
+from sam3d.scans.truth.annotations import Truth
 
 EDITED = "The labels were edited after the run."
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sam3d.arrays import Indices
-from sam3d.memo import Memo
-from sam3d.parallel import parallel_map
+from sam3d.common.arrays import Indices
+from sam3d.common.memo import Memo
+from sam3d.common.parallel import parallel_map
 from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
@@ -16,8 +16,8 @@ from sam3d.scoring.fragmentation import Fragmentation, fragmentation
 from sam3d.scoring.protocol import corrections, protocol
 from sam3d.scoring.sizes import SizeHistogram, labelled_share, size_histogram
 from sam3d.scoring.views import (
+    HeldOutView,
     LinkedViews,
-    View,
     lift_view,
     link_views,
     split_frames,
@@ -69,7 +69,7 @@ class Scorer:
         frames = pipeline.scan.frames
         kept, self._left_out = split_frames(range(len(frames)))
         self._partial = pipeline.over([frames[index] for index in kept])
-        self._views: Memo[list[View]] = Memo(1)
+        self._views: Memo[list[HeldOutView]] = Memo(1)
         self._root_links: Memo[LinkedViews] = Memo(100e6, lambda links: max(links.nbytes, 1e7))
         self._scene_links: Memo[LinkedViews] = Memo(2)
         self._pairs: Memo[Indices] = Memo(2)
@@ -119,8 +119,8 @@ class Scorer:
         partial = self._partial.run(whole.params, pins, progress)
         plan, seen = partial.tree.plan, (masks.thresholds, max_depth_m)
 
-        def lift(index: int) -> View:
-            labels = masks.depth_images[index].astype("int32") - 1
+        def lift(index: int) -> HeldOutView:
+            labels = masks.label_maps[index].astype("int32") - 1
             return lift_view(masks.frames[index], labels, max_depth_m)
 
         views = self._views.get(seen, lambda: parallel_map(lift, self._left_out))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Labels
+from sam3d.common.arrays import UNLABELLED, Array, Labels
 
 
 @dataclass(frozen=True)

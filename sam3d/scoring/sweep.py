@@ -7,6 +7,7 @@ from math import prod
 from pathlib import Path
 from typing import NamedTuple
 
+from sam3d.common.storage import write_table
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
@@ -14,13 +15,12 @@ from sam3d.pins import Pin
 from sam3d.progress import Progress, silent
 from sam3d.scoring.metrics import METRICS, as_row
 from sam3d.scoring.scorer import Scorer, Scores
-from sam3d.storage import write_table
 
 MAX_CELLS = 10_000
 _SWEPT = ("delta", "voxel_size", "rule", "ensemble")
 
 
-class Cell(NamedTuple):
+class SweepCell(NamedTuple):
     params: Params
     scores: Scores
 
@@ -68,11 +68,11 @@ def sweep(
     *,
     classes: Collection[str] | None = None,
     pins: Sequence[Pin] = (),
-) -> Iterator[Cell]:
+) -> Iterator[SweepCell]:
     """Score the cells of `sweep_grid` one at a time. A bad value is refused before any work."""
     grid = sweep_grid(base_params, deltas, voxel_sizes, rules, ensembles)
 
-    def cells() -> Iterator[Cell]:
+    def cells() -> Iterator[SweepCell]:
         # These can take long and are the same for all cells, so they report under their own names.
         scorer.pipeline.masks(base_params, progress)
         scorer.pipeline.scene(base_params, progress)
@@ -83,13 +83,13 @@ def sweep(
                 progress("Sweeping", done, len(grid))
 
             hold()
-            yield Cell(params, scorer.score(params, classes, pins, hold))
+            yield SweepCell(params, scorer.score(params, classes, pins, hold))
         progress("Sweeping", len(grid), len(grid))
 
     return cells()
 
 
-def write_csv(path: Path, cells: Iterable[Cell]) -> None:
+def write_csv(path: Path, cells: Iterable[SweepCell]) -> None:
     """A row a cell: the swept parameters, then every metric. An undefined score is empty."""
     rows = [
         [*(getattr(params, name) for name in _SWEPT), *as_row(scores).values()]

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.common.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.common.parallel import kernel, parallel_map
 from sam3d.merging.lifting import lift_pixels
-from sam3d.parallel import kernel, parallel_map
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.model import Frame
 from sam3d.scoring.sizes import small_ids
@@ -25,7 +25,7 @@ _STRIDE = 2
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class HeldOutView:
     """The labelled pixels of one left-out frame, lifted, and their 2D masks."""
 
     points: Points
@@ -49,24 +49,26 @@ def split_frames(frames: Sequence[T]) -> tuple[list[T], list[T]]:
     return [frame for index, frame in enumerate(frames) if index % 5 != 2], list(frames[2::5])
 
 
-def lift_view(frame: Frame, masks: Labels, max_depth_m: float | None = None) -> View:
+def lift_view(frame: Frame, masks: Labels, max_depth_m: float | None = None) -> HeldOutView:
     """Every second row and column. `masks` is a label image on the frame's depth grid."""
     sampled = np.full(masks.shape, UNLABELLED, np.int32)
     sampled[::_STRIDE, ::_STRIDE] = masks[::_STRIDE, ::_STRIDE]
     points, pixels = lift_pixels(frame, max_depth_m)
     labels = sampled.take(pixels)
     kept = np.flatnonzero(labels >= 0)
-    return View(points.take(kept, axis=0), labels[kept])
+    return HeldOutView(points.take(kept, axis=0), labels[kept])
 
 
-def link_views(views: Sequence[View], points: Points, progress: Progress = silent) -> LinkedViews:
+def link_views(
+    views: Sequence[HeldOutView], points: Points, progress: Progress = silent
+) -> LinkedViews:
     """Tie each pixel to the nearest of `points` (a root cloud or a scene) within 7.5 cm."""
     from scipy.spatial import KDTree
 
     tree = KDTree(points, balanced_tree=False)
     step = counted(progress, "Matching left-out frames", len(views))
 
-    def link(view: View) -> Indices:
+    def link(view: HeldOutView) -> Indices:
         nearest = tree.query(view.points, distance_upper_bound=RADIUS_M)[1]
         keys = (view.masks.astype(np.int64) << 32 | nearest)[nearest < len(points)]
         keys, pixels = np.unique(keys, return_counts=True)

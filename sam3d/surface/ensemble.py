@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Labels
+from sam3d.common.arrays import Labels
 from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
 from sam3d.merging.decisions import Decisions
 from sam3d.merging.tree import MergeTree, Site
@@ -19,7 +19,7 @@ class Ensemble:
     """One above the root's: the ensemble is the tree's last node."""
     merge: Merge
     decisions: Decisions
-    owners: Labels
+    mask_to_label: Labels
     labels: Labels
     index: int = 0
 
@@ -45,7 +45,7 @@ def ensemble(tree: MergeTree, instances: Labels, segments: Labels, params: Param
         itself,
         itself,
         0,
-        np.concatenate((tree.root.owners, segment_ids)),
+        np.concatenate((tree.root.mask_to_label, segment_ids)),
         criterion,
         Constraints(apart=tree.constraints.apart),
     )
@@ -53,4 +53,4 @@ def ensemble(tree: MergeTree, instances: Labels, segments: Labels, params: Param
     labels = passes.second.right
     if params.ensemble_mode == "fill":
         labels = np.where(instances >= 0, instances, labels)
-    return Ensemble(len(tree.levels), merge, passes.decisions, passes.owners, labels)
+    return Ensemble(len(tree.levels), merge, passes.decisions, passes.mask_to_label, labels)

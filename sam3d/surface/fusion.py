@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.arrays import Array, Indices, Points
-from sam3d.capacity import require_memory
+from sam3d.common.arrays import Array, Indices, Points
+from sam3d.common.capacity import require_memory
+from sam3d.common.storage import atomic_path, cache_folder
 from sam3d.errors import Sam3dError
 from sam3d.merging.grid import Grid
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.plan import scan_grid
 from sam3d.progress import Progress, silent
 from sam3d.scans.model import Frame, Surface
-from sam3d.storage import atomic_path, cache_folder
 
 _TRUNCATION_VOXELS = 4.0
 _BLOCK_VOXELS = 8

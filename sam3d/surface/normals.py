@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sam3d.arrays import Array, Indices, Normals, Points
-from sam3d.parallel import kernel
+from sam3d.common.arrays import Array, Indices, Normals, Points
+from sam3d.common.parallel import kernel
 
 NEIGHBOURS = 10
 _CHUNK = 100_000

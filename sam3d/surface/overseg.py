@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sam3d.arrays import Array, Indices, Labels, Normals, Points
-from sam3d.parallel import kernel
+from sam3d.common.arrays import Array, Indices, Labels, Normals, Points
+from sam3d.common.parallel import kernel
 from sam3d.scans.model import Surface
 from sam3d.surface.normals import cloud_normals, mesh_normals, nearest_neighbours
 

@@ -4,14 +4,14 @@ from collections.abc import Collection
 
 import numpy as np
 
-from sam3d.arrays import Array, Labels
+from sam3d.common.arrays import Array, Labels
+from sam3d.common.memo import Memo, lazy
 from sam3d.errors import Sam3dError
-from sam3d.memo import Memo, lazy
 from sam3d.params import SCANNET_SEGMENTS
 from sam3d.progress import Progress
-from sam3d.scans.annotations import Truth, read_segments, read_truth
 from sam3d.scans.model import Scan, Surface
 from sam3d.scans.surface import read_surface
+from sam3d.scans.truth.annotations import Truth, read_segments, read_truth
 from sam3d.scans.up import estimate_up
 from sam3d.surface.fusion import fused_surface
 from sam3d.surface.overseg import SurfaceGraph, over_segment, surface_graph

@@ -18,14 +18,21 @@ from sam3d.cli.options import (
     with_settings,
 )
 from sam3d.errors import Sam3dError
-from sam3d_viewer.state.recipe import PANELS, PRINT_WIDTHS_MM, VIEWS, Recipe, Row, check_format
-from sam3d_viewer.state.saved import Saved, SavedView, changed_masks_notice
+from sam3d_viewer.state.project.recipe import (
+    PANELS,
+    PRINT_WIDTHS_MM,
+    VIEWS,
+    FigureRow,
+    Recipe,
+    check_format,
+)
+from sam3d_viewer.state.project.saved import Saved, SavedView, changed_masks_notice
 from sam3d_viewer.state.selection import Handle
-from sam3d_viewer.viewport.client import RendererClient
+from sam3d_viewer.viewport.process.client import RendererClient
 
 if TYPE_CHECKING:
     from sam3d.progress import Progress
-    from sam3d_viewer.figures.table import Table
+    from sam3d_viewer.figures.table import FigureTable
 
 app = new_app("Make a figure with no display.")
 
@@ -118,7 +125,7 @@ def figure(
         from sam3d.cli.terminal import Terminal
         from sam3d.effects import warnings_about
         from sam3d.project import masks_fingerprint
-        from sam3d_viewer.figures.artist import Artist
+        from sam3d_viewer.figures.figure_renderer import FigureRenderer
         from sam3d_viewer.figures.saving import save_figure
         from sam3d_viewer.figures.scenes import load
         from sam3d_viewer.figures.usage import figure_usage
@@ -139,7 +146,7 @@ def figure(
             if cut is not None:
                 style = replace(snapshot.display.style, cut=cut)
                 snapshot = replace(snapshot, display=snapshot.display.changed(style=style))
-            artist = Artist(client)
+            artist = FigureRenderer(client)
             if captions:
                 _check_captions(captions, artist.table(snapshot, chosen, terminal))
             if warning := save_figure(out, artist, snapshot, chosen, terminal):
@@ -187,12 +194,12 @@ def _panels(text: str) -> tuple[str, ...]:
 
 def _rows(
     recipe: Recipe, view: SavedView, cameras: list[str], scenes: list[Path], inset: str | None
-) -> tuple[Row, ...]:
+) -> tuple[FigureRow, ...]:
     known = dict.fromkeys(VIEWS) | view.cameras
-    rows = [Row(view=name, viewpoint=_named("--camera", name, known)) for name in cameras]
+    rows = [FigureRow(view=name, viewpoint=_named("--camera", name, known)) for name in cameras]
     rows = [
         *(rows or recipe.rows),
-        *(Row.of_scene(p, Saved.read(p).view.viewpoint) for p in scenes),
+        *(FigureRow.of_scene(p, Saved.read(p).view.viewpoint) for p in scenes),
     ]
     if len(rows) > 1 and (scenes or cameras) and recipe.template != "comparison":
         raise Sam3dError("Only a comparison has several rows. Give one --camera and no --scene.")
@@ -211,6 +218,6 @@ def _caption(text: str) -> tuple[str, str]:
     return key, words
 
 
-def _check_captions(captions: dict[str, str], table: "Table") -> None:
+def _check_captions(captions: dict[str, str], table: "FigureTable") -> None:
     for key in captions:
         _named("The key of a --caption", key, table.captions)

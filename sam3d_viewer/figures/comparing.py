@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sam3d.arrays import Labels
+from sam3d.common.arrays import Labels
+from sam3d.common.swatches import distinct_table, paint
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
-from sam3d.scans.annotations import read_labels
+from sam3d.scans.truth.annotations import read_labels
 from sam3d.scoring.sizes import count_instances, small_ids
-from sam3d.swatches import distinct_table, paint
 from sam3d_viewer.figures.scenes import varied
-from sam3d_viewer.figures.shots import Framer, Shot
-from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted, wrapped
-from sam3d_viewer.state.coloring import Painted, scene_colors, shown_flags
-from sam3d_viewer.state.recipe import PANELS, Recipe, default_panels
+from sam3d_viewer.figures.shots import Framer, PanelCamera
+from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted, wrapped
+from sam3d_viewer.state.panes.coloring import Painted, scene_colors, shown_flags
+from sam3d_viewer.state.project.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Layer, Pane
 
@@ -27,7 +27,7 @@ _MOST_IN_A_LINE = 6
 
 def comparison(
     scenes: Sequence[Snapshot], recipe: Recipe, framer: Framer, progress: Progress
-) -> Table:
+) -> FigureTable:
     """`scenes` has one a row, and the figure's own last."""
     own = scenes[-1]
     names = recipe.panels or default_panels(own.result)
@@ -45,10 +45,10 @@ def comparison(
         scan = row.scene or scene.workspace.scan.path
         label = Caption(f"row-{index + 1}", scan.name.split(".")[0] * (len(painted) > 1))
         bands += wrapped(cells, columns, label)
-    return Table(bands)
+    return FigureTable(bands)
 
 
-def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
+def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> FigureTable:
     for delta in recipe.deltas:  # A bad value is refused before any work.
         for size in recipe.voxel_sizes:
             snapshot.result.params.changed(delta=delta, voxel_size=size)
@@ -66,7 +66,7 @@ def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress)
             cells.append(Cell((pane, shot), caption, note, row=0))
         label = Caption(f"voxel-{size:g}", f"{size * 100:g} cm voxels")
         bands.append(Band(cells, len(cells), label))
-    return Table(bands)
+    return FigureTable(bands)
 
 
 def scene_pane(snapshot: Snapshot, painted: Painted) -> Pane:
@@ -76,7 +76,7 @@ def scene_pane(snapshot: Snapshot, painted: Painted) -> Pane:
     return Pane((Layer(geometry, *painted, shown_flags(snapshot, result.labels)),))
 
 
-def scene_shot(snapshot: Snapshot, recipe: Recipe, framer: Framer, row: int = 0) -> Shot:
+def scene_shot(snapshot: Snapshot, recipe: Recipe, framer: Framer, row: int = 0) -> PanelCamera:
     pane = scene_pane(snapshot, scene_colors(snapshot, "rgb"))
     return framer.shot(recipe.rows[row], snapshot.display, snapshot.result.points, [pane])
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Flags
+from sam3d.common.arrays import UNLABELLED, Array, Flags
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 from sam3d_viewer.figures.comparing import scene_pane
 from sam3d_viewer.figures.merging import looking_as
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.shots import Crop, Framer, Shot, facing_corner
-from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted
-from sam3d_viewer.state.coloring import Painted, scene_colors
-from sam3d_viewer.state.recipe import Recipe
+from sam3d_viewer.figures.shots import Crop, Framer, PanelCamera, facing_corner
+from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted
+from sam3d_viewer.state.panes.coloring import Painted, scene_colors
+from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Layer, Pane
@@ -36,7 +36,7 @@ _CANDIDATES = 60
 _OBJECT_REACH_M = 1.0
 
 
-def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
+def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> FigureTable:
     result, masks = snapshot.result, snapshot.result.masks
     label = snapshot.label_of(recipe.instance) if recipe.instance else _an_object(snapshot)
     inside = result.labels == label
@@ -71,12 +71,12 @@ def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progr
         name = masks.frames[frame].name
         photo = _photo(snapshot, frame, members, label)
         below.append(Cell(photo, Caption(f"frame-{name}", f"Frame {name}")))
-    return Table([Band(above, len(above)), *[Band(below, count)] * bool(below)])
+    return FigureTable([Band(above, len(above)), *[Band(below, count)] * bool(below)])
 
 
 def _close_up(
-    snapshot: Snapshot, whole: Layer, inside: Flags, direction: Camera, wide: Shot
-) -> tuple[Flags, Shot]:
+    snapshot: Snapshot, whole: Layer, inside: Flags, direction: Camera, wide: PanelCamera
+) -> tuple[Flags, PanelCamera]:
     """The instance from the side that a frame saw best, and the vertices that do not block it."""
     points, up = snapshot.result.points, wide.style.up
     own = core(sample(points[inside]), _STRAY)
@@ -88,7 +88,7 @@ def _close_up(
     near |= points @ up < (own @ up).min() + _FLOOR_M
     if whole.visible is not None:
         near &= whole.visible
-    return near | inside, Shot(camera, Crop(0, 0, _CLOSE_ASPECT, 1), wide.style)
+    return near | inside, PanelCamera(camera, Crop(0, 0, _CLOSE_ASPECT, 1), wide.style)
 
 
 def _an_object(snapshot: Snapshot) -> int:

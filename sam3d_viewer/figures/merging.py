@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from sam3d.arrays import Colors
+from sam3d.common.arrays import Colors
+from sam3d.common.swatches import paint
 from sam3d.errors import Sam3dError
 from sam3d.merging.tree import MergeTree, Node
 from sam3d.progress import Progress
 from sam3d.scans import Frame
 from sam3d.scoring.sizes import count_instances
-from sam3d.swatches import paint
 from sam3d_viewer.figures.comparing import scene_pane, scene_shot
 from sam3d_viewer.figures.photos import Photo
 from sam3d_viewer.figures.shots import Framer
-from sam3d_viewer.figures.table import Band, Caption, Cell, Table, counted, wrapped
-from sam3d_viewer.state.coloring import nodes_layer, scene_colors
-from sam3d_viewer.state.merge_views import step_layers
-from sam3d_viewer.state.recipe import Recipe
+from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted, wrapped
+from sam3d_viewer.state.panes.coloring import nodes_layer, scene_colors
+from sam3d_viewer.state.panes.merge_views import step_layers
+from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.selection import Selection, Step
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera
@@ -27,7 +27,7 @@ _STEPS: dict[Step, str] = {"apart": "Before", "pass-1": "After pass 1", "pass-2"
 _MOST_IN_A_LINE = 4
 
 
-def levels(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
+def levels(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> FigureTable:
     """The node that holds one frame, growing against the faint scene."""
     tree, shot = snapshot.result.tree, scene_shot(snapshot, recipe, framer)
     frame = tree.node(*recipe.node).frames[0] if recipe.node else _facing_frame(tree, shot.camera)
@@ -43,10 +43,10 @@ def levels(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progres
         pane = Pane((layer, faint))
         cells.append(Cell((pane, shot), Caption(f"level-{level}", f"Level {level}"), note, row=0))
     lines = -(-len(cells) // _MOST_IN_A_LINE)
-    return Table(wrapped(cells, recipe.columns or -(-len(cells) // lines)))
+    return FigureTable(wrapped(cells, recipe.columns or -(-len(cells) // lines)))
 
 
-def merge(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> Table:
+def merge(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> FigureTable:
     """A band for each side: a frame with its masks, then the cloud at each step."""
     node = _chosen_merge(snapshot.result.tree, recipe)
     there = replace(snapshot, selection=Selection(node.level, node.frames[0]))
@@ -63,10 +63,12 @@ def merge(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress
     bands = []
     for side, child in enumerate(node.children):
         frame = child.frames[len(child.frames) // 2]
-        table = snapshot.outcome.palette.table(child.owners, child.place.masks.start)
-        owners = np.full(len(masks) + 1, -1, np.int32)
-        owners[child.place.masks.start : child.place.masks.stop] = child.owners
-        photo = Photo(masks.frames[frame].read_color(), owners[masks.color_image(frame)], table)
+        table = snapshot.outcome.palette.table(child.mask_to_label, child.place.masks.start)
+        mask_to_label = np.full(len(masks) + 1, -1, np.int32)
+        mask_to_label[child.place.masks.start : child.place.masks.stop] = child.mask_to_label
+        photo = Photo(
+            masks.frames[frame].read_color(), mask_to_label[masks.color_image(frame)], table
+        )
         cells = [Cell(photo, Caption("masks", "2D masks") if side else None)]
         for step, layers in steps.items():
             caption = Caption(step, _STEPS[step]) if side else None
@@ -75,7 +77,7 @@ def merge(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress
         label = "F" + snapshot.result.tree.span(child, "–")[1:]
         bands.append(Band(cells, len(cells) + 1, Caption(("left", "right")[side], label)))
     note = counted(count_instances(node.labels), "mask")
-    return Table(bands, Cell((pooled, shot), Caption("pooled", "Merged"), note, row=0))
+    return FigureTable(bands, Cell((pooled, shot), Caption("pooled", "Merged"), note, row=0))
 
 
 def looking_as(frame: Frame) -> Camera:
@@ -89,7 +91,7 @@ def _lasting_table(there: Snapshot, top: Snapshot) -> Colors:
     labels, table = there.nodes[0].labels, there.table.copy()
     ids, sizes = np.unique(labels[labels >= 0], return_counts=True)
     ids = ids[np.argsort(-sizes, kind="stable")]
-    finals, largest = np.unique(top.owners[ids], return_index=True)
+    finals, largest = np.unique(top.mask_to_label[ids], return_index=True)
     table[ids[largest]] = top.table[finals]
     return table
 

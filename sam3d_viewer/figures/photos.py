@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Array, Colors, Labels
+from sam3d.common.arrays import UNLABELLED, Array, Colors, Labels
 
 _LARGEST_DRAWN_PX = 1800
 _OUTLINE_HEIGHTS = 1 / 220

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from sam3d.arrays import Array
-from sam3d_viewer.figures.lettering import are_truetype
+from sam3d.common.arrays import Array
+from sam3d_viewer.figures.fonts import are_truetype
 from sam3d_viewer.figures.sheet import Sheet
 
 _FRAME_COLOR = "#e0203c"

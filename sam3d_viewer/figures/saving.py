@@ -6,24 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
+from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
 from sam3d.progress import Progress, silent
 from sam3d.project import open_project
 from sam3d.scans import open_scan
-from sam3d.storage import atomic_path
-from sam3d_viewer.figures.artist import Artist
+from sam3d_viewer.figures.figure_renderer import FigureRenderer
 from sam3d_viewer.figures.printing import write_sheet
 from sam3d_viewer.figures.sheet import Box, Sheet
 from sam3d_viewer.figures.video import write_video
-from sam3d_viewer.state.offload import offload
-from sam3d_viewer.state.recipe import PANELS, Recipe, check_format
+from sam3d_viewer.state.background.subprocess_jobs import offload
+from sam3d_viewer.state.project.recipe import PANELS, Recipe, check_format
 from sam3d_viewer.state.snapshot import Snapshot
 
 
 def save_figure(
     path: Path,
-    artist: Artist,
+    artist: FigureRenderer,
     snapshot: Snapshot,
     recipe: Recipe,
     progress: Progress = silent,

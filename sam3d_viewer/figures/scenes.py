@@ -11,10 +11,10 @@ from sam3d.explain import Explainer
 from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scans.check import require_sound
-from sam3d_viewer.state.saved import Saved
+from sam3d_viewer.state.project.saved import Saved
 from sam3d_viewer.state.selection import Display, Selection
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import Outcome, Workspace
+from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 
 
 def load(saved: Saved, progress: Progress, in_window: bool = False) -> Snapshot:
@@ -30,7 +30,7 @@ def load(saved: Saved, progress: Progress, in_window: bool = False) -> Snapshot:
     if not in_window:
         workspace.pipeline.masks(project.params, progress)
     outcome = workspace.compute(project.params, project.pins, display.swatches, progress)
-    if not isinstance(outcome, Outcome):
+    if not isinstance(outcome, ExplainedResult):
         raise Sam3dError(f"{project.scan} has no masks yet. Open it and compute them first.")
     return Snapshot(workspace, outcome, Selection(), display)
 

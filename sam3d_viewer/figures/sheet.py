@@ -6,12 +6,12 @@ Places are worked out in points on paper and only then scaled, so every size has
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
-from sam3d_viewer.figures.lettering import Lettering, printable
+from sam3d_viewer.figures.fonts import Fonts, printable
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.table import Band, Caption, Cell, Table
-from sam3d_viewer.state.recipe import MM_AN_INCH, Recipe
+from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable
+from sam3d_viewer.state.project.recipe import MM_AN_INCH, Recipe
 from sam3d_viewer.viewport.content import Rgb
 
 _PAPERS: dict[str, Rgb | None] = {"white": (255, 255, 255), "dark": (22, 24, 29)}
@@ -59,7 +59,7 @@ class Sheet:
         return self.lacking and f"No installed font has {self.lacking}. Install one that does."
 
 
-def lay_out(table: Table, recipe: Recipe, width: int) -> tuple[Sheet, list[tuple[Cell, Box]]]:
+def lay_out(table: FigureTable, recipe: Recipe, width: int) -> tuple[Sheet, list[tuple[Cell, Box]]]:
     """A sheet that has its words, and the place for each cell's picture."""
     layout = _Layout(table, recipe, width)
     sheet = layout.sheet
@@ -72,11 +72,11 @@ def lay_out(table: Table, recipe: Recipe, width: int) -> tuple[Sheet, list[tuple
 
 
 class _Layout:
-    def __init__(self, table: Table, recipe: Recipe, width: int) -> None:
+    def __init__(self, table: FigureTable, recipe: Recipe, width: int) -> None:
         self._recipe, self._size = recipe, recipe.font_size
         self._texts = {k: printable(t) for k, t in (table.captions | dict(recipe.captions)).items()}
         words = [*map(self._texts.__getitem__, table.captions), *(c.note for c in table.cells)]
-        self._lettering = lettering = Lettering(recipe.font, words)
+        self._lettering = lettering = Fonts(recipe.font, words)
         self._ink, self._pale_ink = _INKS[recipe.background == "dark"]
         self._width = recipe.print_width / MM_AN_INCH * 72
         self._scale, self._gap = width / self._width, self._width * _GAP_SHARE

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from sam3d.arrays import Array, Flags, Points
+from sam3d.common.arrays import Array, Flags, Points
 from sam3d.errors import Sam3dError
-from sam3d_viewer.state.recipe import VIEWS, Recipe, Row
+from sam3d_viewer.state.project.recipe import VIEWS, FigureRow, Recipe
 from sam3d_viewer.state.selection import Display
 from sam3d_viewer.viewport.camera import Camera, Vector
-from sam3d_viewer.viewport.client import RendererClient
 from sam3d_viewer.viewport.content import Geometry, Pane
+from sam3d_viewer.viewport.process.client import RendererClient
 from sam3d_viewer.viewport.style import Style
 
 _ASPECT = 4 / 3
@@ -54,7 +54,7 @@ class Crop(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shot:
+class PanelCamera:
     camera: Camera
     crop: Crop
     style: Style
@@ -63,7 +63,7 @@ class Shot:
         return replace(self, camera=self.camera.orbit(yaw_deg, 0, self.style.up))
 
 
-def take(client: RendererClient, pane: Pane, shot: Shot, width: int, height: int) -> Array:
+def take(client: RendererClient, pane: Pane, shot: PanelCamera, width: int, height: int) -> Array:
     """HWC uint8 RGBA on a transparent background, with four samples a pixel at least."""
     factor = min(math.ceil(_FINE_LINES_PX / height), 3)
     picture = _render(client, pane, shot, width * factor, height * factor, 1 if factor > 1 else 2)
@@ -82,12 +82,12 @@ class Framer:
 
     def shot(
         self,
-        row: Row,
+        row: FigureRow,
         display: Display,
         points: Points,
         panes: Sequence[Pane],
         camera: Camera | None = None,
-    ) -> Shot:
+    ) -> PanelCamera:
         """The row's own camera, or else a view of `points`; `camera` gives its direction."""
         recipe = self._recipe
         style = replace(display.style, mesh=not recipe.points, background=None)
@@ -99,10 +99,12 @@ class Framer:
             camera = self._placed(row.view, points, style.up, camera)
             slack = _SLACK if recipe.trim else 1
             crop = Crop(0, 0, _ASPECT * slack, slack)
-        shot = Shot(camera, crop, style)
+        shot = PanelCamera(camera, crop, style)
         return self.trimmed(shot, panes) if recipe.trim else shot
 
-    def trimmed(self, shot: Shot, panes: Sequence[Pane], yaws_deg: Sequence[float] = (0,)) -> Shot:
+    def trimmed(
+        self, shot: PanelCamera, panes: Sequence[Pane], yaws_deg: Sequence[float] = (0,)
+    ) -> PanelCamera:
         """Cropped to what any of `panes` covers from any of the angles, loose specks aside."""
         crop = shot.crop
         size = round(_PROBE_PX * crop.aspect**0.5), round(_PROBE_PX / crop.aspect**0.5)
@@ -141,7 +143,7 @@ def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) ->
 
 
 def _render(
-    client: RendererClient, pane: Pane, shot: Shot, width: int, height: int, supersample: int
+    client: RendererClient, pane: Pane, shot: PanelCamera, width: int, height: int, supersample: int
 ) -> Array:
     crop = shot.crop.widened(width / height)
     slope = math.tan(math.radians(shot.camera.fov_deg) / 2) * crop.height

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.shots import Shot
+from sam3d_viewer.figures.shots import PanelCamera
 from sam3d_viewer.viewport.content import Pane
 
 
@@ -17,7 +17,7 @@ class Caption(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    content: Photo | tuple[Pane, Shot] | None
+    content: Photo | tuple[Pane, PanelCamera] | None
     """None keeps a place empty."""
     caption: Caption | None = None
     note: str = ""
@@ -33,7 +33,7 @@ class Band:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FigureTable:
     bands: Sequence[Band]
     beside: Cell | None = None
     """In the last column, halfway down."""

@@ -1,9 +1,9 @@
 """Which settings have an effect on a figure."""
 
+from sam3d.common.settings import Context
 from sam3d.effects import Usage
-from sam3d.settings import Context
 from sam3d_viewer.figures.comparing import STAGES
-from sam3d_viewer.state.recipe import Recipe, default_panels
+from sam3d_viewer.state.project.recipe import Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 
 

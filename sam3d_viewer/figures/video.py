@@ -8,13 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.progress import Progress
-from sam3d_viewer.figures.artist import Artist
+from sam3d_viewer.figures.figure_renderer import FigureRenderer
 from sam3d_viewer.figures.printing import pixels
-from sam3d_viewer.figures.shots import Crop, Framer, Shot
-from sam3d_viewer.figures.table import Band, Cell, Table
-from sam3d_viewer.state.recipe import Recipe
+from sam3d_viewer.figures.shots import Crop, Framer, PanelCamera
+from sam3d_viewer.figures.table import Band, Cell, FigureTable
+from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import as_vector
 from sam3d_viewer.viewport.content import Pane
@@ -30,7 +30,7 @@ _GROWTH_PT_A_MM = 0.085
 
 
 def write_video(
-    path: Path, artist: Artist, snapshot: Snapshot, recipe: Recipe, progress: Progress
+    path: Path, artist: FigureRenderer, snapshot: Snapshot, recipe: Recipe, progress: Progress
 ) -> None:
     import av
 
@@ -54,7 +54,7 @@ def write_video(
 
 
 def _growth(
-    artist: Artist, snapshot: Snapshot, recipe: Recipe, count: int, progress: Progress
+    artist: FigureRenderer, snapshot: Snapshot, recipe: Recipe, count: int, progress: Progress
 ) -> Iterator[Array]:
     """Each level holds still, and then fades into the next."""
     font_size = max(recipe.font_size, recipe.print_width * _GROWTH_PT_A_MM)
@@ -66,7 +66,7 @@ def _growth(
         assert isinstance(cell.content, tuple)
         pane, shot = cell.content
         wide = replace(shot, crop=shot.crop.widened(_GROWTH_ASPECT))
-        table = Table([Band([replace(cell, content=(pane, wide))], 1)])
+        table = FigureTable([Band([replace(cell, content=(pane, wide))], 1)])
         stills.append(pixels(artist.sheet(table, recipe, recipe.video_width_px)))
     height = max(map(len, stills))
     stills = [np.pad(s, ((0, height - len(s)), (0, 0), (0, 0)), "edge") for s in stills]
@@ -78,12 +78,12 @@ def _growth(
 
 
 def _turntable(
-    artist: Artist, snapshot: Snapshot, recipe: Recipe, count: int, progress: Progress
+    artist: FigureRenderer, snapshot: Snapshot, recipe: Recipe, count: int, progress: Progress
 ) -> Iterator[Array]:
     """One whole turn, so that the video loops. An inset would lose its subject, and is left out."""
     recipe = recipe.changed(rows=tuple(row.changed(inset=None) for row in recipe.rows))
     table, framer = artist.table(snapshot, recipe, progress), Framer(artist.client, recipe)
-    turning: dict[Shot, Shot] = {}
+    turning: dict[PanelCamera, PanelCamera] = {}
     for cell in reversed(list(table.cells)):  # The last pane of a shot shows the most.
         if isinstance(cell.content, tuple) and cell.content[1] not in turning:
             progress("Framing the turn", 0, 0)
@@ -97,11 +97,11 @@ def _turntable(
 
     for yaw in np.arange(count) * 360 / count:
         bands = [replace(b, cells=[turned(cell, yaw) for cell in b.cells]) for b in table.bands]
-        moment = Table(bands, table.beside and turned(table.beside, yaw))
+        moment = FigureTable(bands, table.beside and turned(table.beside, yaw))
         yield pixels(artist.sheet(moment, recipe, recipe.video_width_px))
 
 
-def _turning_shot(framer: Framer, pane: Pane, shot: Shot, is_own: bool) -> Shot:
+def _turning_shot(framer: Framer, pane: Pane, shot: PanelCamera, is_own: bool) -> PanelCamera:
     """One crop for every angle. A user's camera turns about its pivot, others about the middle."""
     points, camera = bulk(shown_points([pane])), shot.camera
     if not is_own and len(points):

@@ -27,7 +27,7 @@ class ResultPanel(QWidget, Generic[T]):
     def __init__(self, document: Document, hint: str) -> None:
         super().__init__()
         self.document = document
-        self._lane = document.lanes.new(quiet=True)
+        self._worker = document.workers.new(quiet=True)
         self._key: Hashable = None
         self._in_sight = True
         self._presented: Snapshot | None = None
@@ -43,7 +43,7 @@ class ResultPanel(QWidget, Generic[T]):
 
     @property
     def is_current(self) -> bool:
-        return not self._timer.isActive() and not self._lane.is_busy
+        return not self._timer.isActive() and not self._worker.is_busy
 
     @property
     def live(self) -> Snapshot | None:
@@ -83,7 +83,7 @@ class ResultPanel(QWidget, Generic[T]):
         self.refresh()
 
     def _blank(self) -> None:
-        self._lane.drop()
+        self._worker.drop()
         self._key = self._presented = None
         self._pages.setCurrentIndex(0)
 
@@ -94,7 +94,7 @@ class ResultPanel(QWidget, Generic[T]):
         key = (snapshot.outcome, self.key(snapshot))
         if key != self._key:
             self._key = key
-            self._lane.submit(
+            self._worker.submit(
                 lambda progress: self.gather(snapshot, progress),
                 lambda content: self._present(snapshot, content),
             )

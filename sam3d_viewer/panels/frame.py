@@ -8,22 +8,23 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QComboBox
 
-from sam3d.arrays import UNLABELLED, Colors, Labels
+from sam3d.common.arrays import UNLABELLED, Colors, Labels
+from sam3d.common.swatches import SWATCHES, paint
 from sam3d.explain.why import supplies
-from sam3d.masks.numbering import resized_labels
+from sam3d.masks.mask_set import resized_labels
 from sam3d.merging.decisions import Outcome
 from sam3d.pins import Anchor, Pin, PinKind
 from sam3d.progress import Progress
-from sam3d.swatches import SWATCHES, paint
 from sam3d_viewer.panels.base import ResultPanel
-from sam3d_viewer.state import frame_pictures, navigation
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.merge_views import SOURCE, TARGET
+from sam3d_viewer.state.panes import frame_pictures
+from sam3d_viewer.state.panes.merge_views import SOURCE, TARGET
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.widgets.basics import button, column, row, slider, tool_button
-from sam3d_viewer.widgets.picture import Picture, to_image
+from sam3d_viewer.widgets.picture import PictureView, to_image
 
 _MODES = ("Masks", "Colour", "Depth")
 
@@ -50,7 +51,7 @@ class FramePanel(ResultPanel[list[_Shown]]):
         self.look = tool_button(
             "camera-outline", "Look through this frame's camera (L)", self._look
         )
-        self.pictures = Picture(), Picture()
+        self.pictures = PictureView(), PictureView()
         self.pictures[0].clicked.connect(lambda x, y: self._on_clicked(0, x, y))
         self.pictures[1].clicked.connect(lambda x, y: self._on_clicked(1, x, y))
         self.pins = {
@@ -86,14 +87,14 @@ class FramePanel(ResultPanel[list[_Shown]]):
                 picture = frame_pictures.in_mode(frame, mode, labels, table)
                 return [_Shown(index, to_image(picture), f"Frame {frame.name}")]
 
-            self._lane.submit(draw, self._show)
+            self._worker.submit(draw, self._show)
 
     def key(self, snapshot: Snapshot) -> Hashable:
         return snapshot.selection, snapshot.display.recolored, self._mode
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> list[_Shown]:
         masks, mode, shown = snapshot.result.masks, self._mode, []
-        table: Colors = paint(snapshot.table, snapshot.owners[: len(masks)])
+        table: Colors = paint(snapshot.table, snapshot.mask_to_label[: len(masks)])
         pair = [mask for mask in _decided_masks(snapshot) if 0 <= mask < len(masks)]
         for mask, color in zip(pair, (SOURCE, TARGET), strict=False):
             index = masks.frame_of(mask)
@@ -173,7 +174,7 @@ def _whole_frame(snapshot: Snapshot, mode: str, table: Colors) -> _Shown:
     caption = f"Frame {frame.name}: {masks.starts[index + 1] - masks.starts[index]} masks"
     mask = masks.find(handle.mask) if handle else UNLABELLED
     if snapshot.label != UNLABELLED:
-        inside = (ids >= 0) & (snapshot.owners[ids] == snapshot.label)
+        inside = (ids >= 0) & (snapshot.mask_to_label[ids] == snapshot.label)
         picture = frame_pictures.outlined(picture, inside, SOURCE, fill=0)
     if mask != UNLABELLED and masks.frame_of(mask) == index:
         return _Shown(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QScrollArea, QWidget
 
+from sam3d.common.settings import declared
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
@@ -14,13 +15,12 @@ from sam3d.progress import Progress
 from sam3d.scans import ScanOptions, find_parts, is_scan, open_scan
 from sam3d.scans.check import ScanCheck, check_scan
 from sam3d.scans.up import estimate_up
-from sam3d.settings import declared
-from sam3d_viewer.state.lanes import Lanes
+from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.workspace import rgb_cloud
 from sam3d_viewer.viewport.camera import Vector, as_vector
-from sam3d_viewer.viewport.canvas import Canvas
 from sam3d_viewer.viewport.content import Layer, Pane
 from sam3d_viewer.viewport.style import Style
+from sam3d_viewer.viewport.widget.canvas import Canvas
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row
 from sam3d_viewer.widgets.form import SettingsForm
 from sam3d_viewer.widgets.misfit import MisfitView
@@ -47,8 +47,8 @@ class ImportDialog(QDialog):
         self.options = options.changed(
             **{k: v for k, v in guessed.items() if not getattr(options, k)}
         )
-        self.lanes = Lanes(self)
-        self._lane = self.lanes.new()
+        self.workers = Workers(self)
+        self._worker = self.workers.new()
         self._path, self._style = path, Style(background=style.background)
         self._better: dict[str, object] = {}
         settings = sorted(declared(ScanOptions), key=lambda setting: setting.name not in _FIRST)
@@ -79,7 +79,7 @@ class ImportDialog(QDialog):
         self._change({})
 
     def done(self, result: int) -> None:
-        self.lanes.close()
+        self.workers.close()
         self.canvas.shutdown()
         super().done(result)
 
@@ -96,7 +96,7 @@ class ImportDialog(QDialog):
         self.form.disable(Usage(options, Params()).without_effect())
         self.message.setText("Reading the frames…")
         self.apply.hide()
-        self._lane.submit(
+        self._worker.submit(
             lambda progress: _try(self._path, options, progress), self._on_tried, self._on_stopped
         )
 
@@ -112,7 +112,7 @@ class ImportDialog(QDialog):
             self.canvas.fit(normals=layer.geometry.normals)
 
     def _on_stopped(self, reason: Exception) -> None:
-        self._lane.drop()
+        self._worker.drop()
         self.message.setText(str(reason))
         self.confirm.setEnabled(False)
         self.misfit.hide()

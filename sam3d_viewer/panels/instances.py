@@ -15,14 +15,14 @@ from PySide6.QtWidgets import (
     QTabWidget,
 )
 
-from sam3d.arrays import UNLABELLED, Array, Flags
+from sam3d.common.arrays import UNLABELLED, Array, Flags
 from sam3d.explain.explainer import Instance
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
-from sam3d_viewer.panels.joins import join_columns
+from sam3d_viewer.panels.debugging.joins import join_columns
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.frame_pictures import crop
+from sam3d_viewer.state.panes.frame_pictures import crop
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.basics import boxed, column, label, row, slider, tool_button, tooltip
@@ -50,8 +50,8 @@ class InstancesPanel(ResultPanel[_Content]):
         self._filled: Hashable = None
         self._cropped: Hashable = None
         self._show_small = False
-        self._choosing = document.lanes.new(quiet=True)
-        self._cropping = document.lanes.new(quiet=True)
+        self._choosing = document.workers.new(quiet=True)
+        self._cropping = document.workers.new(quiet=True)
         self.count = label(role="heading", wrap=False)
         self.small = QCheckBox("Small segments")
         self.small.setToolTip(
@@ -192,7 +192,7 @@ def _list_instances(snapshot: Snapshot, show_small: bool) -> _Content:
     result, site, masks = snapshot.result, snapshot.site, snapshot.result.masks
     sizes = np.bincount(snapshot.explainer.labels(site) + 1)[1:]
     labels = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    members = np.bincount(snapshot.owners[: len(masks)] + 1, minlength=len(sizes) + 1)[1:]
+    members = np.bincount(snapshot.mask_to_label[: len(masks)] + 1, minlength=len(sizes) + 1)[1:]
     is_geometry = labels >= len(masks)
     shown = show_small | ~is_geometry | (sizes[labels] >= _SMALL_VERTICES)
     columns = [

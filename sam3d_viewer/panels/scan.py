@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from sam3d.batch.preflight import notes_on
 from sam3d.errors import Sam3dError
-from sam3d.masks import hardware
+from sam3d.masks.devices import hardware
 from sam3d.masks.sam import SamMasks
 from sam3d.masks.weights import PUBLISHED
 from sam3d.scans import Scan, ScanOptions
@@ -34,7 +34,7 @@ class ScanPanel(QWidget):
         self.device.setToolTip(tooltip(ScanOptions.model_fields["device"].description or ""))
         self.device.activated.connect(lambda: self._reopen(device=self.device.currentData()))
         self._gpus: tuple[hardware.Gpu, ...] = ()
-        self._surveying = document.lanes.new(quiet=True)
+        self._surveying = document.workers.new(quiet=True)
         self.estimate = label()
         self.compute = button("Compute masks", self._on_compute)
         self.compute.setProperty("role", "primary")
@@ -57,7 +57,7 @@ class ScanPanel(QWidget):
         document.opened.connect(self._on_opened)
         document.checked.connect(self._on_checked)
         document.changed.connect(self._on_changed)
-        document.lanes.failed.connect(self._show_options)
+        document.workers.failed.connect(self._show_options)
         self._on_opened()
         self._on_changed()
 
@@ -146,7 +146,7 @@ class ScanPanel(QWidget):
 
     def _on_compute(self) -> None:
         if self._document.is_masking:
-            self._document.lanes.cancel()
+            self._document.workers.cancel()
         else:
             self._document.compute_masks()
 
@@ -170,7 +170,7 @@ class ScanPanel(QWidget):
         try:
             self._document.reopen(**options)
         except Sam3dError as error:
-            self._document.lanes.failed.emit(error)
+            self._document.workers.failed.emit(error)
 
 
 def _skipped(scan: Scan) -> list[str]:

@@ -8,7 +8,7 @@ import pyqtgraph
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QGraphicsRectItem
 
-from sam3d.arrays import NO_MATCH, Array
+from sam3d.common.arrays import NO_MATCH, Array
 from sam3d.explain.report import Junction
 from sam3d.merging.decisions import Outcome
 from sam3d.merging.tree import Site

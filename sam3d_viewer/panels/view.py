@@ -6,19 +6,19 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from sam3d.arrays import UNLABELLED, Points
-from sam3d.merging.plan import Place
+from sam3d.common.arrays import UNLABELLED, Points
+from sam3d.merging.plan import NodeGeometry
 from sam3d_viewer import heap
 from sam3d_viewer.state import navigation
-from sam3d_viewer.state.composition import Composition, compose, compose_preview
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.panes.composition import Composition, compose, compose_preview
 from sam3d_viewer.state.selection import Picked
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.camera import Camera, as_vector
-from sam3d_viewer.viewport.canvas import Canvas
 from sam3d_viewer.viewport.framing import core
-from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.viewport.process.launch import RendererProcess
+from sam3d_viewer.viewport.widget.canvas import Canvas
 from sam3d_viewer.widgets.basics import column
 from sam3d_viewer.widgets.legend import Legend
 
@@ -30,9 +30,9 @@ class ViewPanel(QWidget):
     def __init__(self, document: Document, renderer: RendererProcess | None = None) -> None:
         super().__init__()
         self._document = document
-        self._composing = document.lanes.new(quiet=True)
-        self._detailing = document.lanes.new(quiet=True)
-        self._picking = document.lanes.new(quiet=True)
+        self._composing = document.workers.new(quiet=True)
+        self._detailing = document.workers.new(quiet=True)
+        self._picking = document.workers.new(quiet=True)
         self._composition = Composition(())
         self._composed: Snapshot | None = None
         self._needs_fit = False
@@ -142,7 +142,7 @@ def _whole(snapshot: Snapshot) -> Composition:
     return composition
 
 
-def _places(snapshot: Snapshot) -> list[Place]:
+def _places(snapshot: Snapshot) -> list[NodeGeometry]:
     return [node.place for node in snapshot.nodes]
 
 

@@ -6,21 +6,21 @@ from typing import Literal
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Colors, Labels
+from sam3d.common.arrays import UNLABELLED, Colors, Labels
+from sam3d.common.memo import Memo, lazy
+from sam3d.common.settings import declared
+from sam3d.common.swatches import GREY, distinct_table, paint
 from sam3d.compare import Change, Difference, difference, resample
-from sam3d.memo import Memo, lazy
 from sam3d.params import Params
-from sam3d.scans.annotations import read_truth
+from sam3d.scans.truth.annotations import read_truth
 from sam3d.scoring.ap import Verdict
 from sam3d.scoring.sizes import small_ids
-from sam3d.settings import declared
 from sam3d.surface.scene import Scene
-from sam3d.swatches import GREY, distinct_table, paint
-from sam3d_viewer.state import coloring
-from sam3d_viewer.state.merge_views import Legend
+from sam3d_viewer.state.panes import coloring
+from sam3d_viewer.state.panes.merge_views import Legend
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot, nearest
-from sam3d_viewer.state.workspace import Outcome
+from sam3d_viewer.state.workspace import ExplainedResult
 from sam3d_viewer.viewport.content import Layer, Pane, Rgb
 
 Arrangement = Literal["sides", "difference", "all"]
@@ -46,10 +46,10 @@ class Labelling:
     name: str
     scene: Scene
     labels: Labels
-    outcome: Outcome | None = None
+    outcome: ExplainedResult | None = None
 
     @classmethod
-    def of(cls, outcome: Outcome, name: str) -> "Labelling":
+    def of(cls, outcome: ExplainedResult, name: str) -> "Labelling":
         return cls(name, outcome.result.scene, outcome.result.labels, outcome)
 
     @classmethod

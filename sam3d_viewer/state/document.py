@@ -16,14 +16,14 @@ from sam3d.pins import Pin
 from sam3d.progress import Progress, silent
 from sam3d.scans import ScanOptions
 from sam3d.scans.check import ScanCheck, require_sound
-from sam3d_viewer.state.apart import demo_apart
-from sam3d_viewer.state.edits import Edits, Inputs
-from sam3d_viewer.state.lanes import Lanes
-from sam3d_viewer.state.offload import offload
+from sam3d_viewer.state.background.open3d_jobs import demo_apart
+from sam3d_viewer.state.background.prefetch import warm_up
+from sam3d_viewer.state.background.subprocess_jobs import offload
+from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.selection import DecisionKey, Display, Handle, Selection
 from sam3d_viewer.state.snapshot import Rival, Snapshot
-from sam3d_viewer.state.warming import warm_up
-from sam3d_viewer.state.workspace import Outcome, Preview, Workspace
+from sam3d_viewer.state.undo import Inputs, UndoStack
+from sam3d_viewer.state.workspace import ExplainedResult, Preview, Workspace
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ class Document(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.lanes = Lanes(self)
-        self._opening, self._masking, self._computing = (self.lanes.new() for _ in range(3))
-        self._pinning = self.lanes.new()
-        self._warming = self.lanes.new(quiet=True)
-        self._checking = self.lanes.new(quiet=True)
+        self.workers = Workers(self)
+        self._opening, self._masking, self._computing = (self.workers.new() for _ in range(3))
+        self._pinning = self.workers.new()
+        self._warming = self.workers.new(quiet=True)
+        self._checking = self.workers.new(quiet=True)
         self.workspace: Workspace | None = None
         self.check: ScanCheck | None = None
-        self.shown: Outcome | Preview | None = None
+        self.shown: ExplainedResult | Preview | None = None
         self.snapshot: Snapshot | None = None
         """None until there is a result."""
         self.selection = Selection()
@@ -67,7 +67,7 @@ class Document(QObject):
         self.rival: Rival | None = None
         self.is_picking = False
         """Whether plain clicks in the 3D view set points A and B in turn."""
-        self.edits = Edits(Inputs())
+        self.edits = UndoStack(Inputs())
         self._shown_inputs = self.edits.current
 
     @property
@@ -106,7 +106,7 @@ class Document(QObject):
         """Whatever is open stays so unless, and until, the new scan is ready to be shown."""
         swatches = (request.display or self.display).swatches
 
-        def work(progress: Progress) -> tuple[Workspace, Outcome | Preview]:
+        def work(progress: Progress) -> tuple[Workspace, ExplainedResult | Preview]:
             path, options = request.path, request.options
             if path is None:
                 path, masks = demo_apart(progress)
@@ -121,7 +121,7 @@ class Document(QObject):
                 require_sound(workspace.scan)  # A misread scan would be the real cause.
                 raise
 
-        def done(answer: tuple[Workspace, Outcome | Preview]) -> None:
+        def done(answer: tuple[Workspace, ExplainedResult | Preview]) -> None:
             self._adopt(request, *answer)
             if then:
                 then()
@@ -236,7 +236,7 @@ class Document(QObject):
                 progress(task, done, total)
                 if task == COMPUTING and done > finished:
                     finished = done
-                    self.lanes.post(self._on_frame_masked)
+                    self.workers.post(self._on_frame_masked)
 
             offload(source.prepare, frames, thresholds, progress=watch)
 
@@ -244,9 +244,11 @@ class Document(QObject):
         self.changed.emit()
 
     def close(self) -> None:
-        self.lanes.close()
+        self.workers.close()
 
-    def _adopt(self, request: Opening, workspace: Workspace, shown: Outcome | Preview) -> None:
+    def _adopt(
+        self, request: Opening, workspace: Workspace, shown: ExplainedResult | Preview
+    ) -> None:
         for lane in (self._masking, self._computing, self._pinning, self._warming):
             lane.drop()
         style = replace(self.display.style, up=workspace.up, cut=None)
@@ -261,7 +263,7 @@ class Document(QObject):
         self.display = display.changed(style=replace(display.style, background=style.background))
         self.workspace, self.check, self.rival = workspace, None, None
         self.shown, self.snapshot, self.selection = None, None, Selection()
-        self.edits = Edits(request.inputs)
+        self.edits = UndoStack(request.inputs)
         self.opened.emit()
         self.edited.emit()
         self._on_computed(request.inputs, shown)
@@ -294,9 +296,13 @@ class Document(QObject):
             self._on_stopped,
         )
 
-    def _on_computed(self, inputs: Inputs, shown: Outcome | Preview) -> None:
+    def _on_computed(self, inputs: Inputs, shown: ExplainedResult | Preview) -> None:
         self.shown, self._shown_inputs = shown, inputs
-        if isinstance(shown, Outcome) and self.snapshot and self.snapshot.outcome is not shown:
+        if (
+            isinstance(shown, ExplainedResult)
+            and self.snapshot
+            and self.snapshot.outcome is not shown
+        ):
             self.selection = replace(self.selection, refinement_row=None)
             if self.snapshot.result.masks.thresholds != shown.result.masks.thresholds:
                 self.selection = replace(self.selection, decision=None, outlined=())
@@ -325,7 +331,7 @@ class Document(QObject):
 
     def _publish(self) -> None:
         self.snapshot = None
-        if self.workspace and isinstance(self.shown, Outcome):
+        if self.workspace and isinstance(self.shown, ExplainedResult):
             parts = self.workspace, self.shown, self.selection, self.display, self.rival
             self.snapshot = Snapshot(*parts)
         self.changed.emit()

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from sam3d.common.settings import Settings
 from sam3d.merging.tree import Site
-from sam3d.settings import Settings
 from sam3d_viewer.viewport.camera import Vector
 from sam3d_viewer.viewport.content import Rgb
 from sam3d_viewer.viewport.style import Style

@@ -5,14 +5,14 @@ from typing import Protocol
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Colors, Labels, Points
+from sam3d.common.arrays import UNLABELLED, Colors, Labels, Points
+from sam3d.common.memo import lazy
 from sam3d.explain import Explainer
 from sam3d.explain.report import Decision, MergeReport
-from sam3d.memo import lazy
 from sam3d.merging.tree import Node, Site
 from sam3d.result import Result
 from sam3d_viewer.state.selection import Display, Handle, Picked, Selection
-from sam3d_viewer.state.workspace import Outcome, Workspace
+from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 from sam3d_viewer.viewport.camera import Vector, as_vector
 from sam3d_viewer.viewport.content import Pane, Rgb
 
@@ -33,7 +33,7 @@ class Snapshot:
     """Plain properties are instant. Lazy ones and methods may take a while."""
 
     workspace: Workspace
-    outcome: Outcome
+    outcome: ExplainedResult
     selection: Selection
     display: Display
     rival: Rival | None = None
@@ -84,17 +84,23 @@ class Snapshot:
         return self.label_of(self.selection.instance) if self.selection.instance else UNLABELLED
 
     @lazy
-    def owners(self) -> Labels:
+    def mask_to_label(self) -> Labels:
         """The label that each 2D mask carries at this level."""
         if not self.site:
-            return self.explainer.owners(None)
-        return np.concatenate([node.owners for node in self.result.tree.levels[self.site.level]])
+            return self.explainer.mask_to_label(None)
+        return np.concatenate(
+            [node.mask_to_label for node in self.result.tree.levels[self.site.level]]
+        )
 
     @lazy
     def table(self) -> Colors:
         """The colour of each label at this level."""
         palette = self.outcome.palette
-        table = palette.table(self.owners) if self.site else palette.scene_table(self.result).copy()
+        table = (
+            palette.table(self.mask_to_label)
+            if self.site
+            else palette.scene_table(self.result).copy()
+        )
         for handle, color in self.display.recolored:
             if (label := self.label_of(handle)) != UNLABELLED:
                 table[label] = color
@@ -105,7 +111,7 @@ class Snapshot:
         by_place = not self.site and (mask == UNLABELLED or self.result.refinement)
         if by_place and handle.position and len(self.result.points):
             return int(self.result.labels[nearest(self.result.points, handle.position)])
-        return UNLABELLED if mask == UNLABELLED else int(self.owners[mask])
+        return UNLABELLED if mask == UNLABELLED else int(self.mask_to_label[mask])
 
     def handle_at(self, point: int, site: Site | None) -> Handle | None:
         """A handle on the instance of a point, by the 2D mask that its label came from."""

@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from sam3d.arrays import Colors
+from sam3d.common.arrays import Colors
+from sam3d.common.memo import Memo
+from sam3d.common.swatches import paint
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
-from sam3d.memo import Memo
 from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scoring.scorer import Scores
-from sam3d.scoring.sweep import Cell, sweep, sweep_grid, write_csv
-from sam3d.swatches import paint
+from sam3d.scoring.sweep import SweepCell, sweep, sweep_grid, write_csv
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.edits import Inputs
+from sam3d_viewer.state.undo import Inputs
 from sam3d_viewer.state.workspace import Workspace
 from sam3d_viewer.viewport.content import Layer, Pane
 
@@ -83,7 +83,7 @@ class Sweeper(QObject):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._document = document
-        self._running, self._saving = document.lanes.new(), document.lanes.new()
+        self._running, self._saving = document.workers.new(), document.workers.new()
         self.sweep: Sweep | None = None
         document.opened.connect(self._clear)
 
@@ -131,7 +131,7 @@ class Sweeper(QObject):
             )
             for cell in cells:
                 made.pack(cell.params, display.swatches, progress)
-                self._document.lanes.post(partial(self._on_cell, made, cell))
+                self._document.workers.post(partial(self._on_cell, made, cell))
 
         self._running.submit(work, self._on_ended, self._on_ended)
         self.changed.emit()
@@ -151,7 +151,7 @@ class Sweeper(QObject):
         """The cells so far: as a table if `path` ends in .csv, and else as a plot."""
         if not (made := self.sweep):
             return
-        cells, scan = [Cell(*item) for item in made.scores.items()], made.workspace.scan
+        cells, scan = [SweepCell(*item) for item in made.scores.items()], made.workspace.scan
 
         def work(progress: Progress) -> None:
             progress(f"Saving {path.name}", 0, 0)
@@ -167,7 +167,7 @@ class Sweeper(QObject):
 
         self._saving.submit(work, lambda _: self._document.noticed.emit(f"Saved {path}"))
 
-    def _on_cell(self, made: Sweep, cell: Cell) -> None:
+    def _on_cell(self, made: Sweep, cell: SweepCell) -> None:
         if made is self.sweep and self.is_running:
             made.scores[cell.params] = cell.scores
             self.changed.emit()

@@ -1,8 +1,8 @@
 """Which settings have an effect on what the window shows."""
 
+from sam3d.common.settings import Context
 from sam3d.effects import Usage
 from sam3d.scans.options import ScanOptions
-from sam3d.settings import Context
 from sam3d_viewer.state.document import Document
 
 

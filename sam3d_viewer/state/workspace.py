@@ -8,12 +8,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sam3d.arrays import UNLABELLED, Colors, Labels
 from sam3d.batch.preflight import own_surface
+from sam3d.common.arrays import UNLABELLED, Colors, Labels
+from sam3d.common.memo import Memo, lazy
 from sam3d.demo import is_synthetic
 from sam3d.explain import Explainer
 from sam3d.masks.source import MaskSource
-from sam3d.memo import Memo, lazy
 from sam3d.merging.tree import MergeTree
 from sam3d.palette import Palette
 from sam3d.params import Params, SamThresholds
@@ -26,15 +26,15 @@ from sam3d.scans.check import ScanCheck, check_scan
 from sam3d.scans.up import estimate_up
 from sam3d.scoring.scorer import Scorer
 from sam3d.surface.scene import load_surface
-from sam3d_viewer.state.apart import surface_apart
-from sam3d_viewer.state.clouds import Clouds
-from sam3d_viewer.state.edits import Inputs
+from sam3d_viewer.state.background.open3d_jobs import surface_apart
+from sam3d_viewer.state.panes.clouds import Clouds
+from sam3d_viewer.state.undo import Inputs
 from sam3d_viewer.viewport.camera import as_vector
 from sam3d_viewer.viewport.content import Geometry
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class ExplainedResult:
     """A result, ready to be shown and questioned."""
 
     result: Result
@@ -105,7 +105,7 @@ class Workspace:
 
     def compute(
         self, params: Params, pins: Sequence[Pin], swatches: str, progress: Progress
-    ) -> Outcome | Preview:
+    ) -> ExplainedResult | Preview:
         """The result, or a preview if SAM has yet to run. SAM never runs from here."""
         if params.thresholds not in self._complete:
             progress("Looking for masks", 0, 0)
@@ -115,7 +115,7 @@ class Workspace:
         start = time.perf_counter()
         result = self.pipeline.run(params, pins, progress)
         seconds = time.perf_counter() - start
-        return Outcome(result, Explainer(result), self.palette(result, swatches), seconds)
+        return ExplainedResult(result, Explainer(result), self.palette(result, swatches), seconds)
 
     def palette(self, result: Result, swatches: str) -> Palette:
         adapted = self._adapted.setdefault(result.tree, {})

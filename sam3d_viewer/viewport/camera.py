@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sam3d.arrays import Array, Points
+from sam3d.common.arrays import Array, Points
 from sam3d_viewer.viewport.framing import bulk, room_axes, sample, unit
 
 Vector = tuple[float, float, float]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sam3d.arrays import Array, Colors, Flags, Indices, Labels, Normals, Points
+from sam3d.common.arrays import Array, Colors, Flags, Indices, Labels, Normals, Points
 
 Rgb = tuple[int, int, int]
 

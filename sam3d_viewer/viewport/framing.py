@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sam3d.arrays import Array, Points
+from sam3d.common.arrays import Array, Points
 from sam3d_viewer.viewport.content import Layer, Pane
 
 _SAMPLE = 6000

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.scoring.metrics import Metric
 from sam3d_viewer.widgets.basics import column, label, tooltip
 from sam3d_viewer.widgets.plots import AXIS_COLOR, plot

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from sam3d.settings import Declared, Settings
+from sam3d.common.settings import Declared, Settings
 from sam3d_viewer.widgets.basics import boxed, label, row, slider, tool_button, tooltip
 from sam3d_viewer.widgets.wheel import require_focus_for_wheel
 

@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d_viewer.widgets.basics import column
 from sam3d_viewer.widgets.plots import AXIS_COLOR, plot
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from sam3d.scans.check import Misfit
 from sam3d_viewer.widgets.basics import column, label, row
-from sam3d_viewer.widgets.picture import Picture, to_image
+from sam3d_viewer.widgets.picture import PictureView, to_image
 
 _PICTURE_HEIGHT = 170
 
@@ -15,7 +15,7 @@ class MisfitView(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.as_read, self.fixed = Picture(), Picture()
+        self.as_read, self.fixed = PictureView(), PictureView()
         for picture in (self.as_read, self.fixed):
             picture.setFixedHeight(_PICTURE_HEIGHT)
             picture.unsetCursor()

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from sam3d.arrays import Colors
+from sam3d.common.arrays import Colors
 
 
 def to_image(picture: Colors) -> QImage:
@@ -15,7 +15,7 @@ def to_image(picture: Colors) -> QImage:
     return QImage(rows.data, rows.shape[1], rows.shape[0], rows.strides[0], layout).copy()
 
 
-class Picture(QWidget):
+class PictureView(QWidget):
     clicked = Signal(int, int)
     """x and y in the image's pixels."""
 

@@ -16,7 +16,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
-from sam3d.arrays import Array, Colors, Flags
+from sam3d.common.arrays import Array, Colors, Flags
 from sam3d_viewer.widgets.basics import tooltip
 
 Index = QModelIndex | QPersistentModelIndex

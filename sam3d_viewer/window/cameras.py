@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMenu
 
-from sam3d_viewer.state.notebook import unused_name
+from sam3d_viewer.state.project.bookmarks import unused_name
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window.projects import Projects
 
@@ -16,12 +16,12 @@ _WITH_KEYS = 9
 
 
 def fill_camera_menu(window: "MainWindow", menu: QMenu, projects: Projects) -> None:
-    notebook, document = projects.notebook, window.document
+    bookmarks, document = projects.bookmarks, window.document
 
     def save() -> None:
-        viewpoint, name = projects.viewpoint(), unused_name("Camera", notebook.cameras)
+        viewpoint, name = projects.viewpoint(), unused_name("Camera", bookmarks.cameras)
         prompts.ask_name(
-            window, "Save the camera", name, lambda n: notebook.set_camera(n, viewpoint)
+            window, "Save the camera", name, lambda n: bookmarks.set_camera(n, viewpoint)
         )
 
     def list_cameras() -> None:
@@ -29,12 +29,12 @@ def fill_camera_menu(window: "MainWindow", menu: QMenu, projects: Projects) -> N
             menu.removeAction(action)
             deleting.removeAction(action)
             action.deleteLater()  # One of them may be the very action that is running.
-        for number, (name, viewpoint) in enumerate(notebook.cameras.items(), 1):
+        for number, (name, viewpoint) in enumerate(bookmarks.cameras.items(), 1):
             title = name.replace("&", "&&")
             recall = menu.addAction(title, partial(document.view_requested.emit, viewpoint.camera))
             recall.setShortcut(f"Ctrl+{number}" if number <= _WITH_KEYS else "")
-            deleting.addAction(title, partial(notebook.set_camera, name, None))
-        deleting.setEnabled(bool(notebook.cameras))
+            deleting.addAction(title, partial(bookmarks.set_camera, name, None))
+        deleting.setEnabled(bool(bookmarks.cameras))
 
     window.commands.add(
         menu, "&Save the camera…", save, "Ctrl+K", enabled=lambda: document.workspace
@@ -42,6 +42,6 @@ def fill_camera_menu(window: "MainWindow", menu: QMenu, projects: Projects) -> N
     deleting = menu.addMenu("&Delete")
     menu.addSeparator()
     fixed = len(menu.actions())
-    notebook.changed.connect(list_cameras)
-    notebook.replaced.connect(list_cameras)
+    bookmarks.changed.connect(list_cameras)
+    bookmarks.replaced.connect(list_cameras)
     list_cameras()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from sam3d.export import EXPORTS
-from sam3d_viewer.state.exporting import export
+from sam3d_viewer.state.background.exporting import export
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window.projects import Projects
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Exports:
     def __init__(self, window: "MainWindow", menu: QMenu, projects: Projects) -> None:
         self._window, self._document, self._projects = window, window.document, projects
-        self._lane = self._document.lanes.new()
+        self._worker = self._document.workers.new()
         for kind, entry in EXPORTS.items():
             title, choose = f"{entry.title}…", partial(self._choose, kind)
             window.commands.add(menu, title, choose, enabled=self._is_possible)
@@ -27,7 +27,7 @@ class Exports:
         """One at a time: a second export would cancel the first."""
         document = self._document
         is_sound = not (document.is_stale or document.is_misread)
-        return bool(document.snapshot) and is_sound and not self._lane.is_busy
+        return bool(document.snapshot) and is_sound and not self._worker.is_busy
 
     def _choose(self, kind: str) -> None:
         entry, projects = EXPORTS[kind], self._projects
@@ -47,5 +47,5 @@ class Exports:
 
         update = self._window.commands.update
         if snapshot := self._document.snapshot:
-            self._lane.submit(partial(export, kind, path, snapshot), done, lambda _: update())
+            self._worker.submit(partial(export, kind, path, snapshot), done, lambda _: update())
             update()

@@ -6,13 +6,13 @@ from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow
 
+from sam3d.common.storage import resource
 from sam3d.errors import Sam3dError
-from sam3d.storage import resource
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.levels import LevelBar
 from sam3d_viewer.panels.view import ViewPanel
 from sam3d_viewer.state.document import Document, Opening
-from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.widgets.basics import SPACING, boxed, column
 from sam3d_viewer.window import menus
 from sam3d_viewer.window.actions import Actions
@@ -66,7 +66,7 @@ class MainWindow(QMainWindow):
         self.addToolBar(self.toolbar)
 
         self._picks = document.selection.picks
-        document.lanes.failed.connect(self._on_failed)
+        document.workers.failed.connect(self._on_failed)
         document.noticed.connect(self.banner.say)
         document.opened.connect(self.banner.hide)
         document.changed.connect(self._on_changed)
@@ -89,7 +89,7 @@ class MainWindow(QMainWindow):
         """Whether all work is done, and the view and the panels show its outcome."""
         panels = [panel for panel in self.panels.values() if isinstance(panel, ResultPanel)]
         drawn = self.view.canvas.is_idle or bool(self.view.canvas.failure)
-        return self.document.lanes.is_idle and drawn and all(p.is_current for p in panels)
+        return self.document.workers.is_idle and drawn and all(p.is_current for p in panels)
 
     def set_theme(self, name: str) -> None:
         self.theme = name

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QMenu
 
 from sam3d.cli.command import run_command
 from sam3d_viewer.state import navigation
-from sam3d_viewer.state.coloring import is_available
+from sam3d_viewer.state.panes.coloring import is_available
 from sam3d_viewer.state.selection import COLOR_MODES
 from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.state.workspace import Preview
@@ -91,7 +91,7 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
         "Ctrl+R",
         enabled=lambda: document.snapshot,
     )
-    add(menu, "Cancel the work in hand", document.lanes.cancel, "Ctrl+.")
+    add(menu, "Cancel the work in hand", document.workers.cancel, "Ctrl+.")
     add(
         menu,
         "Copy as &command",

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog
 
+from sam3d.common.memo import Memo
+from sam3d.common.storage import cache_folder
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
-from sam3d.memo import Memo
 from sam3d.project import SUFFIX, Project, is_project, masks_fingerprint, option_paths
-from sam3d.storage import cache_folder
-from sam3d_viewer.state.apart import demo_apart
-from sam3d_viewer.state.autosave import Autosave
+from sam3d_viewer.state.background.open3d_jobs import demo_apart
 from sam3d_viewer.state.document import Opening
-from sam3d_viewer.state.edits import Inputs
-from sam3d_viewer.state.notebook import Notebook
-from sam3d_viewer.state.recipe import Viewpoint
-from sam3d_viewer.state.saved import Saved, SavedView, changed_masks_notice, file_digest
+from sam3d_viewer.state.project.autosave import Autosave
+from sam3d_viewer.state.project.bookmarks import Bookmarks
+from sam3d_viewer.state.project.recipe import Viewpoint
+from sam3d_viewer.state.project.saved import Saved, SavedView, changed_masks_notice, file_digest
 from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.undo import Inputs
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
 
@@ -42,7 +42,7 @@ class Projects:
     def __init__(self, window: "MainWindow") -> None:
         self._window, self._document = window, window.document
         document = self._document
-        self.notebook = Notebook(window)
+        self.bookmarks = Bookmarks(window)
         self.path: Path | None = None
         """The project's file; None until it is saved."""
         self._digest: str | None = None
@@ -53,12 +53,12 @@ class Projects:
         self._expected_masks = ""
         self._fingerprints: Memo[str] = Memo(1)
         self._hashed: object = None
-        self._hashing, self._demoing = document.lanes.new(quiet=True), document.lanes.new()
+        self._hashing, self._demoing = document.workers.new(quiet=True), document.workers.new()
         self._autosave = Autosave.new(preferences.config_folder() / "autosave")
         self._timer = QTimer(window, singleShot=True, interval=AUTOSAVE_MS)
         self._timer.timeout.connect(self._save_aside)
         document.opened.connect(self._on_opened)
-        for signal in (document.changed, document.edited, self.notebook.changed):
+        for signal in (document.changed, document.edited, self.bookmarks.changed):
             signal.connect(self._on_changed)
 
     @property
@@ -93,7 +93,7 @@ class Projects:
                 typed = request.typed_options, request.typed_params, request.inputs.pins
                 project = project.overridden(*typed)
         except Sam3dError as error:
-            self._document.lanes.failed.emit(error)
+            self._document.workers.failed.emit(error)
             return
         self._open(replace(saved, project=project), project == saved.project)
 
@@ -130,7 +130,7 @@ class Projects:
                 protect_file(path, self._document.workspace.scan)
             self._saved().write(path)
         except Sam3dError as error:
-            self._document.lanes.failed.emit(error)
+            self._document.workers.failed.emit(error)
             return
         self.path, self._kept = path.absolute(), self._essence()
         self._digest = file_digest(path)
@@ -187,7 +187,7 @@ class Projects:
             self._demoing.submit(demo_apart, on_demo)
         elif missing := project.missing():
             text = f"{(saved.path or project.scan).name} needs {missing[0]}, which is not there."
-            document.lanes.failed.emit(Sam3dError(text))
+            document.workers.failed.emit(Sam3dError(text))
             self._window.banner.say(text, "Locate…", lambda: self._locate(saved, missing[0], then))
         else:
             inputs = Inputs(project.params, project.pins)
@@ -214,7 +214,7 @@ class Projects:
         assert self._document.workspace
         self.path, self._scan = path, self._document.workspace.scan.path
         self._digest, self._expected_masks, self._hashed = digest, masks, None
-        self.notebook.fill(view.cameras, view.figures)
+        self.bookmarks.fill(view.cameras, view.figures)
         self._kept = self._essence() if is_kept else None
         if path:
             preferences.remember_recent(path)
@@ -227,7 +227,7 @@ class Projects:
         return (
             (scan.path, scan.options, self._document.edits.current),
             (shown.hidden, shown.recolored, shown.swatches, shown.style.cut),
-            (self.notebook.cameras, self.notebook.figures),
+            (self.bookmarks.cameras, self.bookmarks.figures),
         )
 
     def _saved(self) -> Saved:
@@ -239,8 +239,8 @@ class Projects:
         view = SavedView(
             display=document.display,
             viewpoint=self.viewpoint(),
-            cameras=self.notebook.cameras,
-            figures=self.notebook.figures,
+            cameras=self.bookmarks.cameras,
+            figures=self.bookmarks.figures,
             is_demo=document.workspace.is_synthetic and scan.path.is_relative_to(cache_folder()),
         )
         return Saved(Project(scan.path, scan.options, document.params, document.pins, masks), view)

@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from sam3d.merging.tree import Site
 from sam3d.scoring.sizes import count_instances, labelled_share
-from sam3d_viewer.state.compiling import compile_watch
+from sam3d_viewer.state.background.compiling import compile_watch
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import Outcome
+from sam3d_viewer.state.workspace import ExplainedResult
 from sam3d_viewer.widgets.basics import SPACING, button, label
 
 _POLL_MS = 100
@@ -20,14 +20,14 @@ class StatusBar(QStatusBar):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self._counting = document.lanes.new(quiet=True)
-        self._counted: tuple[Outcome, list[Site]] | None = None
+        self._counting = document.workers.new(quiet=True)
+        self._counted: tuple[ExplainedResult, list[Site]] | None = None
         self._polls = 0
         self.figures = label(wrap=False)
         self.task = label(role="hint", wrap=False)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setMaximumWidth(160)
-        self.cancel = button("Cancel", document.lanes.cancel)
+        self.cancel = button("Cancel", document.workers.cancel)
         self.setMinimumHeight(self.cancel.sizeHint().height() + 6)
         self.setSizeGripEnabled(False)
         self.figures.setIndent(SPACING)
@@ -51,7 +51,7 @@ class StatusBar(QStatusBar):
             self._counting.submit(lambda _: _figures(snapshot), self.figures.setText)
 
     def _poll(self) -> None:
-        status, is_stale = self._document.lanes.status, self._document.is_stale
+        status, is_stale = self._document.workers.status, self._document.is_stale
         self._polls = self._polls + 1 if status or is_stale else 0
         task, done, total = status or ("Updating", 0, 0)
         is_slow, is_compiling = self._polls > 1, compile_watch.is_compiling

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from sam3d.storage import resource
+from sam3d.common.storage import resource
 from sam3d_viewer.viewport.content import Rgb
 
 THEMES = ("system", "light", "dark")

@@ -5,10 +5,10 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QToolBar
 
-from sam3d_viewer.state.coloring import is_available
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.panes.coloring import is_available
 from sam3d_viewer.state.selection import COLOR_MODES
-from sam3d_viewer.state.workspace import Outcome
+from sam3d_viewer.state.workspace import ExplainedResult
 from sam3d_viewer.widgets.basics import label, slider
 from sam3d_viewer.widgets.wheel import require_focus_for_wheel
 from sam3d_viewer.window.actions import Actions
@@ -65,15 +65,15 @@ class ToolBar(QToolBar):
         style, items = display.style, self.color.model()
         assert isinstance(items, QStandardItemModel)
         for place, mode in enumerate(COLOR_MODES):
-            usable = isinstance(shown, Outcome) and is_available(mode, shown.result)
+            usable = isinstance(shown, ExplainedResult) and is_available(mode, shown.result)
             items.item(place).setEnabled(usable)
             if mode == display.color_mode:
                 self.color.setCurrentIndex(place if usable else 0)
-        is_scene = isinstance(shown, Outcome) and self._document.selection.level is None
-        faces = len(shown.result.scene.surface.faces) if isinstance(shown, Outcome) else 0
+        is_scene = isinstance(shown, ExplainedResult) and self._document.selection.level is None
+        faces = len(shown.result.scene.surface.faces) if isinstance(shown, ExplainedResult) else 0
         self.point_size.setEnabled(not (is_scene and style.mesh and faces))
         if shown:
-            points = (shown.result if isinstance(shown, Outcome) else shown.geometry).points
+            points = (shown.result if isinstance(shown, ExplainedResult) else shown.geometry).points
             if len(heights := points[:: len(points) // _SAMPLE + 1] @ style.up):
                 self._heights_m = heights.min(), heights.max()
         top = self._heights_m[1] if style.cut is None else style.cut

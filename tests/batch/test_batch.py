@@ -10,7 +10,7 @@ from PIL import Image
 from sam3d import ScanOptions
 from sam3d.batch import cluster
 from sam3d.batch.finding import find_scans, options_for
-from sam3d.scans.annotations import read_truth
+from sam3d.scans.truth.annotations import read_truth
 from sam3d.scoring.ap import average_precision, match_instances
 from tests.cli.support import contents
 

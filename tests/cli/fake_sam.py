@@ -36,8 +36,8 @@ class Generator:
 def install(patch):
     generator = types.SimpleNamespace(Generator=Generator, check_device=lambda device: None)
     network = types.SimpleNamespace(load_network=lambda path, name: name)
-    patch.setitem(sys.modules, "sam3d.masks.generator", generator)
-    patch.setitem(sys.modules, "sam3d.masks.network", network)
+    patch.setitem(sys.modules, "sam3d.masks.inference.generator", generator)
+    patch.setitem(sys.modules, "sam3d.masks.inference.network", network)
     patch.setattr(sam, "fetch_weights", lambda name, progress: Path(name))
     patch.setattr(sam, "_loaded", {})
 

@@ -11,8 +11,8 @@ from plyfile import PlyData
 
 from sam3d import Params, Pin, Pipeline, ScanOptions, open_scan
 from sam3d.cli.command import run_command
+from sam3d.common.settings import declared
 from sam3d.masks import models
-from sam3d.settings import declared
 from tests.cli.support import contents
 
 
@@ -57,7 +57,9 @@ def test_the_copied_command_reproduces_a_view_with_pins(sam3d, scan, tmp_path, m
     params = Params(delta=0.1 + 0.2, ensemble=True, ensemble_mode="fill", min_size=0)
     plain = pipeline.run(params)
     big = np.argsort(plain.tree.plan.mask_sizes)[::-1][:6].tolist()
-    other = next(m for m in big if plain.tree.root.owners[m] != plain.tree.root.owners[big[0]])
+    other = next(
+        m for m in big if plain.tree.root.mask_to_label[m] != plain.tree.root.mask_to_label[big[0]]
+    )
     pins = [Pin.on("join", plain.masks, big[0], other), Pin.on("ignore-mask", plain.masks, 0)]
     line = run_command(scan, pipeline.scan.options, params, pins=pins)
     assert "--voxel-size" not in line

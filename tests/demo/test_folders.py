@@ -3,8 +3,8 @@ import pytest
 
 from sam3d import Cancelled, Pipeline, Sam3dError, open_scan
 from sam3d.demo import demo_is_ready, demo_scan, folders, is_synthetic, recording, write_demo
-from sam3d.scans.annotations import read_truth
 from sam3d.scans.surface import read_surface
+from sam3d.scans.truth.annotations import read_truth
 from sam3d.scoring.ap import average_precision, match_instances
 
 SMALL = {"frames": 2, "size": (64, 48), "mesh": False}

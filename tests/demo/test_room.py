@@ -13,8 +13,8 @@ from sam3d import open_scan
 from sam3d.demo import demo_is_ready, demo_scan
 from sam3d.demo.layout import furnish
 from sam3d.merging.lifting import lift_pixels
-from sam3d.scans.annotations import VOID_CLASSES, read_segments, read_truth
 from sam3d.scans.surface import read_surface
+from sam3d.scans.truth.annotations import VOID_CLASSES, read_segments, read_truth
 from sam3d.scoring.ap import average_precision, match_instances
 from sam3d.surface.overseg import over_segment
 

@@ -35,8 +35,12 @@ def check_chain(replay, why, a, b):
 def check_miss(replay, why, labels):
     masks = len(replay.result.masks)
     is_fill = replay.params.ensemble_mode == "fill"
-    owners = replay.root_groups[:masks] + replay.groups[masks:] if is_fill else replay.groups
-    ratios = [row[5] for row in replay.rows if {owners[row[2]], owners[row[3]]} == set(labels)]
+    mask_to_label = replay.root_groups[:masks] + replay.groups[masks:] if is_fill else replay.groups
+    ratios = [
+        row[5]
+        for row in replay.rows
+        if {mask_to_label[row[2]], mask_to_label[row[3]]} == set(labels)
+    ]
     if why.decision and why.decision.outcome == Outcome.DROPPED:
         assert min(why.decision.source_size, why.decision.target_size) < 50
         assert why.decision.ratio >= max(ratios, default=0)
@@ -138,7 +142,7 @@ def test_suspects_lead_with_both_real_faults(office):
 def test_why_finds_the_sliver_and_a_pin_frees_the_wall(office):
     result = office.run()
     explainer, height = Explainer(result), result.points[:, 1]
-    fused = result.labels == result.tree.root.owners[result.masks.find("168#10")]
+    fused = result.labels == result.tree.root.mask_to_label[result.masks.find("168#10")]
     wall = np.flatnonzero(fused & (height > height[fused].min() + 1))
     carpet = np.flatnonzero(fused & (result.scene.graph.normals[:, 1] > 0.9))
     a, b = wall[len(wall) // 2], carpet[len(carpet) // 2]

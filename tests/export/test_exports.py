@@ -11,6 +11,7 @@ from PIL import Image
 from plyfile import PlyData
 
 from sam3d import Params, Pipeline, Sam3dError, open_scan
+from sam3d.common.storage import write_table
 from sam3d.errors import Cancelled
 from sam3d.export import EXPORTS, ExportJob
 from sam3d.export.clouds import write_ply
@@ -19,7 +20,6 @@ from sam3d.export.instances import upright_box
 from sam3d.merging.tree import Site
 from sam3d.progress import silent
 from sam3d.scans.model import Depth
-from sam3d.storage import write_table
 from sam3d.surface.scene import Scene
 from tests.cli.support import contents
 from tests.support import agreement

@@ -6,7 +6,7 @@ from torchvision.ops import nms
 
 from sam3d.masks.agreement import mask_agreement
 from sam3d.masks.candidates import Candidates
-from sam3d.masks.tracing import plan_resize, trace_masks
+from sam3d.masks.inference.logits_to_rle import plan_resize, trace_masks
 from sam3d.params import SamThresholds
 from tests.masks.pictures import rectangles
 

@@ -8,12 +8,12 @@ import torch
 from PIL import Image
 
 from sam3d.errors import Cancelled, Sam3dError
-from sam3d.masks import hardware
 from sam3d.masks.agreement import mask_agreement
-from sam3d.masks.decoder import Decoder
-from sam3d.masks.encoder import Encoder
+from sam3d.masks.devices import hardware
+from sam3d.masks.inference.decoder import Decoder
+from sam3d.masks.inference.encoder import Encoder
+from sam3d.masks.inference.network import load_network
 from sam3d.masks.models import choose_model
-from sam3d.masks.network import load_network
 from sam3d.masks.sam import SamMasks
 from sam3d.masks.weights import fetch_weights
 from sam3d.params import SamThresholds

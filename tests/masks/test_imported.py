@@ -9,7 +9,7 @@ from sam3d.errors import Sam3dError
 from sam3d.masks.imported import MaskFolder
 from sam3d.params import SamThresholds
 from sam3d.scans import ScanOptions, open_scan
-from sam3d.scans.pictures import ImageFile
+from sam3d.scans.images.files import ImageFile
 from tests.scans.writers import save, save_masks, scannet, seven_scenes, tiny
 
 

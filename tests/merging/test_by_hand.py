@@ -46,9 +46,9 @@ def test_a_mask_joins_only_its_best_partner_unless_all_pairs_count():
     # Mask 1 passes with 2, but 2 prefers 0, and 1 itself prefers 3, with which it falls short.
     left, right = "aaabbbbbbbbbbbb        ", "aaaaabbb.......bbbbbbbb"
     node = root(left, right, delta=0.39)
-    assert node.owners.tolist() == [0, 1, 0, 3]
+    assert node.mask_to_label.tolist() == [0, 1, 0, 3]
     assert node.decisions.outcome[1] == Outcome.NOT_BEST
-    assert root(left, right, delta=0.39, rule="all-pairs").owners.tolist() == [0, 0, 0, 3]
+    assert root(left, right, delta=0.39, rule="all-pairs").mask_to_label.tolist() == [0, 0, 0, 3]
 
 
 def test_of_two_equal_partners_the_smaller_id_is_best():

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial import KDTree
 
 import sam3d
-from sam3d.counting import label_pairs
+from sam3d.common.label_ops import label_pairs
 from sam3d.merging.grid import Cloud, Grid, group_by_cell, mean_by_slot
 from sam3d.merging.matching import nearest_points
 from tests.scenes import VOXEL, random_pipeline
@@ -92,14 +92,14 @@ def test_ancestry_is_a_forest_and_every_decision_obeys_its_rule(seed):
     delta = (0.2, 0.5, 0.8)[seed % 3]
     tree = random_pipeline(seed).merge(sam3d.Params(voxel_size=VOXEL, delta=delta))
     for node in tree.merges:
-        below = np.concatenate([child.owners for child in node.children])
+        below = np.concatenate([child.mask_to_label for child in node.children])
         first, rows = node.place.masks.start, node.decisions
-        np.testing.assert_array_equal(node.owners[below - first], node.owners)
-        assert (node.owners <= below).all()
-        assert set(node.labels) <= {-1, *node.owners}
+        np.testing.assert_array_equal(node.mask_to_label[below - first], node.mask_to_label)
+        assert (node.mask_to_label <= below).all()
+        assert set(node.labels) <= {-1, *node.mask_to_label}
         assert (rows.ratio[rows.merged] > delta).all()
         assert not rows.merged[rows.source == rows.target].any()
-        ends = node.owners[np.c_[rows.source, rows.target][rows.merged] - first]
+        ends = node.mask_to_label[np.c_[rows.source, rows.target][rows.merged] - first]
         assert (ends[:, 0] == ends[:, 1]).all()
         assert len(np.unique(np.floor(node.points / VOXEL), axis=0)) == len(node.labels)
 

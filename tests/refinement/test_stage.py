@@ -3,7 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sam3d import Params, Pipeline, parallel
+from sam3d import Params, Pipeline
+from sam3d.common import parallel
 from sam3d.errors import Cancelled
 from sam3d.explain import Explainer, pin_points
 from sam3d.palette import Palette

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.annotations import read_labels, read_segments, read_truth, write_segments
+from sam3d.scans.truth.annotations import read_labels, read_segments, read_truth, write_segments
 from tests.scans.writers import save
 
 PLY = (

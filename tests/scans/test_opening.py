@@ -8,7 +8,7 @@ import pytest
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.scans import ScanOptions, open_scan, with_masks
-from sam3d.scans.pictures import ImageFile
+from sam3d.scans.images.files import ImageFile
 from tests.scans.writers import padded, places, plain, save, save_masks, scannet, tiny
 
 

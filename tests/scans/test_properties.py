@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from sam3d.errors import Sam3dError
 from sam3d.scans import open_scan
-from sam3d.scans.annotations import read_labels, read_truth
 from sam3d.scans.check import check_scan
 from sam3d.scans.names import safe_names
 from sam3d.scans.surface import read_surface
 from sam3d.scans.text import split_fields
+from sam3d.scans.truth.annotations import read_labels, read_truth
 from tests.scans.test_surface import write_ply
 from tests.scans.writers import LAYOUTS, plain, save, tiny
 

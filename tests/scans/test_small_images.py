@@ -1,6 +1,6 @@
 import pytest
 
-from sam3d.scans.cameras import camera_from_numbers
+from sam3d.scans.calibration.cameras import camera_from_numbers
 
 
 @pytest.mark.parametrize(("cx", "cy"), [(4, 3), (3.5, 2.5), (0, 0)])

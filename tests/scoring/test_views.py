@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sam3d.scans.model import Depth, Frame, Intrinsics
-from sam3d.scoring.views import View, lift_view, link_views, split_frames, view_agreement
+from sam3d.scoring.views import HeldOutView, lift_view, link_views, split_frames, view_agreement
 
 POINTS = np.outer(np.arange(4.0), [1, 0, 0])
 
@@ -10,7 +10,7 @@ POINTS = np.outer(np.arange(4.0), [1, 0, 0])
 def view(*runs):
     """From runs of (mask, x in metres, pixels)."""
     masks, x, counts = zip(*runs, strict=True)
-    return View(np.outer(np.repeat(x, counts), [1.0, 0, 0]), np.repeat(masks, counts))
+    return HeldOutView(np.outer(np.repeat(x, counts), [1.0, 0, 0]), np.repeat(masks, counts))
 
 
 def agreement(labels, *views):

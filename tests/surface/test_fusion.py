@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from sam3d import Params, Pipeline, Sam3dError, capacity, open_scan
+from sam3d import Params, Pipeline, Sam3dError, open_scan
+from sam3d.common import capacity
 from sam3d.progress import silent
-from sam3d.scans import memory
+from sam3d.scans.images import image_cache
 from sam3d.scans.model import Depth
 from sam3d.surface import fusion
 
@@ -54,7 +55,7 @@ def test_an_empty_scene_is_refused(sam3d, meshless, tmp_path):
 def test_a_changed_image_is_not_cached_under_its_old_fingerprint(meshless, image):
     pipeline = Pipeline(open_scan(meshless, frames=":2"), meshless / "true_masks")
     shutil.copyfile(meshless / image.format(9), meshless / image.format(0))
-    memory.images.clear()  # as in the child process that fuses for the window
+    image_cache.images.clear()  # as in the child process that fuses for the window
     with pytest.raises(Sam3dError, match="has changed"):
         pipeline.scene(Params(), silent)
     assert not fusion.cached_surface(pipeline.scan.frames, Params().mesh_resolution, None)

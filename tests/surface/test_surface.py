@@ -55,7 +55,7 @@ def test_the_released_ensemble_makes_one_pass():
     pipeline = with_segments(strips("a" * 60 + "b" * 50), [0] * 110)
     result = pipeline.run(BY_HAND.changed(ensemble=True, rule="released"))
     assert set(result.ensemble.decisions.direction) == {1}
-    assert result.ensemble.owners.tolist() == [0, 1, 0]
+    assert result.ensemble.mask_to_label.tolist() == [0, 1, 0]
 
 
 def test_a_fused_mesh_lies_on_the_frames_and_a_damaged_copy_is_remade(data, tmp_path, monkeypatch):

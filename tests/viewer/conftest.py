@@ -4,9 +4,9 @@ from PySide6.QtCore import QEvent
 from sam3d.demo import write_demo
 from sam3d.errors import Sam3dError
 from sam3d.scans import ScanOptions
-from sam3d_viewer.state import warming
+from sam3d_viewer.state.background import prefetch
 from sam3d_viewer.state.document import Document, Opening
-from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import settle
 
@@ -23,10 +23,10 @@ def empty_window(qapp, tmp_path, monkeypatch):
     """A window with nothing open. Any error but a user's mistake fails the test."""
     monkeypatch.setenv("SAM3D_CONFIG", str(tmp_path / "config"))
     monkeypatch.setenv("SAM3D_RENDERER", "cpu")
-    monkeypatch.setattr(warming, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(prefetch, "_PAUSE_SECONDS", 0)
     window = MainWindow(Document(), RendererProcess())
     window.failures = []
-    window.document.lanes.failed.connect(window.failures.append)
+    window.document.workers.failed.connect(window.failures.append)
     window.resize(1366, 768)
     window.show()
     yield window

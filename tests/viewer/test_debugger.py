@@ -8,9 +8,9 @@ from sam3d.merging.decisions import Outcome
 from sam3d.merging.tree import Site
 from sam3d.refinement.decisions import Reason
 from sam3d_viewer.state.document import Opening
-from sam3d_viewer.state.edits import Inputs
-from sam3d_viewer.state.merge_views import MATCHED
+from sam3d_viewer.state.panes.merge_views import MATCHED
 from sam3d_viewer.state.selection import Picked
+from sam3d_viewer.state.undo import Inputs
 from tests.viewer.driving import (
     LEFT,
     PLAIN,
@@ -125,7 +125,7 @@ def test_a_clicked_instance_is_described_followed_isolated_and_hidden(window):
     label = largest_labels(result)[0]
     click_on(window, result.points[result.labels == label])
     assert f"{np.sum(result.labels == label):,} vertices" in panel.summary.text()
-    members = np.flatnonzero(result.tree.root.owners == label)
+    members = np.flatnonzero(result.tree.root.mask_to_label == label)
     assert {panel.crops.item(i).text() for i in range(panel.crops.count())} == set(
         map(result.masks.name, members)
     )
@@ -156,7 +156,7 @@ def test_a_click_in_a_frame_selects_in_3d_and_its_mask_can_be_ignored(window):
     ids = masks.color_image(1)
     click(window, panel.pictures[0], panel.pictures[0].place_of(120.5, 170.5).toPoint())
     snapshot = window.document.snapshot
-    assert snapshot.label == snapshot.result.tree.root.owners[ids[170, 120]]
+    assert snapshot.label == snapshot.result.tree.root.mask_to_label[ids[170, 120]]
     click(window, panel.look)
     np.testing.assert_allclose(
         window.view.canvas.camera.eye, masks.frames[1].camera_to_world[:3, 3]
@@ -219,7 +219,7 @@ def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window
     settle(window)
     result = window.document.snapshot.result
     find, height = result.masks.find, result.points[:, 1]
-    fused = result.labels == result.tree.root.owners[find("168#10")]
+    fused = result.labels == result.tree.root.mask_to_label[find("168#10")]
     why = show_panel(window, "Why")
     press(window, "B")
     wall = click_on(window, result.points[fused & (height > np.median(height[fused]) + 0.8)])
@@ -238,7 +238,7 @@ def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window
     click_row(window, suspects.list, 0)
     assert "327 of the 329" in suspects.list.item(0).text()
     click(window, suspects.mend)
-    pieces = np.isin(labels, parted.tree.root.owners[[find("340#0"), find("336#1")]])
+    pieces = np.isin(labels, parted.tree.root.mask_to_label[[find("340#0"), find("336#1")]])
     assert len(set(labels[pieces])) == 2
     labels = window.document.snapshot.result.labels
     assert np.mean(labels[pieces] == labels[carpet]) > 0.98

@@ -16,10 +16,10 @@ from sam3d.pins import Anchor, Pin
 from sam3d.progress import silent
 from sam3d.project import Project
 from sam3d.scans import ScanOptions
-from sam3d_viewer.state.autosave import Autosave
 from sam3d_viewer.state.document import Opening
-from sam3d_viewer.state.recipe import Recipe
-from sam3d_viewer.state.saved import Saved, SavedView
+from sam3d_viewer.state.project.autosave import Autosave
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.saved import Saved, SavedView
 from sam3d_viewer.window import preferences
 from sam3d_viewer.window.projects import Launch
 from tests.viewer.driving import settle, wait_until
@@ -73,7 +73,7 @@ def test_a_moved_project_gives_the_same_labels_and_figure(empty_window, study, m
     np.save(study / "other.npy", labels // 9)
     recipe = Recipe.for_view(document.display, projects.viewpoint())
     panels = "sam3d", str(study / "other.npy")
-    projects.notebook.set_figure("Teaser", recipe.changed(panels=panels, width=400))
+    projects.bookmarks.set_figure("Teaser", recipe.changed(panels=panels, width=400))
     choose_file(monkeypatch, study / "paper")
     window.commands.named["Save the project"].trigger()
     assert not window.isWindowModified() and window.windowTitle().startswith("paper[*]")
@@ -101,20 +101,20 @@ def test_a_moved_project_gives_the_same_labels_and_figure(empty_window, study, m
     # Before PySide 6.12, `QAction.menu` ties the menu's life to a temporary wrapper of the action.
     delete = window.files.cameras.actions()[1]
     delete.menu().actions()[0].trigger()
-    assert not projects.notebook.cameras and window.isWindowModified()
+    assert not projects.bookmarks.cameras and window.isWindowModified()
 
 
 def test_version_1_opens_with_its_view_and_what_is_typed(empty_window, study, monkeypatch):
     project = Path(shutil.copy(VERSION_1, study))
     document = opened(empty_window, Launch(project, typed_params={"delta": 0.5}))
-    notebook = empty_window.files.projects.notebook
+    bookmarks = empty_window.files.projects.bookmarks
     assert (document.params.delta, document.params.voxel_size) == (0.5, 0.06)
     assert empty_window.isWindowModified()
     assert (document.display.style.cut, document.display.swatches) == (1.8, "colorblind")
     assert document.display.recolored[0][1] == (10, 200, 30)
     assert empty_window.view.canvas.camera.eye == (2, -7, 8)
-    assert notebook.cameras["Door & window"].camera.fov_deg == 40
-    assert notebook.figures["Teaser"].panels[2] == str(study / "baseline.npy")
+    assert bookmarks.cameras["Door & window"].camera.fov_deg == 40
+    assert bookmarks.figures["Teaser"].panels[2] == str(study / "baseline.npy")
     np.save(study / "baseline.npy", document.snapshot.result.segments)
     assert viewer(monkeypatch, "figure", project, "--out", study / "a.png") == 0
     assert Image.open(study / "a.png").width == 420
@@ -163,7 +163,7 @@ def test_a_crash_is_recovered_but_a_running_windows_autosave_is_left(empty_windo
     Saved(Project(room, options), SavedView(origin=str(project))).write(tmp_path / "x.sam3d.json")
     code = (
         "import sys; from pathlib import Path;"
-        "from sam3d_viewer.state.autosave import Autosave, Saved;"
+        "from sam3d_viewer.state.project.autosave import Autosave, Saved;"
         "kept = Autosave.new(Path(sys.argv[1])); kept.write(Saved.read(Path(sys.argv[2])));"
         "print(flush=True); input()"
     )

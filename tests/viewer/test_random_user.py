@@ -122,7 +122,7 @@ class User:
         self.window.document.open(Opening(self.room, sam3d.ScanOptions(frames=frames, masks=masks)))
 
     def cancel(self):
-        self.window.document.lanes.cancel()
+        self.window.document.workers.cancel()
 
     def place_in(self, widget):
         return QPoint(

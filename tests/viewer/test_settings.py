@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QComboBox, QWidget
 from sam3d_viewer import application, cli
 from sam3d_viewer.figures.comparing import scene_pane
 from sam3d_viewer.figures.usage import figure_usage
-from sam3d_viewer.state.coloring import scene_colors
-from sam3d_viewer.state.recipe import Recipe
+from sam3d_viewer.state.panes.coloring import scene_colors
+from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.widgets.wheel import WHEEL_CONTROLS
 from tests.viewer.driving import press, settle, show_panel, wait_until
 

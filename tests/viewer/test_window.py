@@ -9,10 +9,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QTreeWidget
 
 import sam3d
-from sam3d.swatches import GREY
-from sam3d_viewer.state import clouds
-from sam3d_viewer.state.composition import compose
+from sam3d.common.swatches import GREY
 from sam3d_viewer.state.document import Document, Opening
+from sam3d_viewer.state.panes import clouds
+from sam3d_viewer.state.panes.composition import compose
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, PLAIN, click, press, settle, tap, wait_until
 
@@ -190,7 +190,7 @@ def test_an_unknown_folder_opens_through_the_import_dialog(empty_window, room, t
     window.files.open(Opening(folder, sam3d.ScanOptions(masks=room / "true_masks")))
     wait_until(lambda: window.findChildren(QDialog))
     (dialog,) = window.findChildren(QDialog)
-    wait_until(lambda: dialog.lanes.is_idle)
+    wait_until(lambda: dialog.workers.is_idle)
     assert not dialog.confirm.isEnabled()
     typed = {
         "color_folder": "pictures",
@@ -200,10 +200,10 @@ def test_an_unknown_folder_opens_through_the_import_dialog(empty_window, room, t
     for name, text in typed.items():
         type_into(window, dialog.form.editors[name], text)
     dialog.form.editors["pose_convention"].setCurrentText("world-to-camera")
-    wait_until(lambda: dialog.lanes.is_idle)
+    wait_until(lambda: dialog.workers.is_idle)
     assert "--pose-convention" in dialog.message.text()
     click(window, dialog.apply)
-    wait_until(lambda: dialog.lanes.is_idle and dialog.canvas.is_idle)
+    wait_until(lambda: dialog.workers.is_idle and dialog.canvas.is_idle)
     assert len(dialog.canvas.panes[0].layers[0].colors) > 1000
     click(window, dialog.confirm)
     root = window.document.snapshot.result.tree.root

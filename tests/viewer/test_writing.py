@@ -8,12 +8,12 @@ import pytest
 
 from sam3d.errors import Cancelled
 from sam3d.export import ExportJob
-from sam3d.masks import hardware
+from sam3d.masks.devices import hardware
 from sam3d.pipeline import Pipeline
 from sam3d.project import read_project
 from sam3d.scans import open_scan
-from sam3d_viewer.state.exporting import _export_anew
-from sam3d_viewer.state.offload import offload
+from sam3d_viewer.state.background.exporting import _export_anew
+from sam3d_viewer.state.background.subprocess_jobs import offload
 from tests.cli.support import contents
 from tests.viewer.driving import settle, wait_until
 from tests.viewer.test_cli import viewer

@@ -21,7 +21,7 @@ from sam3d.scans.check.misfit import Misfit, draw_misfit
 from sam3d.scans.check.pairs import Pair, choose_pairs, is_shuffled, next_door_pairs
 from sam3d.scans.check.photos import Photos
 from sam3d.scans.check.reprojection import DepthFit, DepthSample
-from sam3d.scans.faults import Unusable
+from sam3d.scans.errors import Unusable
 from sam3d.scans.model import Frame, Scan, Surface
 from sam3d.scans.opening import Reopener
 

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import cv2
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.scans.check.fault import Fault, spell_camera, spell_turn
 from sam3d.scans.check.least_squares import fit_robustly
 from sam3d.scans.check.pairs import Pair, Reopen

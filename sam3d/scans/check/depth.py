@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
+from sam3d.scans.calibration.poses import from_camera_to_world, shift_quaternion, to_camera_to_world
 from sam3d.scans.check.fault import Fault, spell_camera
 from sam3d.scans.check.least_squares import fit_robustly
 from sam3d.scans.check.pairs import Reopen
@@ -17,13 +18,12 @@ from sam3d.scans.check.reprojection import (
     FEW_PAIRS,
     CameraChange,
     DepthFit,
+    DepthReading,
     DepthSample,
-    Geometry,
 )
 from sam3d.scans.check.units import better_units, is_usual_depth
 from sam3d.scans.model import Scan
 from sam3d.scans.options import PoseConvention
-from sam3d.scans.poses import from_camera_to_world, shift_quaternion, to_camera_to_world
 
 SOUND = 0.85
 """The least consistency that passes with no warning, and that a fix must reach."""
@@ -61,9 +61,9 @@ class _Reading:
     negates_fy: bool = False
 
     @property
-    def geometry(self) -> Geometry:
+    def geometry(self) -> DepthReading:
         factor, camera = math.exp(self.values[0]), CameraChange.of(self.values[1:])
-        return Geometry(self.camera_to_world, factor, camera, self.ray_power)
+        return DepthReading(self.camera_to_world, factor, camera, self.ray_power)
 
 
 def find_depth_fault(scan: Scan, sample: DepthSample, reopen: Reopen) -> Fault | None:
@@ -128,7 +128,7 @@ def _best_reading(
     best = _fitted(sample, best, every, _WIDTHS)
     fit = sample.fit(best.geometry)
     # Where depth does not change as the camera moves, as over flat ground, no motion fits best.
-    unmoved = Geometry(np.broadcast_to(np.eye(4), best.camera_to_world.shape))
+    unmoved = DepthReading(np.broadcast_to(np.eye(4), best.camera_to_world.shape))
     if (
         not _is_better(fit, present, may_fit_camera)
         or sample.fit(unmoved).error <= fit.error + 1e-4
@@ -203,7 +203,7 @@ def _at_best_scale(sample: DepthSample, reading: _Reading) -> tuple[float, _Read
     factors = [1.0]
     if (usual := float(np.median(moves))) > 0:
         factors += (np.geomspace(0.002, 2, 36) * sample.typical_depth_m / usual).tolist()
-    fits = [sample.fit(Geometry(reading.camera_to_world, f), _SEARCH_PIXELS) for f in factors]
+    fits = [sample.fit(DepthReading(reading.camera_to_world, f), _SEARCH_PIXELS) for f in factors]
     score, factor = max(
         (fit.score * fit.consistency, f) for fit, f in zip(fits, factors, strict=True)
     )

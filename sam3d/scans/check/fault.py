@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sam3d.common.settings import flag
 from sam3d.scans.model import Frame, Intrinsics
-from sam3d.settings import flag
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 
 _STEP = 0.01
 _STEEPEST = 300

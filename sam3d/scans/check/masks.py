@@ -6,13 +6,18 @@ from typing import Any, get_args
 import cv2
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
+from sam3d.common.parallel import parallel_map
 from sam3d.errors import Sam3dError
-from sam3d.parallel import parallel_map
 from sam3d.scans.check.fault import Fault, spell_turn
 from sam3d.scans.check.photos import Photos
 from sam3d.scans.corrections import turned
-from sam3d.scans.label_images import frame_number, list_label_images, read_label_image, renumbered
+from sam3d.scans.images.label_images import (
+    frame_number,
+    list_label_images,
+    read_label_image,
+    renumbered,
+)
 from sam3d.scans.model import Frame
 from sam3d.scans.names import FrameFiles
 from sam3d.scans.options import ScanOptions, Turn

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sam3d.arrays import Array, Points
+from sam3d.common.arrays import Array, Points
 from sam3d.scans.check.fault import Fault
 from sam3d.scans.check.reprojection import AGREEING, DepthSample, sample_images
 from sam3d.scans.model import Surface

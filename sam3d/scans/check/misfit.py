@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from sam3d.arrays import Array, Colors
+from sam3d.common.arrays import Array, Colors
 from sam3d.scans.check.masks import borders_of, label_images
 from sam3d.scans.check.mesh import is_near, surface_spots
 from sam3d.scans.check.reprojection import AGREEING, DepthSample, small_depth, small_size

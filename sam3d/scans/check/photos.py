@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sam3d.arrays import Array
-from sam3d.parallel import parallel_map
+from sam3d.common.arrays import Array
+from sam3d.common.parallel import parallel_map
 from sam3d.scans.check.reprojection import small_size
-from sam3d.scans.faults import Unusable
+from sam3d.scans.errors import Unusable
 from sam3d.scans.model import Frame
 
 _LONGEST_SIDE = 256

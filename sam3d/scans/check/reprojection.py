@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from sam3d.arrays import Array, Points
-from sam3d.parallel import parallel_map
+from sam3d.common.arrays import Array, Points
+from sam3d.common.parallel import parallel_map
 from sam3d.scans.check.pairs import Pair
 from sam3d.scans.model import Frame, Intrinsics
 
@@ -52,7 +52,7 @@ class CameraChange:
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry:
+class DepthReading:
     """One way to read a sample's files: poses, a change of intrinsics, and the kind of depth."""
 
     camera_to_world: Array
@@ -111,7 +111,7 @@ class DepthSample:
         self.cameras = stacked(
             [frame.depth_intrinsics.resized(*self.size) for frame in self.frames]
         )
-        self.as_read = Geometry(np.array([frame.camera_to_world for frame in self.frames]))
+        self.as_read = DepthReading(np.array([frame.camera_to_world for frame in self.frames]))
         rng = np.random.default_rng(0)
         valid = [np.flatnonzero(~np.isnan(depth)) for depth in self.depth_m]
         chosen = [
@@ -151,10 +151,12 @@ class DepthSample:
         points: Points = self.points()[is_near]
         return points
 
-    def fit(self, geometry: Geometry, pixels: int | None = None) -> DepthFit:
+    def fit(self, geometry: DepthReading, pixels: int | None = None) -> DepthFit:
         return DepthFit.of(self.project(geometry, pixels)[0])
 
-    def project(self, geometry: Geometry, pixels: int | None = None) -> tuple[Array, Array, Array]:
+    def project(
+        self, geometry: DepthReading, pixels: int | None = None
+    ) -> tuple[Array, Array, Array]:
         """Each pixel's depth less its target's, as a share, and its column and row there.
 
         All three are pairs × pixels. The difference is NaN where the target has no depth.

@@ -5,18 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import find_camera_files
-from sam3d.scans.faults import NEEDS, UnknownLayout
+from sam3d.scans.calibration.camera_files import find_camera_files
+from sam3d.scans.calibration.trajectory import poses_of
+from sam3d.scans.errors import NEEDS, UnknownLayout
 from sam3d.scans.layouts import (
     colmap,
+    generic,
     nerfstudio,
     open3d_system,
-    parts,
     replica,
     rtabmap,
     sens,
     seven_scenes,
-    stray,
     tum,
 )
 from sam3d.scans.layouts.phones import (
@@ -25,17 +25,17 @@ from sam3d.scans.layouts.phones import (
     record3d,
     scanner_app,
     scannet_plus_plus,
+    stray,
 )
 from sam3d.scans.listing import Listing
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.surface import SURFACE_SUFFIXES
-from sam3d.scans.trajectory import poses_of
 
 # The most particular first: several layouts also have folders of colour and of depth.
 _LAYOUTS = (
     *(tum, stray, scanner_app, scannet_plus_plus, record3d, arkitscenes, replica, seven_scenes),
-    *(nerfstudio, colmap, polycam, rtabmap, open3d_system, parts),
+    *(nerfstudio, colmap, polycam, rtabmap, open3d_system, generic),
 )
 _LIKE_PLAIN = (record3d, colmap, polycam, rtabmap)
 _RECORDINGS = {".sens": sens.read_file, ".r3d": record3d.read_file}
@@ -67,8 +67,8 @@ def list_scan(path: Path, options: ScanOptions) -> Listing:
         folder = Folder(path)
         layout = next((layout for layout in _LAYOUTS if layout.matches(folder)), None)
         named = options.color_folder or options.depth_folder
-        if layout is parts or named or (layout in _LIKE_PLAIN and _is_complete(folder, options)):
-            return parts.read(folder, options)
+        if layout is generic or named or (layout in _LIKE_PLAIN and _is_complete(folder, options)):
+            return generic.read(folder, options)
         if layout is None and not is_one_recording(folder):
             raise _unknown(folder)
         listing: Listing = layout.read(folder) if layout else _from_file(recordings_in(folder)[0])
@@ -88,7 +88,7 @@ def list_scan(path: Path, options: ScanOptions) -> Listing:
 def _is_complete(folder: Folder, options: ScanOptions) -> bool:
     """Whether the user's poses make this a plain scan, with no need of its layout's other files."""
     camera = options.intrinsics or options.intrinsics_file or find_camera_files(folder)[0]
-    return bool(options.poses and camera and parts.matches(folder))
+    return bool(options.poses and camera and generic.matches(folder))
 
 
 def _from_file(path: Path) -> Listing:
@@ -120,7 +120,7 @@ def _unknown(folder: Folder) -> Sam3dError:
         fault = "is a COLMAP model, with no depth images"
     elif folder.file(*(f"*{suffix}" for suffix in _CLOUDS)) and not folder.folder("*"):
         fault = "has a mesh or point cloud, but no depth images"
-    elif "color_folder" in parts.find_parts(path) and not folder.folder("*depth*"):
+    elif "color_folder" in generic.find_parts(path) and not folder.folder("*depth*"):
         fault = "has colour images, but no depth images"
     elif is_scan(path.parent):
         fault = f"is only a part of the scan {path.parent}"

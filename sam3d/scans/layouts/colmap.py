@@ -6,13 +6,19 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from sam3d.arrays import Array
-from sam3d.scans.colmap_model import holds_model, read_model
-from sam3d.scans.layouts.parts import COLOR_FOLDERS, DEPTH_FOLDERS, pose_sources
+from sam3d.common.arrays import Array
+from sam3d.scans.calibration.colmap_model import holds_model, read_model
+from sam3d.scans.images.files import (
+    COLOR_SUFFIXES,
+    DEPTH_SUFFIXES,
+    ImageFile,
+    reading,
+    require_size,
+)
+from sam3d.scans.layouts.generic import COLOR_FOLDERS, DEPTH_FOLDERS, pose_sources
 from sam3d.scans.listing import Entry, Listing, files_in
 from sam3d.scans.names import Folder, natural
 from sam3d.scans.pairing import match_files
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES, ImageFile, reading, require_size
 
 _MODEL_FOLDERS = ("sparse", "colmap", "model", "0")
 _STEREO_NOTE = (

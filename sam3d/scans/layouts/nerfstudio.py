@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import camera_from_keys
-from sam3d.scans.faults import NEEDS, UnknownLayout
+from sam3d.scans.calibration.camera_files import camera_from_keys
+from sam3d.scans.calibration.trajectory import pose_from_json
+from sam3d.scans.errors import NEEDS, UnknownLayout
+from sam3d.scans.images.files import COLOR_SUFFIXES, ImageFile
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.names import Folder, natural
-from sam3d.scans.pictures import COLOR_SUFFIXES, ImageFile
 from sam3d.scans.text import read_json
-from sam3d.scans.trajectory import pose_from_json
 
 _CAMERA_KEYS = ("fl_x", "fl_y", "cx", "cy", "w", "h", "k1", "k2", "k3", "k4", "p1", "p2")
 

@@ -5,24 +5,24 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from sam3d.scans.cameras import Camera
-from sam3d.scans.layouts import parts
+from sam3d.scans.calibration.cameras import Calibration
+from sam3d.scans.layouts import generic
 from sam3d.scans.listing import Listing
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.text import read_json
 
-_PRIMESENSE = Camera(525, 525, 319.5, 239.5, (640, 480))
+_PRIMESENSE = Calibration(525, 525, 319.5, 239.5, (640, 480))
 
 
 def matches(folder: Folder) -> bool:
     return bool(
-        parts.matches(folder) and _result(folder, "trajectory.log")
-    ) and not parts.pose_sources(folder)
+        generic.matches(folder) and _result(folder, "trajectory.log")
+    ) and not generic.pose_sources(folder)
 
 
 def read(folder: Folder) -> Listing:
-    listing = parts.read(folder, ScanOptions(poses=_result(folder, "trajectory.log")))
+    listing = generic.read(folder, ScanOptions(poses=_result(folder, "trajectory.log")))
     config = _settings(folder.file("config.json"))
     # The configuration's path is from wherever the system was run, so only its name is of use.
     named = PureWindowsPath(str(config.get("path_intrinsic") or "")).name

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import camera_from_keys, find_camera_files
-from sam3d.scans.cameras import Camera
+from sam3d.scans.calibration.camera_files import camera_from_keys, find_camera_files
+from sam3d.scans.calibration.cameras import Calibration
+from sam3d.scans.calibration.trajectory import read_trajectory
+from sam3d.scans.images.files import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.listing import Listing, pair_images
 from sam3d.scans.names import Folder, numbers_in
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.text import read_json
-from sam3d.scans.trajectory import read_trajectory
 
-_CAMERA = Camera(600, 600, 599.5, 339.5, (1200, 680))
+_CAMERA = Calibration(600, 600, 599.5, 339.5, (1200, 680))
 _DEPTH_SCALE = 6553.5
 
 

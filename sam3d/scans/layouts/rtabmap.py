@@ -10,22 +10,27 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d.progress import silent
-from sam3d.scans.camera_files import camera_from_keys, numbers_of, read_yaml
-from sam3d.scans.cameras import Camera
-from sam3d.scans.faults import Unusable
+from sam3d.scans.calibration.camera_files import camera_from_keys, numbers_of, read_yaml
+from sam3d.scans.calibration.cameras import Calibration
+from sam3d.scans.calibration.poses import StoredPose, to_camera_to_world
+from sam3d.scans.calibration.trajectory import (
+    LocatedPose,
+    Trajectory,
+    checked_pose,
+    read_trajectory,
+)
+from sam3d.scans.errors import Unusable
 from sam3d.scans.frames import FrameMaker
+from sam3d.scans.images.files import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.listing import Listing, files_in, pair_images, with_confidence
 from sam3d.scans.model import Frame
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.pairing import match_files
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
-from sam3d.scans.poses import StoredPose, to_camera_to_world
-from sam3d.scans.text import Row, read_rows
-from sam3d.scans.trajectory import LocatedPose, Trajectory, checked_pose, read_trajectory
+from sam3d.scans.text import TextRow, read_rows
 
 _POSE_SUFFIXES = (".txt", ".g2o")
 _OPTICAL_AXES = to_camera_to_world(np.eye(4), "ros")
@@ -90,7 +95,7 @@ class _Calibration:
 
     path: Path
 
-    def __call__(self) -> Camera:
+    def __call__(self) -> Calibration:
         content = read_yaml(self.path)
         # RTAB-Map keeps rectified images, whose camera is the projection matrix if there is one.
         # A file with no local_transform is some other program's.
@@ -110,7 +115,7 @@ def _pose_file(folder: Folder, prefix: str) -> Path | None:
 def _best_fitting(listing: Listing, choices: list[Array], path: Path) -> int:
     """The camera-to-pose transform with which frames' depth agrees; 0 unless another is clear."""
     # The check opens scans, and so imports this module.
-    from sam3d.scans.check.reprojection import DepthSample, Geometry
+    from sam3d.scans.check.reprojection import DepthReading, DepthSample
 
     maker = FrameMaker(path, listing, ScanOptions())
     posed = [entry for entry in listing.entries if not isinstance(entry.pose, Unusable)]
@@ -123,7 +128,7 @@ def _best_fitting(listing: Listing, choices: list[Array], path: Path) -> int:
         return 0
     sample = DepthSample(pairs)
     poses = sample.as_read.camera_to_world
-    scores = [sample.fit(Geometry(poses @ choice)).score for choice in choices]
+    scores = [sample.fit(DepthReading(poses @ choice)).score for choice in choices]
     return int(np.argmax(scores)) if max(scores) > scores[0] + _CLEARLY_BETTER else 0
 
 
@@ -146,7 +151,7 @@ def _camera_to_robot(calibration: Path) -> Array | None:
 def _read_g2o(path: Path) -> Trajectory:
     """The graph's vertices, each an id and tx ty tz qx qy qz qw."""
     vertices = (row for row in read_rows(path) if row.fields[0] == "VERTEX_SE3:QUAT")
-    rows = [Row.of(row.line, row.fields[1:]) for row in vertices if len(row.fields) > 1]
+    rows = [TextRow.of(row.line, row.fields[1:]) for row in vertices if len(row.fields) > 1]
     if not rows:
         raise Sam3dError(f"{path} holds no VERTEX_SE3:QUAT poses. Export them again, in 3D.")
     poses: list[StoredPose] = [

@@ -8,10 +8,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
-from sam3d.scans.cameras import camera_from_numbers
-from sam3d.scans.faults import Unusable
+from sam3d.scans.calibration.cameras import camera_from_numbers
+from sam3d.scans.errors import Unusable
+from sam3d.scans.images.files import ImageFile, Size, StoredImage, reading, require_size
 from sam3d.scans.limits import (
     MAX_IMAGE_BYTES,
     MAX_LISTED_FRAMES,
@@ -19,7 +20,6 @@ from sam3d.scans.limits import (
     require_within,
 )
 from sam3d.scans.listing import Entry, Listing
-from sam3d.scans.pictures import ImageFile, Picture, Size, reading, require_size
 
 _START = struct.Struct("<IQ")
 _CAMERAS = struct.Struct("<64f")
@@ -107,7 +107,7 @@ def _index(file: BinaryIO, path: Path) -> Listing:
         if file.seek(color_bytes + depth_bytes, 1) > end:
             break
         encoded = ImageFile(path, start, color_bytes)
-        color: Picture = _Pixels(encoded, color_size) if color_kind == _RAW else encoded
+        color: StoredImage = _Pixels(encoded, color_size) if color_kind == _RAW else encoded
         stored = ImageFile(path, start + color_bytes, depth_bytes)
         depth = _Pixels(stored, depth_size, is_depth=True, deflated=depth_kind == _ZLIB)
         entries.append(Entry(str(len(entries)), color, depth, pose))

@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import find_camera_files, read_camera
-from sam3d.scans.cameras import Camera, camera_from_numbers
-from sam3d.scans.faults import Unusable
+from sam3d.scans.calibration.camera_files import find_camera_files, read_camera
+from sam3d.scans.calibration.cameras import Calibration, camera_from_numbers
+from sam3d.scans.errors import Unusable
+from sam3d.scans.images.files import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.listing import Entry, Listing, pair_images
 from sam3d.scans.names import Folder, FrameFiles
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
-from sam3d.scans.text import Row, read_lines, split_fields
+from sam3d.scans.text import TextRow, read_lines, split_fields
 
-_DEPTH_CAMERA = Camera(585, 585, 320, 240, (640, 480))
-_COLOR_CAMERA = Camera(525, 525, 320, 240, (640, 480))
+_DEPTH_CAMERA = Calibration(585, 585, 320, 240, (640, 480))
+_COLOR_CAMERA = Calibration(525, 525, 320, 240, (640, 480))
 _INTRINSICS = "camera-intrinsics.txt"
 
 
@@ -68,7 +68,7 @@ def _with_sensor_info(entries: list[Entry], path: Path) -> Listing:
     info = {"".join(split_fields(key)).lower(): split_fields(value) for key, _, value in lines}
 
     def numbers(key: str) -> list[float]:
-        if found := Row.of(0, info.get(key.lower(), [])).numbers:
+        if found := TextRow.of(0, info.get(key.lower(), [])).numbers:
             return found
         raise Sam3dError(f"{path} has no numbers for {key}. Fix it, or export the scan again.")
 
@@ -77,7 +77,7 @@ def _with_sensor_info(entries: list[Entry], path: Path) -> Listing:
             raise Sam3dError(f"{path} gives {key} as {numbers(key)[0]:g}. It should be positive.")
         return numbers(key)[0]
 
-    def camera(kind: str) -> Camera:
+    def camera(kind: str) -> Calibration:
         size = int(positive(f"m_{kind.lower()}Width")), int(positive(f"m_{kind.lower()}Height"))
         return camera_from_numbers(numbers(f"m_calibration{kind}Intrinsic"), path, size)
 

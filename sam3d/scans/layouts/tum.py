@@ -4,21 +4,21 @@ import math
 import re
 from pathlib import Path
 
-from sam3d.arrays import NO_MATCH
+from sam3d.common.arrays import NO_MATCH
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import find_camera_files
-from sam3d.scans.cameras import Camera
-from sam3d.scans.faults import Unusable
+from sam3d.scans.calibration.camera_files import find_camera_files
+from sam3d.scans.calibration.cameras import Calibration
+from sam3d.scans.calibration.poses import StoredPose
+from sam3d.scans.calibration.trajectory import read_trajectory
+from sam3d.scans.errors import Unusable
+from sam3d.scans.images.files import ImageFile
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.names import Folder
 from sam3d.scans.pairing import nearest_in_time
-from sam3d.scans.pictures import ImageFile
-from sam3d.scans.poses import StoredPose
 from sam3d.scans.text import read_lines
-from sam3d.scans.trajectory import read_trajectory
 
-_FREIBURG3 = Camera(535.4, 539.2, 320.1, 247.6, (640, 480))
-_RECOMMENDED = Camera(525, 525, 319.5, 239.5, (640, 480))
+_FREIBURG3 = Calibration(535.4, 539.2, 320.1, 247.6, (640, 480))
+_RECOMMENDED = Calibration(525, 525, 319.5, 239.5, (640, 480))
 _ROW = re.compile(r"""["']?(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)["'\s,;|]+(.*[^"'\s,;|])""")
 
 

@@ -12,14 +12,14 @@ from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QPushButton, 
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
-from sam3d_viewer.panels.figure.easel import Easel, Proof
 from sam3d_viewer.panels.figure.pages import Pages
-from sam3d_viewer.panels.figure.preview import Preview
+from sam3d_viewer.panels.figure.preview import FigurePreview
+from sam3d_viewer.panels.figure.preview_worker import PreviewWorker, Proof
 from sam3d_viewer.panels.figure.rows import Rows
 from sam3d_viewer.panels.figure.subjects import Subjects
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.notebook import Notebook, unused_name
-from sam3d_viewer.state.recipe import FORMATS, MM_AN_INCH, Recipe, Viewpoint
+from sam3d_viewer.state.project.bookmarks import Bookmarks, unused_name
+from sam3d_viewer.state.project.recipe import FORMATS, MM_AN_INCH, Recipe, Viewpoint
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
@@ -34,7 +34,7 @@ _SIZE = QSize(1240, 680)
 class OpenProject(Protocol):
     """What the dialog needs of the window's project."""
 
-    notebook: Notebook
+    bookmarks: Bookmarks
 
     @property
     def folder(self) -> Path: ...
@@ -48,8 +48,8 @@ class FigureDialog(QDialog):
     def __init__(self, parent: QWidget, document: Document, project: OpenProject) -> None:
         super().__init__(parent)
         self.setWindowTitle("Make a figure")
-        self._document, self._project, self._notebook = document, project, project.notebook
-        self._lane, self._easel = document.lanes.new(quiet=True), Easel()
+        self._document, self._project, self._notebook = document, project, project.bookmarks
+        self._worker, self._easel = document.workers.new(quiet=True), PreviewWorker()
         self.name, self.recipe = "", Recipe()
         self._drawn: object = None
         self._is_saving, self._started = False, 0.0
@@ -65,10 +65,10 @@ class FigureDialog(QDialog):
         naming = row((self.names, 1), self.new, self.rename, self.delete)
         self._controls = boxed(column(naming, (self.pages, 1)))
         self._controls.setFixedWidth(max(21 * self.fontMetrics().height(), 330))
-        self.preview, self.message, self._task = Preview(), label(), label("", "hint", False)
+        self.preview, self.message, self._task = FigurePreview(), label(), label("", "hint", False)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setMaximumWidth(160)
-        self.cancel = button("Cancel", self._lane.cancel)
+        self.cancel = button("Cancel", self._worker.cancel)
         self.copy = button("Copy", self._copy, "Put the figure on the clipboard, at full size.")
         self.save = button("Save…", self._choose_file, "As PNG, PDF, SVG, JPEG or an MP4 video.")
         self.save.setProperty("role", "primary")
@@ -92,11 +92,11 @@ class FigureDialog(QDialog):
         document.changed.connect(self._timer.start)
         self._notebook.changed.connect(self._show_recipe)
         self._notebook.replaced.connect(self._start)
-        self.destroyed.connect(partial(Easel.close, self._easel))
+        self.destroyed.connect(partial(PreviewWorker.close, self._easel))
 
     @property
     def is_settled(self) -> bool:
-        return not self._timer.isActive() and not self._lane.is_busy
+        return not self._timer.isActive() and not self._worker.is_busy
 
     def edit(self, values: dict[str, Any]) -> None:
         try:
@@ -123,7 +123,7 @@ class FigureDialog(QDialog):
     def reject(self) -> None:
         """Esc stops a save first."""
         if self._is_saving:
-            self._lane.cancel()
+            self._worker.cancel()
         else:
             super().reject()
 
@@ -135,8 +135,8 @@ class FigureDialog(QDialog):
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
             self._polling.stop()
-            self._lane.cancel()
-            self._lane.submit(lambda _: self._easel.close(), lambda _: None)
+            self._worker.cancel()
+            self._worker.submit(lambda _: self._easel.close(), lambda _: None)
 
     def _start(self, name: str = "") -> None:
         """With that figure, the project's latest, or a new one that looks like the 3D view."""
@@ -190,7 +190,7 @@ class FigureDialog(QDialog):
         key = snapshot and (snapshot.outcome, snapshot.display, self.recipe, room)
         if not snapshot:
             self._drawn = None
-            self._lane.drop()
+            self._worker.drop()
             self._on_refused(Sam3dError("A figure needs masks. Compute them first."))
         elif key != self._drawn:
             self._drawn = key
@@ -241,7 +241,7 @@ class FigureDialog(QDialog):
             self._poll()
             self._timer.start()
 
-        if self._lane.is_busy:
+        if self._worker.is_busy:
             self._drawn = None
         self._is_saving = True
         self._submit(
@@ -264,7 +264,7 @@ class FigureDialog(QDialog):
                 return partial(stopped, error.with_traceback(None))
 
         self._started = time.monotonic()
-        self._lane.submit(attempt, self._deliver, stopped)
+        self._worker.submit(attempt, self._deliver, stopped)
 
     def _deliver(self, outcome: Callable[[], None]) -> None:
         outcome()
@@ -272,7 +272,7 @@ class FigureDialog(QDialog):
 
     def _poll(self) -> None:
         is_slow = self._is_saving or time.monotonic() - self._started > _QUIET_SECONDS
-        task, done, total = (is_slow and self._lane.status) or ("", 0, 0)
+        task, done, total = (is_slow and self._worker.status) or ("", 0, 0)
         self._task.setText(task)
         self._bar.setRange(0, total)
         self._bar.setValue(done)

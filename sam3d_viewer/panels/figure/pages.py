@@ -3,11 +3,11 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QScrollArea, QTabWidget, QWidget
 
-from sam3d.settings import Context, declared
+from sam3d.common.settings import Context, declared
 from sam3d_viewer.panels.figure.captions import Captions
 from sam3d_viewer.panels.figure.rows import Rows
 from sam3d_viewer.panels.figure.subjects import Subjects
-from sam3d_viewer.state.recipe import PRINT_WIDTHS_MM, TEMPLATES, Recipe
+from sam3d_viewer.state.project.recipe import PRINT_WIDTHS_MM, TEMPLATES, Recipe
 from sam3d_viewer.widgets.basics import SPACING, boxed, column, label
 from sam3d_viewer.widgets.form import SettingsForm
 

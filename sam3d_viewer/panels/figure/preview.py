@@ -4,13 +4,13 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from sam3d_viewer.panels.figure.easel import Proof
+from sam3d_viewer.panels.figure.preview_worker import Proof
 
 _MARGIN = 14
 _SQUARE = 8
 
 
-class Preview(QWidget):
+class FigurePreview(QWidget):
     resized = Signal()
     inset_placed = Signal(int, object)
     """A row, and a place in its panels as shares, or None to remove its inset."""

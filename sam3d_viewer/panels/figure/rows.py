@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
 )
 
 from sam3d.errors import Sam3dError
-from sam3d_viewer.state.notebook import Notebook
-from sam3d_viewer.state.recipe import VIEWS, Recipe, Row, Viewpoint
-from sam3d_viewer.state.saved import Saved
+from sam3d_viewer.state.project.bookmarks import Bookmarks
+from sam3d_viewer.state.project.recipe import VIEWS, FigureRow, Recipe, Viewpoint
+from sam3d_viewer.state.project.saved import Saved
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
@@ -26,16 +26,16 @@ class Rows(QWidget):
     """A dictionary of the recipe's new values."""
     refused = Signal(str)
 
-    def __init__(self, notebook: Notebook, viewpoint: Callable[[], Viewpoint]) -> None:
+    def __init__(self, bookmarks: Bookmarks, viewpoint: Callable[[], Viewpoint]) -> None:
         super().__init__()
-        self._notebook = notebook
-        self._rows: tuple[Row, ...] = (Row(),)
-        self._choices: list[Row] = []
+        self._notebook = bookmarks
+        self._rows: tuple[FigureRow, ...] = (FigureRow(),)
+        self._choices: list[FigureRow] = []
         self.table = QListWidget()
         self.table.setFixedHeight(self.fontMetrics().height() * 5)
         self.table.currentRowChanged.connect(self._show_row)
         self.adding = QMenu(self)
-        self.adding.addAction("The 3D view", lambda: self._add(Row.of_view(viewpoint())))
+        self.adding.addAction("The 3D view", lambda: self._add(FigureRow.of_view(viewpoint())))
         self.adding.addAction("Another project…", self._add_project)
         self.adding.addAction("Another scan…", self._add_scan)
         add = QPushButton("Add a row")
@@ -46,7 +46,7 @@ class Rows(QWidget):
         self.view.activated.connect(lambda place: self._look(self._choices[place]))
         self.take = button(
             "Use the 3D view",
-            lambda: self._look(Row.of_view(viewpoint())),
+            lambda: self._look(FigureRow.of_view(viewpoint())),
             "Take the camera of the main window, which you can move while this is open.",
         )
         self.inset = QCheckBox("Enlarged inset")
@@ -87,24 +87,26 @@ class Rows(QWidget):
 
     def _show_row(self) -> None:
         current = self._rows[self._place]
-        own = Row(view=current.view, viewpoint=current.viewpoint)
+        own = FigureRow(view=current.view, viewpoint=current.viewpoint)
         cameras = {} if current.scene else self._notebook.cameras
-        named = [Row(view=name, viewpoint=viewpoint) for name, viewpoint in cameras.items()]
-        self._choices = list(dict.fromkeys([*(Row(view=name) for name in VIEWS), *named, own]))
+        named = [FigureRow(view=name, viewpoint=viewpoint) for name, viewpoint in cameras.items()]
+        self._choices = list(
+            dict.fromkeys([*(FigureRow(view=name) for name in VIEWS), *named, own])
+        )
         self.view.clear()
         self.view.addItems([_title(choice) for choice in self._choices])
         self.view.setCurrentIndex(self._choices.index(own))
         self.take.setEnabled(not current.scene)
         self.inset.setChecked(current.inset is not None)
 
-    def _look(self, like: Row) -> None:
+    def _look(self, like: FigureRow) -> None:
         current = self._rows[self._place]
         self._replace(self._place, current.changed(view=like.view, viewpoint=like.viewpoint))
 
-    def _replace(self, place: int, *new: Row) -> None:
+    def _replace(self, place: int, *new: FigureRow) -> None:
         self.edited.emit({"rows": (*self._rows[:place], *new, *self._rows[place + 1 :])})
 
-    def _add(self, new: Row) -> None:
+    def _add(self, new: FigureRow) -> None:
         self.edited.emit({"rows": (*self._rows, new)})
 
     def _remove(self) -> None:
@@ -121,10 +123,10 @@ class Rows(QWidget):
     def _add_scene(self, path: str) -> None:
         try:
             if path:
-                self._add(Row.of_scene(Path(path), Saved.read(Path(path)).view.viewpoint))
+                self._add(FigureRow.of_scene(Path(path), Saved.read(Path(path)).view.viewpoint))
         except Sam3dError as error:
             self.refused.emit(str(error))
 
 
-def _title(one: Row) -> str:
+def _title(one: FigureRow) -> str:
     return one.view if one.viewpoint else VIEWS.get(one.view, one.view)

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 from sam3d.cli.arguments import numbers
 from sam3d.errors import Sam3dError
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.recipe import PANELS, Recipe, default_panels
+from sam3d_viewer.state.project.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tooltip
 

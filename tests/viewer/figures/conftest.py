@@ -3,16 +3,16 @@ import pytest
 from sam3d.progress import silent
 from sam3d.project import Project
 from sam3d.scans import ScanOptions
-from sam3d_viewer.figures.artist import Artist
+from sam3d_viewer.figures.figure_renderer import FigureRenderer
 from sam3d_viewer.figures.scenes import load
-from sam3d_viewer.state.saved import Saved
-from sam3d_viewer.viewport.client import RendererClient
+from sam3d_viewer.state.project.saved import Saved
+from sam3d_viewer.viewport.process.client import RendererClient
 
 
 @pytest.fixture(scope="module")
 def artist():
     client = RendererClient()
-    yield Artist(client)
+    yield FigureRenderer(client)
     client.close()
 
 

@@ -78,7 +78,7 @@ def test_the_dialog_follows_the_window_and_explains_and_cancels(window, dialog, 
     dialog.new.click()
     dialog.edit({"template": "comparison"})
     dialog.pages.rows.adding.actions()[0].trigger()
-    figures = window.files.projects.notebook.figures
+    figures = window.files.projects.bookmarks.figures
     assert [(f.template, len(f.rows)) for f in figures.values()] == [
         ("merge", 1),
         ("comparison", 2),

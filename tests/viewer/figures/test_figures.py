@@ -9,16 +9,16 @@ import pytest
 from PIL import Image
 
 import sam3d
+from sam3d.common.swatches import SWATCHES
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.project import Project
-from sam3d.swatches import SWATCHES
-from sam3d_viewer.figures.lettering import Lettering
+from sam3d_viewer.figures.fonts import Fonts
 from sam3d_viewer.figures.printing import pixels
 from sam3d_viewer.figures.saving import save_figure
 from sam3d_viewer.figures.sheet import lay_out
-from sam3d_viewer.figures.shots import Crop, Shot, take
-from sam3d_viewer.state.recipe import Recipe, Row, Viewpoint
-from sam3d_viewer.state.saved import Saved
+from sam3d_viewer.figures.shots import Crop, PanelCamera, take
+from sam3d_viewer.state.project.recipe import FigureRow, Recipe, Viewpoint
+from sam3d_viewer.state.project.saved import Saved
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Pane
@@ -91,7 +91,9 @@ def test_the_colour_blind_palette_is_the_only_one_used(artist, snapshot):
 def test_another_scene_is_a_row_with_its_own_parameters(artist, snapshot, room, tmp_path):
     other = tmp_path / "loose.sam3d.json"
     Saved(Project(room, snapshot.workspace.scan.options, sam3d.Params(delta=1.2))).write(other)
-    table = artist.table(snapshot, ONE.changed(rows=(Row(), Row(view="top", scene=other))))
+    table = artist.table(
+        snapshot, ONE.changed(rows=(FigureRow(), FigureRow(view="top", scene=other)))
+    )
     assert [band.label.text for band in table.bands] == ["room", "loose"]
     assert np.array_equal(layers(table)[1].labels, engine(room, delta=1.2).labels)
 
@@ -131,7 +133,9 @@ def test_an_instance_comes_with_its_own_masks_only(artist, snapshot):
     assert np.array_equal(layers(table)[0].labels, inside)
     for cell in table.bands[1].cells:
         shown = np.unique(cell.content.masks[cell.content.masks >= 0])
-        assert set(snapshot.result.tree.root.owners[shown]) == {snapshot.result.labels[inside][0]}
+        assert set(snapshot.result.tree.root.mask_to_label[shown]) == {
+            snapshot.result.labels[inside][0]
+        }
     assert len(draw(artist, snapshot, recipe.changed(instance=None)).pictures) > 3
 
 
@@ -141,7 +145,9 @@ def test_a_crop_is_an_exact_part_of_the_cameras_picture(artist, orthographic):
     square = Geometry(corners, 0.5, faces=np.array([(0, 1, 2), (0, 2, 3)], np.int32))
     pane = Pane((Layer(square, np.full((4, 3), 200, np.uint8)),))
     camera = Camera((0, 0, 2), (0, 0, 0), (0, 1, 0), 90, orthographic)  # sees 4 m of height
-    shot = Shot(camera, Crop(0.125, -0.125, 0.5, 0.5), Style(background=None))  # x, y: −0.5 to 1.5
+    shot = PanelCamera(
+        camera, Crop(0.125, -0.125, 0.5, 0.5), Style(background=None)
+    )  # x, y: −0.5 to 1.5
     covered = np.argwhere(take(artist.client, pane, shot, 80, 80)[..., 3] > 128)
     assert [*covered.min(axis=0), *covered.max(axis=0)] == [20, 40, 39, 59]
 
@@ -149,7 +155,7 @@ def test_a_crop_is_an_exact_part_of_the_cameras_picture(artist, orthographic):
 def test_an_inset_enlarges_what_its_frame_holds(artist, snapshot):
     recipe = ONE.changed(width=600, inset_zoom=2)
     plain = pixels(draw(artist, snapshot, recipe))
-    sheet = draw(artist, snapshot, recipe.changed(rows=(Row(inset=(0.45, 0.4)),)))
+    sheet = draw(artist, snapshot, recipe.changed(rows=(FigureRow(inset=(0.45, 0.4)),)))
     source, inset = sheet.frames
 
     def part(picture, box):
@@ -163,7 +169,7 @@ def test_an_inset_enlarges_what_its_frame_holds(artist, snapshot):
 
 def test_a_close_view_is_not_trimmed(artist, snapshot):
     camera = Camera().top_view(snapshot.result.points, snapshot.display.style.up).zoom(4)
-    row = Row(viewpoint=Viewpoint(camera=camera, aspect=1.5))
+    row = FigureRow(viewpoint=Viewpoint(camera=camera, aspect=1.5))
     _, shot = next(artist.table(snapshot, ONE.changed(rows=(row,))).cells).content
     assert shot.camera == camera and shot.crop == pytest.approx((0, 0, 1.5, 1), abs=0.01)
 
@@ -208,7 +214,7 @@ def test_captions_are_text_in_svg_and_pdf(artist, snapshot, tmp_path):
 
 
 def test_characters_that_the_face_lacks_come_from_another_font(artist, snapshot):
-    if Lettering("serif", ["三维"]).lacking:
+    if Fonts("serif", ["三维"]).lacking:
         unavailable("no CJK font is installed")
     a, b = (draw(artist, snapshot, ONE.changed(width=600).captioned("sam3d", t)) for t in "三维")
     assert not a.warning and not np.array_equal(pixels(a), pixels(b))  # not two equal boxes

@@ -8,11 +8,12 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from sam3d_viewer.viewport import feed, verdict
-from sam3d_viewer.viewport.canvas import Canvas
 from sam3d_viewer.viewport.content import Pane
-from sam3d_viewer.viewport.launch import RendererProcess
+from sam3d_viewer.viewport.process import backend_choice
+from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.viewport.style import Style
+from sam3d_viewer.viewport.widget import render_scheduler
+from sam3d_viewer.viewport.widget.canvas import Canvas
 from tests.viewer.viewport.shapes import ABOVE, BLUE, GREEN, RED, is_tinted, sheet
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -176,12 +177,12 @@ def test_without_a_driver_the_cpu_draws_even_if_the_gpu_is_forced(qtbot, monkeyp
     monkeypatch.delenv("SAM3D_RENDERER", raising=False)
     for name in ("VK_ICD_FILENAMES", "VK_DRIVER_FILES"):
         monkeypatch.setenv(name, str(tmp_path / "absent.json"))
-    monkeypatch.setattr(feed, "_PROBE_AFTER_S", 0)
+    monkeypatch.setattr(render_scheduler, "_PROBE_AFTER_S", 0)
     canvas = Canvas()
     qtbot.addWidget(canvas, before_close_func=Canvas.shutdown)
     canvas.resize(400, 200)
     canvas.set_panes([Pane((sheet(offset=(50, 0, 0)),))])
-    qtbot.waitUntil(lambda: verdict.settled_backend("auto") == "cpu", timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: backend_choice.settled_backend("auto") == "cpu", timeout=PATIENCE_MS)
     assert is_tinted(pixel(canvas, 200, 100), RED)
     heard = []
     canvas.message.connect(heard.append)

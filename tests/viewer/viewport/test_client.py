@@ -9,12 +9,12 @@ import psutil
 import pytest
 
 from sam3d.errors import Sam3dError
-from sam3d_viewer.viewport import client as client_module
-from sam3d_viewer.viewport import verdict
-from sam3d_viewer.viewport.client import RendererClient
 from sam3d_viewer.viewport.content import Pane
-from sam3d_viewer.viewport.jobs import Keep, Picture, Scene
-from sam3d_viewer.viewport.probe import hills
+from sam3d_viewer.viewport.process import backend_choice
+from sam3d_viewer.viewport.process import client as client_module
+from sam3d_viewer.viewport.process.client import RendererClient
+from sam3d_viewer.viewport.process.jobs import Keep, RenderImage, RenderScene
+from sam3d_viewer.viewport.rendering.probe import hills
 from sam3d_viewer.viewport.style import Style
 from tests.viewer.viewport.shapes import ABOVE, BLUE, RED, is_tinted, sheet
 
@@ -35,7 +35,7 @@ def centre(client, layer):
 def test_both_back_ends_draw_the_same_picture(client, mesh, orthographic):
     layers, camera = hills(60)
     camera = replace(camera, orthographic=orthographic).zoom(1.5)
-    job = Picture(Scene((Pane(layers),), camera, Style(mesh=mesh, cut=0.4), 200, 150), 1)
+    job = RenderImage(RenderScene((Pane(layers),), camera, Style(mesh=mesh, cut=0.4), 200, 150), 1)
     cpu, gpu = (client.ask(job, backend).astype(int) for backend in ("cpu", "gpu"))
     assert np.mean(cpu[..., 0] < 255) > 0.3
     assert np.mean(np.abs(cpu - gpu).max(axis=2) > 8) < 0.005
@@ -66,9 +66,9 @@ def test_a_bad_request_is_explained_and_the_next_one_works(client):
 
 def test_the_child_ends_when_its_parent_is_killed_and_the_parent_stays_light():
     script = (
-        "import sys; from sam3d_viewer.viewport.launch import RendererProcess;"
+        "import sys; from sam3d_viewer.viewport.process.launch import RendererProcess;"
         "child = RendererProcess(); early = 'numpy' in sys.modules;"
-        "import sam3d_viewer.viewport.canvas;"
+        "import sam3d_viewer.viewport.widget.canvas;"
         "heavy = early or {'open3d', 'numba'} & set(sys.modules);"
         "print(child.process.pid, bool(heavy), flush=True); input()"
     )
@@ -85,11 +85,14 @@ def test_the_child_ends_when_its_parent_is_killed_and_the_parent_stays_light():
 def test_a_choice_beats_the_environment_which_beats_the_remembered_verdict(monkeypatch, tmp_path):
     monkeypatch.setenv("SAM3D_CACHE", str(tmp_path))
     monkeypatch.delenv("SAM3D_RENDERER", raising=False)
-    assert verdict.settled_backend("auto") is None
-    verdict.remember("gpu")
-    assert verdict.settled_backend("auto") == "gpu"
+    assert backend_choice.settled_backend("auto") is None
+    backend_choice.remember("gpu")
+    assert backend_choice.settled_backend("auto") == "gpu"
     monkeypatch.setenv("SAM3D_RENDERER", "cpu")
-    assert (verdict.settled_backend("auto"), verdict.settled_backend("gpu")) == ("cpu", "gpu")
+    assert (backend_choice.settled_backend("auto"), backend_choice.settled_backend("gpu")) == (
+        "cpu",
+        "gpu",
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from sam3d.errors import Sam3dError
-from sam3d_viewer.viewport import renderer
-from sam3d_viewer.viewport.backend import open_backend
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
-from sam3d_viewer.viewport.probe import hills
-from sam3d_viewer.viewport.renderer import Renderer, render_image
+from sam3d_viewer.viewport.rendering import renderer
+from sam3d_viewer.viewport.rendering.backend import open_backend
+from sam3d_viewer.viewport.rendering.probe import hills
+from sam3d_viewer.viewport.rendering.renderer import Renderer, render_image
+from sam3d_viewer.viewport.rendering.view import whole_view
 from sam3d_viewer.viewport.style import Style
-from sam3d_viewer.viewport.view import whole_view
 from tests.viewer.viewport.shapes import ABOVE, BLUE, GREEN, RED, is_tinted, sheet
 
 BOTH = pytest.mark.parametrize("mesh", [False, True], ids=["points", "mesh"])

@@ -4,13 +4,13 @@ import math
 from dataclasses import replace
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.faults import NEEDS, Unusable
+from sam3d.scans.calibration.poses import StoredPose
+from sam3d.scans.calibration.trajectory import LocatedPose, read_trajectory
+from sam3d.scans.errors import NEEDS, Unusable
+from sam3d.scans.images.files import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.listing import Listing, files_in, pair_images, with_confidence
 from sam3d.scans.names import Folder
 from sam3d.scans.pairing import match_files, mutual_nearest, stamp_in
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
-from sam3d.scans.poses import StoredPose
-from sam3d.scans.trajectory import LocatedPose, read_trajectory
 
 _PHOTOS = ("lowres_wide", "vga_wide", "wide")
 _DEPTHS = ("lowres_depth", "highres_depth")

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import stored_camera
-from sam3d.scans.faults import Unusable
+from sam3d.scans.calibration.camera_files import stored_camera
+from sam3d.scans.calibration.trajectory import pose_from_json
+from sam3d.scans.errors import Unusable
 from sam3d.scans.listing import Entry
 from sam3d.scans.text import read_json
-from sam3d.scans.trajectory import pose_from_json
 
 
 def with_pose_and_camera(

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from sam3d.scans.images.files import COLOR_SUFFIXES, DEPTH_SUFFIXES
 from sam3d.scans.layouts.phones.frame_files import with_pose_and_camera
 from sam3d.scans.listing import Listing, files_in, pair_images, with_confidence
 from sam3d.scans.names import Folder, FrameFiles
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES
 
 _CAMERAS = ("corrected_cameras", "cameras")
 

@@ -5,16 +5,22 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import camera_from_keys, stored_camera
-from sam3d.scans.cameras import Camera, StoredCamera
-from sam3d.scans.faults import NEEDS
+from sam3d.scans.calibration.camera_files import camera_from_keys, stored_camera
+from sam3d.scans.calibration.cameras import Calibration, StoredCalibration
+from sam3d.scans.calibration.poses import StoredPose
+from sam3d.scans.calibration.trajectory import LocatedPose, pose_from_json
+from sam3d.scans.errors import NEEDS
+from sam3d.scans.images.files import COLOR_SUFFIXES, ImageFile, Size, StoredImage
+from sam3d.scans.images.packed import (
+    BarePixels,
+    ZippedFile,
+    lzfse_bytes,
+    lzfse_floats,
+    open_archive,
+)
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.names import Folder
-from sam3d.scans.packed import BarePixels, ZippedFile, lzfse_bytes, lzfse_floats, open_archive
-from sam3d.scans.pictures import COLOR_SUFFIXES, ImageFile, Picture, Size
-from sam3d.scans.poses import StoredPose
 from sam3d.scans.text import parse_json, read_json
-from sam3d.scans.trajectory import LocatedPose, pose_from_json
 
 _METADATA = ("metadata", "metadata.json")
 
@@ -64,7 +70,7 @@ def _listing(metadata: dict[str, Any], source: object, files: _Files) -> Listing
     cameras = metadata.get("perFrameIntrinsicCoeffs")
     cameras = cameras if isinstance(cameras, list) else []
 
-    def picture(stem: str, folder: str, suffixes: tuple[str, ...]) -> Picture | None:
+    def picture(stem: str, folder: str, suffixes: tuple[str, ...]) -> StoredImage | None:
         names = (f"{inner}/{stem}{suffix}" for inner in ("rgbd", folder) for suffix in suffixes)
         return next((files[name] for name in names if name in files), None)
 
@@ -88,7 +94,7 @@ def _listing(metadata: dict[str, Any], source: object, files: _Files) -> Listing
     return Listing("record3d", entries, camera, pose_convention="opengl")
 
 
-def _depth_shape(metadata: dict[str, Any], camera: Camera) -> Size:
+def _depth_shape(metadata: dict[str, Any], camera: Calibration) -> Size:
     """Older recordings state only the photos' size, which has the same proportions."""
     width, height = metadata.get("dw"), metadata.get("dh")
     if isinstance(width, int) and isinstance(height, int) and min(width, height) > 0:
@@ -102,5 +108,5 @@ def _pose(value: object, source: str) -> StoredPose:
     return LocatedPose([*pose[4:], *pose[:4]], source) if isinstance(pose, list) else pose
 
 
-def _camera(value: object, metadata: dict[str, Any], source: object) -> StoredCamera:
+def _camera(value: object, metadata: dict[str, Any], source: object) -> StoredCalibration:
     return stored_camera({"K": value, "w": metadata.get("w"), "h": metadata.get("h")}, source)

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from sam3d.scans.faults import NEEDS, UnknownLayout
+from sam3d.scans.errors import NEEDS, UnknownLayout
+from sam3d.scans.images.files import COLOR_SUFFIXES, DEPTH_SUFFIXES, ImageFile
 from sam3d.scans.layouts.phones.frame_files import with_pose_and_camera
 from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.names import Folder, FrameFiles, natural
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES, ImageFile
 
 
 def matches(folder: Folder) -> bool:

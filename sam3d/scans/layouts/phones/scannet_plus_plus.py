@@ -7,19 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.arrays import Array
+from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
-from sam3d.scans.camera_files import stored_camera
-from sam3d.scans.faults import NEEDS, Unusable
+from sam3d.scans.calibration.camera_files import stored_camera
+from sam3d.scans.calibration.poses import StoredPose
+from sam3d.scans.calibration.trajectory import LocatedPose, pose_from_json
+from sam3d.scans.errors import NEEDS, Unusable
+from sam3d.scans.images.files import (
+    COLOR_SUFFIXES,
+    DEPTH_SUFFIXES,
+    ImageFile,
+    Size,
+    StoredImage,
+    reading,
+)
+from sam3d.scans.images.packed import BarePixels, DeflatedFrame, inflate, starts_deflated
+from sam3d.scans.images.video import video_frames
 from sam3d.scans.limits import MAX_LISTED_FRAMES, require_within
 from sam3d.scans.listing import Entry, Listing, files_in
 from sam3d.scans.names import Folder, natural
-from sam3d.scans.packed import BarePixels, DeflatedFrame, inflate, starts_deflated
-from sam3d.scans.pictures import COLOR_SUFFIXES, DEPTH_SUFFIXES, ImageFile, Picture, Size, reading
-from sam3d.scans.poses import StoredPose
 from sam3d.scans.text import read_json
-from sam3d.scans.trajectory import LocatedPose, pose_from_json
-from sam3d.scans.video import video_frames
 
 _POSES = "pose_intrinsic_imu.json"
 _DEPTH_SIZE = (256, 192)
@@ -73,7 +80,7 @@ def _name(index: int) -> str:
     return f"frame_{index:06}"
 
 
-def _extracted(iphone: Folder, name: str, suffixes: tuple[str, ...]) -> Mapping[str, Picture]:
+def _extracted(iphone: Folder, name: str, suffixes: tuple[str, ...]) -> Mapping[str, StoredImage]:
     files = files_in(iphone.folder(name), suffixes)
     return {s.lower(): ImageFile(p) for s, p in files.items() if s.lower().startswith("frame_")}
 
@@ -88,9 +95,9 @@ def _pose(value: Any, source: str) -> StoredPose:
     return LocatedPose(matrix.ravel().tolist(), source)
 
 
-def _packed_depths(path: Path, shape: Size) -> Mapping[str, Picture]:
+def _packed_depths(path: Path, shape: Size) -> Mapping[str, StoredImage]:
     """Each frame is its length in four bytes, and then its compressed pixels."""
-    depths: dict[str, Picture] = {}
+    depths: dict[str, StoredImage] = {}
     with reading(path), path.open("rb", buffering=0) as file:
         end = path.stat().st_size
         while length := int.from_bytes(file.read(4), "little"):

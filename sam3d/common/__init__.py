@@ -1,0 +1,1 @@
+"""What every layer of the engine uses: array types, caches, threads, settings and files."""

@@ -1,0 +1,93 @@
+"""Counting labels, and pairs of labels. The kernels are called from other kernels too."""
+
+import numpy as np
+
+from sam3d.common.arrays import UNLABELLED, Array, Labels
+from sam3d.common.parallel import kernel
+
+
+@kernel
+def count_labels(labels: Labels, first: int, count: int) -> Array:
+    """How often each of the `count` ids from `first` on occurs."""
+    # Neighbours mostly repeat a label, and four counters do not have to wait for each other.
+    sizes = np.zeros(4 * (count + 1), np.int32)
+    for i in range(len(labels)):
+        sizes[np.uint64(4 * max(labels[i] - first + 1, 0) + (i & 3))] += 1
+    return sizes[4::4] + sizes[5::4] + sizes[6::4] + sizes[7::4]
+
+
+@kernel
+def count_pairs(a: Labels, b: Labels, first: int, count: int) -> Array:
+    """Rows of (a, b, occurrences), sorted, over the places where both are labelled.
+
+    All ids lie among the `count` from `first` on. Neighbours mostly repeat a pair, so runs are
+    chained under their `a` and summed afterwards.
+    """
+    runs = np.empty((len(a) + 1, 3), np.int32)  # b, length, the previous run of the same a
+    latest = np.full(count, -1, np.int32)
+    used = start = 0
+    for end in range(1, len(a) + 1):
+        if end == len(a) or (a[end] != a[end - 1]) | (b[end] != b[end - 1]):
+            if (a[start] | b[start]) >= 0:
+                slot = a[start] - first
+                runs[used, 0], runs[used, 1] = b[start] - first, end - start
+                runs[used, 2], latest[slot] = latest[slot], used
+                used += 1
+            start = end
+    pairs = np.empty((used, 3), np.int32)
+    sums = np.zeros(count, np.int32)
+    rows = 0
+    for slot in range(count):
+        begin, run = rows, latest[slot]
+        while run >= 0:
+            other = runs[run, 0]
+            if sums[other] == 0:
+                place = rows
+                while place > begin and pairs[place - 1, 1] > other:
+                    pairs[place, 1] = pairs[place - 1, 1]
+                    place -= 1
+                pairs[place, 1] = other
+                rows += 1
+            sums[other] += runs[run, 1]
+            run = runs[run, 2]
+        for row in range(begin, rows):
+            other = pairs[row, 1]
+            pairs[row, 0], pairs[row, 1], pairs[row, 2] = slot + first, other + first, sums[other]
+            sums[other] = 0
+    return pairs[:rows]
+
+
+@kernel
+def look_up(table: Labels, keys: Labels, first: int) -> Labels:
+    """`table[key - first]` for each key; a negative key gives UNLABELLED."""
+    if not len(table):
+        return np.full(len(keys), UNLABELLED, np.int32)
+    found = np.empty(len(keys), np.int32)
+    for i in range(len(keys)):  # no branch: a negative key's sign bits make the value -1
+        found[i] = table[np.uint64(max(keys[i] - first, 0))] | (keys[i] >> 31)
+    return found
+
+
+def label_pairs(a: Labels, b: Labels) -> Array:
+    """`count_pairs` for any two labellings of the same points."""
+    return count_pairs(a, b, 0, int(max(a.max(initial=0), b.max(initial=0))) + 1)
+
+
+def pair_off(pairs: Array) -> dict[int, int]:
+    """Rows of `label_pairs` matched one to one, the largest overlaps first."""
+    partners: dict[int, int] = {}
+    taken = set()
+    for a, b, _ in pairs[np.argsort(-pairs[:, 2], kind="stable")].tolist():
+        if a not in partners and b not in taken:
+            partners[a] = b
+            taken.add(b)
+    return partners
+
+
+def drop_small(labels: Labels, min_size: int, first: int, count: int) -> Labels:
+    """`labels`, with every id that has fewer than `min_size` points made unlabelled."""
+    if min_size <= 1:
+        return labels
+    kept = np.arange(first, first + count, dtype=np.int32)
+    kept[count_labels(labels, first, count) < min_size] = UNLABELLED
+    return look_up(kept, labels, first)

@@ -1,0 +1,118 @@
+"""The colours that labels can take, and choosing among them so that neighbours differ."""
+
+import cv2
+import numpy as np
+
+from sam3d.common.arrays import Array, Colors, Indices, Labels
+from sam3d.common.label_ops import count_labels, label_pairs, pair_off
+from sam3d.common.parallel import kernel
+
+GREY = (168, 168, 168)
+"""Unlabelled. No swatch is near it."""
+
+
+def _from_hex(text: str) -> Colors:
+    return np.frombuffer(bytes.fromhex(text), np.uint8).reshape(-1, 3)
+
+
+SWATCHES = {
+    "default": _from_hex(
+        "4f8fdd f2993a 5dbb63 e5565b a078d6 3cc0c4 f2cf4a ee86bd a9714b a9cf4f "
+        "2f62b3 d2691e 2e8b62 b03a5b 7048a8 8fd0f2 ffb9a0 c9b0f0 9fe0b4 c24fb8 "
+        "1f8a9e b89b25 6c8c2a ff7f66 7f8cf5 f5e49a f7c2dc 8c4a7a 35d0a0 d9ab76"
+    ),
+    # Okabe and Ito's colours, and Paul Tol's muted scheme.
+    "colorblind": _from_hex(
+        "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 f0e442 332288 882255 999933 ddcc77 117733"
+    ),
+}
+
+
+def paint(table: Colors, labels: Labels) -> Colors:
+    """Each label's colour in `table`; unlabelled is grey."""
+    return np.concatenate([table, np.array([GREY], np.uint8)]).take(labels, axis=0)
+
+
+def distinct_table(
+    labels: Labels,
+    edges: Indices,
+    swatches: Colors = SWATCHES["default"],
+    like: tuple[Labels, Colors] | None = None,
+) -> Colors:
+    """Colours for any labelling of a graph's vertices, such as segments or ground truth.
+
+    `like` is another labelling of them with its table: a label borrows the colour of the one
+    there that it overlaps best, one to one, so that two pictures can be compared.
+    """
+    sizes = count_labels(labels, 0, int(labels.max(initial=-1)) + 1)
+    contacts = label_pairs(labels[edges[:, 0]], labels[edges[:, 1]])
+    borrowers: list[int] = []
+    borrowed = swatches[:0]
+    if like:
+        partners = pair_off(label_pairs(labels, like[0]))
+        borrowers, borrowed = list(partners), like[1][list(partners.values())]
+    fixed = np.full(len(sizes), -1)
+    fixed[borrowers] = nearest_swatches(borrowed, swatches)
+    table = swatches[choose_swatches(swatches, contacts, sizes, fixed)]
+    table[borrowers] = borrowed
+    return table
+
+
+def nearest_swatches(colors: Colors, swatches: Colors) -> Array:
+    return np.asarray(((colors[:, None].astype(int) - swatches) ** 2).sum(axis=2).argmin(axis=1))
+
+
+def to_lab(colors: Colors) -> Array:
+    return np.asarray(cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0])
+
+
+def swatch_likeness(swatches: Colors) -> Array:
+    """For each two swatches, 1 if they look the same, falling to 0."""
+    lab = to_lab(swatches)
+    gaps = np.linalg.norm((lab[:, None] - lab) * (0.7, 1, 1), axis=2)  # shading varies lightness
+    return np.asarray(np.exp(-((gaps / 24) ** 2)), np.float64)
+
+
+def choose_swatches(
+    swatches: Colors, contacts: Array, sizes: Array, fixed: Array | None = None
+) -> Array:
+    """A swatch for each id, largest first. `contacts` has rows of (id, id, weight)."""
+    lab = to_lab(swatches)
+    ends = contacts[:, :2].astype(np.int64)
+    apart = ends[:, 0] != ends[:, 1]
+    ends = np.concatenate([ends[apart], ends[apart, ::-1]])
+    order = np.argsort(ends[:, 0], kind="stable")
+    starts = np.searchsorted(ends[order, 0], np.arange(len(sizes) + 1))
+    weights = np.sqrt(np.tile(contacts[apart, 2], 2)[order].astype(np.float64))
+    chosen = np.full(len(sizes), -1) if fixed is None else fixed.copy()
+    by_size = np.argsort(-sizes, kind="stable")
+    # Floors and walls get the quiet swatches, which leaves the strong ones for the things on them.
+    loudness = (100 - lab[:, 0] + np.hypot(lab[:, 1], lab[:, 2])).astype(np.float64)
+    glare = sizes / max(sizes.sum(), 1), loudness
+    _greedy(chosen, by_size, starts, ends[order, 1], weights, swatch_likeness(swatches), glare)
+    return chosen
+
+
+@kernel
+def _greedy(
+    chosen: Array,
+    order: Array,
+    starts: Array,
+    others: Array,
+    weights: Array,
+    likeness: Array,
+    glare: tuple[Array, Array],
+) -> None:
+    uses = np.zeros(len(likeness))
+    for item in order:
+        if chosen[item] < 0:
+            costs = (uses - uses.min()) * 0.5  # so that distant labels differ too
+            costs += glare[0][item] * glare[1]
+            for contact in range(starts[item], starts[item + 1]):
+                taken = chosen[others[contact]]
+                if taken >= 0:
+                    costs[taken] += glare[0][item] * glare[1].max()  # quiet never beats distinct
+                    for swatch in range(len(costs)):
+                        costs[swatch] += weights[contact] * likeness[taken, swatch]
+            chosen[item] = np.argmin(costs)
+        uses[chosen[item]] += 1

@@ -1,0 +1,1 @@
+"""What this machine offers SAM, found without importing torch."""

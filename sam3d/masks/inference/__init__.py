@@ -1,0 +1,1 @@
+"""Running SAM's network. Only these modules import torch."""

@@ -1,0 +1,143 @@
+"""SAM's automatic mask generator up to its NMS: the same 32×32 prompts, far less work."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from segment_anything.utils.amg import build_point_grid
+from segment_anything.utils.transforms import ResizeLongestSide
+from torch import Tensor
+
+from sam3d.common.arrays import Array, Colors
+from sam3d.errors import Sam3dError
+from sam3d.masks.candidates import Candidates
+from sam3d.masks.inference.decoder import Decoder
+from sam3d.masks.inference.encoder import Encoder
+from sam3d.masks.inference.logits_to_rle import Traced, plan_resize, trace_masks
+from sam3d.params import SamThresholds
+
+_POINTS_PER_SIDE = 32
+_CPU_BATCH = 4
+_MAX_BATCH = 128
+_PROMPT_BYTES = 32 << 20
+"""A generous bound on the device memory that one prompt of a batch needs, in float32."""
+
+
+@contextmanager
+def _memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if "out of memory" not in str(error) and "can't allocate memory" not in str(error):
+            raise
+        raise Sam3dError(
+            "SAM ran out of memory. Close other programs, or use --model vit_b or another "
+            "--device. Finished frames are kept."
+        ) from error
+
+
+class Generator:
+    """Takes over a `Sam`. `precision` names a torch dtype."""
+
+    def __init__(self, sam: Any, device: str, precision: str) -> None:
+        self._device = torch.device(device)
+        self._dtype = getattr(torch, precision)
+        self._encoder = Encoder(sam.image_encoder, self._dtype)
+        with _memory_explained():
+            self._sam = sam.to(self._device)
+        self._resize = ResizeLongestSide(sam.image_encoder.img_size)
+
+    @torch.inference_mode()
+    @_memory_explained()
+    def generate(
+        self, image: Colors, thresholds: SamThresholds, poll: Callable[[], None] = lambda: None
+    ) -> Candidates:
+        """Every mask of an HWC RGB image that passes the two score thresholds.
+
+        `poll` is called many times on the way, and may raise to stop the work.
+        """
+        height, width = image.shape[:2]
+        resized = self._resize.apply_image(image)
+        pixels = torch.from_numpy(resized).to(self._device).permute(2, 0, 1)[None]
+        embedding = self._encoder(self._sam.preprocess(pixels), poll)
+        decoder = Decoder(self._sam, embedding, self._dtype)
+        rows, columns = plan_resize(resized.shape[0], height), plan_resize(resized.shape[1], width)
+
+        @torch.inference_mode()
+        def decode(prompts: Tensor) -> list[tuple[Array, Array]]:
+            decoded = decoder(prompts)
+            wanted = decoded.predicted_iou > thresholds.predicted_iou
+            if not wanted.any():
+                return []
+            logits = decoder.logits(decoded, wanted, rows.patches, columns.patches)
+            scores = decoded.predicted_iou[wanted]
+            return list(zip(logits.float().cpu().numpy(), scores.cpu().numpy(), strict=True))
+
+        def trace(masks: list[tuple[Array, Array]]) -> list[Traced]:
+            return trace_masks(masks, rows, columns, thresholds.stability)
+
+        batches = torch.split(self._prompts(*resized.shape[:2]), self._batch_size())
+        traced: list[Traced] = []
+        with _single_threaded_workers() as workers:
+            if self._device.type == "cpu":
+                tasks = [workers.submit(lambda b: trace(decode(b)), batch) for batch in batches]
+            else:
+                tasks = []
+                for batch in batches:
+                    poll()
+                    tasks += [workers.submit(trace, [mask]) for mask in decode(batch)]
+            for task in tasks:
+                poll()
+                traced += task.result()
+        traced.sort(key=lambda mask: -mask.predicted_iou)
+        return Candidates(
+            (height, width),
+            np.array([mask.predicted_iou for mask in traced], np.float32),
+            np.array([mask.stability for mask in traced], np.float32),
+            np.array([mask.box_xyxy for mask in traced], np.int32).reshape(-1, 4),
+            [mask.packed for mask in traced],
+        )
+
+    def _prompts(self, height: int, width: int) -> Tensor:
+        grid = build_point_grid(_POINTS_PER_SIDE) * (width, height)
+        points = torch.tensor(grid[:, None], dtype=torch.float32, device=self._device)
+        foreground = torch.ones(len(points), 1, device=self._device)
+        prompts: Tensor = self._sam.prompt_encoder((points, foreground), None, None)[0]
+        return prompts
+
+    def _batch_size(self) -> int:
+        if self._device.type == "cpu":
+            return _CPU_BATCH
+        if self._device.type == "cuda":
+            free = torch.cuda.mem_get_info(self._device)[0]
+            free += torch.cuda.memory_reserved(self._device)
+            free -= torch.cuda.memory_allocated(self._device)
+        else:
+            free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+        return int(np.clip(free // 2 // _PROMPT_BYTES, 1, _MAX_BATCH))
+
+
+def check_device(device: str) -> None:
+    try:
+        torch.ones(1, device=device).add_(1).item()
+    except (AssertionError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0][:200]
+        raise Sam3dError(
+            f"PyTorch cannot use the device {device}: {reason}. "
+            "Install a build of PyTorch for it, or use --device cpu."
+        ) from error
+
+
+@contextmanager
+def _single_threaded_workers() -> Iterator[ThreadPoolExecutor]:
+    """The decoder's operations are too small to share out, so each core takes whole batches."""
+    threads = torch.get_num_threads()
+    workers = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        yield workers
+    finally:
+        workers.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)

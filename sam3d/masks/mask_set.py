@@ -1,0 +1,100 @@
+"""A scan's 2D masks, numbered by frame and then by label."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sam3d.common.arrays import UNLABELLED, Array, Labels
+from sam3d.common.label_ops import count_labels, look_up
+from sam3d.common.memo import lazy
+from sam3d.common.parallel import parallel_map
+from sam3d.masks.source import MaskSource
+from sam3d.params import SamThresholds
+from sam3d.progress import Progress, counted
+from sam3d.scans.model import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class MaskSet:
+    """Frame i owns the ids from `starts[i]` up to `starts[i + 1]`."""
+
+    source: MaskSource
+    thresholds: SamThresholds
+    frames: tuple[Frame, ...]
+    starts: Array
+    labels: Labels
+    """Each id's label within its frame: its value in a mask image, less one."""
+    label_maps: tuple[Array, ...]
+    """For each frame, on its depth grid: 0 where unlabelled, else 1 + id − starts[i]."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def frame_of(self, mask: int) -> int:
+        return int(np.searchsorted(self.starts, mask, side="right")) - 1
+
+    def name(self, mask: int) -> str:
+        """`168#10` is label 10 of frame 168. Ids past the masks are the ensemble's segments."""
+        if mask >= len(self):
+            return f"segment {mask - len(self)}"
+        return f"{self.frames[self.frame_of(mask)].name}#{self.labels[mask]}"
+
+    def brief(self, text: str) -> str:
+        """`text` without the long start that all frames' names share, as timestamps do."""
+        return text.replace(self._shared_start, "…") if len(self._shared_start) > 4 else text
+
+    def brief_name(self, mask: int) -> str:
+        return self.brief(self.name(mask))
+
+    def find(self, name: str) -> int:
+        """The id of the mask called `name`; UNLABELLED if there is none."""
+        return self._ids.get(name, UNLABELLED)
+
+    @lazy
+    def _shared_start(self) -> str:
+        return os.path.commonprefix([frame.name[:-3] for frame in self.frames])  # noqa: RUF071
+
+    @lazy
+    def _ids(self) -> dict[str, int]:
+        labels, starts = self.labels.tolist(), self.starts.tolist()
+        return {
+            f"{frame.name}#{labels[mask]}": mask
+            for index, frame in enumerate(self.frames)
+            for mask in range(starts[index], starts[index + 1])
+        }
+
+    def color_image(self, frame: int) -> Labels:
+        """The ids of a frame's masks, at the size of its colour image."""
+        image = self.source.read(self.frames[frame], self.thresholds)
+        first, end = self.starts[frame : frame + 2]
+        ids = np.searchsorted(self.labels[first:end], image) + first
+        return resized_labels(np.where(image >= 0, ids, UNLABELLED), self.frames[frame])
+
+
+def resized_labels(labels: Array, frame: Frame) -> Labels:
+    """Labels of a frame's colour view, at the size of its colour image."""
+    size = frame.color_intrinsics.width, frame.color_intrinsics.height
+    nearest = cv2.INTER_NEAREST_EXACT
+    return np.asarray(cv2.resize(labels.astype(np.int32), size, interpolation=nearest), np.int32)
+
+
+def number_masks(
+    source: MaskSource, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress
+) -> MaskSet:
+    step = counted(progress, "Reading masks", len(frames))
+
+    def read(frame: Frame) -> tuple[Labels, Array]:
+        image = np.ascontiguousarray(source.read(frame, thresholds), np.int32)
+        present = count_labels(image.reshape(-1), 0, int(image.max()) + 1) > 0
+        rank = np.cumsum(present, dtype=np.int32) - np.int32(1)
+        compact = look_up(rank, image.reshape(-1), 0).reshape(image.shape) + 1
+        labels = np.flatnonzero(present).astype(np.int32)
+        step()
+        return labels, frame.on_depth_grid(compact.astype(np.min_scalar_type(len(labels))), 0)
+
+    labels, images = zip(*parallel_map(read, frames), strict=True)
+    starts = np.cumsum([0, *map(len, labels)])
+    return MaskSet(source, thresholds, tuple(frames), starts, np.concatenate(labels), images)

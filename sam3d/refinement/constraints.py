@@ -1,0 +1,83 @@
+"""Pins in refinement. Each holds at the surface under its anchors: their seats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from sam3d.common.arrays import Labels
+from sam3d.merging.bidirectional import Constraints
+from sam3d.pins import Anchor, PlacedPin
+from sam3d.refinement.evidence import Evidence
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class PinConstraints:
+    """Pairs of parts that must end together or apart, and a part for each pinned 2D mask."""
+
+    join: tuple[Pair, ...] = ()
+    apart: tuple[Pair, ...] = ()
+    of_masks: tuple[Pair, ...] = ()
+
+    def grouped(self, groups: Labels) -> "PinConstraints":
+        def renamed(pairs: Sequence[Pair]) -> tuple[Pair, ...]:
+            return tuple((int(groups[a]), int(groups[b])) for a, b in pairs)
+
+        of_masks = tuple((mask, int(groups[part])) for mask, part in self.of_masks)
+        return PinConstraints(renamed(self.join), renamed(self.apart), of_masks)
+
+
+class CannotLink:
+    """Vetoes any join that would unite parts pinned apart, now or once the pinned joins apply."""
+
+    def __init__(self, seats: PinConstraints) -> None:
+        self._apart = seats.apart
+        self._circles = {part: {part} for pair in seats.join + seats.apart for part in pair}
+        for a, b in seats.join:
+            self.unite(a, b)
+
+    def forbid(self, a: int, b: int) -> bool:
+        if a not in self._circles or b not in self._circles:
+            return False
+        united = self._circles[a] | self._circles[b]
+        return any(united.issuperset(pair) for pair in self._apart)
+
+    def unite(self, a: int, b: int) -> None:
+        if a in self._circles or b in self._circles:
+            united = self._circles.get(a, {a}) | self._circles.get(b, {b})
+            self._circles.update(dict.fromkeys(united, united))
+
+
+def seat_pins(
+    evidence: Evidence, pins: Sequence[PlacedPin], constraints: Constraints
+) -> PinConstraints:
+    """A seat is the patch in the anchor's mask that lies nearest to it and seats no other mask.
+
+    A mask that covers no vertex has no seat, and nothing in the scene for its pin to hold.
+    """
+    sitters: dict[int, int] = {}
+    for placed in reversed(pins):
+        if placed.pin.is_pair and not placed.problem:
+            for mask, anchor in zip(placed.ids, placed.pin.anchors, strict=True):
+                nearest = _patches_by_distance(evidence, mask, anchor)
+                seat = next((p for p in nearest if sitters.get(p, mask) == mask), None)
+                if seat is not None:
+                    sitters[seat] = mask
+    seats = {mask: [p for p in sitters if sitters[p] == mask] for mask in sitters.values()}
+
+    def between(pairs: Labels) -> tuple[Pair, ...]:
+        return tuple(
+            pair for a, b in pairs.tolist() for pair in product(seats.get(a, ()), seats.get(b, ()))
+        )
+
+    of_masks = tuple((mask, patches[0]) for mask, patches in seats.items())
+    return PinConstraints(between(constraints.join), between(constraints.apart), of_masks)
+
+
+def _patches_by_distance(evidence: Evidence, mask: int, anchor: Anchor) -> list[int]:
+    vertices, pixels = evidence.views.inside(mask)
+    distances = np.linalg.norm(pixels - (anchor.x, anchor.y), axis=1)
+    return list(evidence.patches[vertices[distances.argsort(kind="stable")]].tolist())

@@ -1,0 +1,108 @@
+"""Units: the over-segmentation's segments, cut and trimmed where the views disagree."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sam3d.common.arrays import Array, Labels, Points
+from sam3d.refinement.constraints import PinConstraints
+from sam3d.refinement.evidence import Evidence
+from sam3d.refinement.ideas import Ideas
+from sam3d.refinement.mask_histograms import MaskHistograms
+from sam3d.refinement.parts import Parts, sum_pairs
+from sam3d.refinement.priors import Priors
+from sam3d.refinement.region_growing import RegionGrowing
+from sam3d.refinement.trimming import trim
+
+# A segment is smooth, which speaks for one thing, so it takes a clear vote to cut it. Slivers
+# that pose errors shave off go back; a small piece stays only if the views outline it.
+_CUT_UNDER = 0.3
+_SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.2
+_TRIM_THRESHOLD = 0.5  # fixed, so that the units outlast a change of the threshold
+_GAP_M = 0.35
+_SAMPLES_A_GAP = 3
+_GAPS_A_UNIT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Superpoints:
+    """A segment's largest unit keeps the segment's id; the other units follow the segments."""
+
+    evidence: Evidence
+    labels: Labels
+    """One a vertex."""
+    parts: Parts
+    flat: MaskHistograms
+    nested: MaskHistograms | None
+    seats: PinConstraints
+
+    def grown(self, threshold: float, ideas: Ideas) -> RegionGrowing:
+        scene = self.evidence.scene
+        priors = Priors(threshold, ideas, scene.spacing_m**2, scene.up, self.nested)
+        return RegionGrowing(self.parts, self.seats, priors).complete()
+
+
+def cut_units(evidence: Evidence, seats: PinConstraints, ideas: Ideas) -> Superpoints:
+    ids = _cut_segments(evidence, seats, ideas)
+    count = int(ids.max(initial=-1)) + 1
+    units = _units(evidence, ids, count, seats)
+    gaps = np.empty((0, 2), np.int64)
+    if ideas.gaps and count:
+        gaps = _likeliest(units.parts, _near_pairs(evidence.views.points, units.labels))
+    if ideas.trims and count:
+        things = replace(units, parts=units.parts.bridged(gaps)).grown(_TRIM_THRESHOLD, ideas)
+        units = _units(evidence, trim(evidence, ids, things.groups, seats), count, seats)
+    return replace(units, parts=units.parts.bridged(gaps))
+
+
+def _cut_segments(evidence: Evidence, seats: PinConstraints, ideas: Ideas) -> Labels:
+    patches, segments = evidence.parts, evidence.segments
+    inner = segments[patches.pairs[:, 0]] == segments[patches.pairs[:, 1]]
+    within = replace(patches, pairs=patches.pairs[inner], borders=patches.borders[inner])
+    growth = RegionGrowing(within, seats, Priors(_CUT_UNDER if ideas.cuts else -1))
+    while growth.join_agreeing():
+        pass
+    while growth.join_unopposed() or growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
+        pass
+    return _number(growth.parts.sizes, segments)[growth.groups]
+
+
+def _units(evidence: Evidence, ids: Labels, count: int, seats: PinConstraints) -> Superpoints:
+    return Superpoints(
+        evidence,
+        ids[evidence.patches],
+        evidence.parts.grouped(ids, count),
+        evidence.flat.grouped(ids, count),
+        evidence.nested.grouped(ids, count) if evidence.nested else None,
+        seats.grouped(ids),
+    )
+
+
+def _number(sizes: Array, segments: Labels) -> Labels:
+    by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    present, largest = np.unique(segments[by_size], return_index=True)
+    ids = np.zeros(len(sizes), np.int32)
+    ids[by_size[largest]] = present
+    ids[np.delete(by_size, largest)] = np.arange(len(present), len(by_size))
+    return ids
+
+
+def _likeliest(parts: Parts, pairs: Array) -> Array:
+    """For each unit, the few larger partners that the views favour: dust has hundreds nearby."""
+    pairs = parts.larger_first(sum_pairs(pairs, np.zeros(len(pairs)))[0])
+    affinity = parts.tallies.poll(pairs, np.zeros(len(pairs), np.bool_)).affinity
+    pairs = pairs[np.lexsort((-parts.sizes[pairs[:, 0]], -affinity.round(1), pairs[:, 1]))]
+    ranks = np.arange(len(pairs)) - np.searchsorted(pairs[:, 1], pairs[:, 1])
+    return np.asarray(pairs[ranks < _GAPS_A_UNIT])
+
+
+def _near_pairs(points: Points, units: Labels) -> Array:
+    """Units within about `_GAP_M` of each other. Scans lose thin, dark and hidden surfaces."""
+    from scipy.spatial import KDTree
+
+    cells = np.c_[np.floor(points * (_SAMPLES_A_GAP / _GAP_M)), units]
+    order = np.lexsort(cells.T)
+    samples = order[np.r_[True, np.diff(cells[order], axis=0).any(axis=1)]]
+    return np.asarray(
+        units[samples][KDTree(points[samples]).query_pairs(_GAP_M, output_type="ndarray")]
+    )

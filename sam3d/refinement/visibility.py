@@ -1,0 +1,94 @@
+"""Which vertices a frame sees, and the 2D mask under each."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sam3d.common.arrays import Array, Indices, Labels, Points
+from sam3d.common.parallel import kernel
+from sam3d.masks.mask_set import MaskSet
+from sam3d.merging.plan import PlanConfig
+
+# Depth sensors and poses both err more with distance.
+_TOLERANCE_M, _TOLERANCE_PER_M = 0.03, 0.01
+
+
+class Visibility(NamedTuple):
+    """The vertices that agree with one frame's depth, in rising order."""
+
+    vertices: Indices
+    pixels: Indices
+    """Places in the flattened depth image."""
+    masks: Labels
+    """As in `MaskSet.depth_images`: 0 is unlabelled."""
+    weights: Array
+    """1 where the depths are equal, falling to 0 at the tolerance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """A scene's vertices as each frame sees them. Nothing is kept: a long scan would not fit."""
+
+    points: Points
+    masks: MaskSet
+    layout: PlanConfig
+
+    def sightings(self, index: int) -> Visibility:
+        """An ignored frame or mask sees nothing, so it votes neither way."""
+        frame = self.masks.frames[index]
+        depth, camera = frame.read_depth(), frame.depth_intrinsics
+        vertices, pixels, weights = _project(
+            self.points[:0] if index in self.layout.ignored_frames else self.points,
+            np.linalg.inv(frame.camera_to_world),
+            np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64),
+            np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
+            self.layout.max_depth_m or np.inf,
+        )
+        masks = self.masks.label_maps[index].take(pixels).astype(np.int32)
+        found = Visibility(vertices, pixels, masks, weights)
+        if ignored := self.layout.ignored_values(self.masks, index):
+            kept = ~np.isin(masks, ignored)
+            return Visibility(*(column[kept] for column in found))
+        return found
+
+    def inside(self, mask: int) -> tuple[Indices, Indices]:
+        """The vertices that a 2D mask covers, and each one's (x, y) in the colour image."""
+        index = self.masks.frame_of(mask)
+        frame, found = self.masks.frames[index], self.sightings(index)
+        inside = found.masks == mask - self.masks.starts[index] + 1
+        rows, columns = np.divmod(found.pixels[inside], frame.depth_intrinsics.width)
+        color = frame.color_intrinsics
+        ys, xs = frame.color_pixels_at(rows, columns, color.height, color.width)
+        return found.vertices[inside], np.column_stack([xs, ys])
+
+
+@kernel
+def _project(
+    points: Points,
+    world_to_camera: Array,
+    camera: Array,
+    depth_m: Array,
+    max_depth_m: float,
+) -> tuple[Indices, Indices, Array]:
+    height, width = depth_m.shape
+    vertices, pixels = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
+    weights = np.empty(len(points), np.float32)
+    r, s, t = world_to_camera[0], world_to_camera[1], world_to_camera[2]
+    used = 0
+    for vertex in range(len(points)):
+        x, y, z = points[vertex, 0], points[vertex, 1], points[vertex, 2]
+        ahead = t[0] * x + t[1] * y + t[2] * z + t[3]
+        if not ahead > 0:
+            continue
+        column = (r[0] * x + r[1] * y + r[2] * z + r[3]) / ahead * camera[0] + camera[2] + 0.5
+        row = (s[0] * x + s[1] * y + s[2] * z + s[3]) / ahead * camera[1] + camera[3] + 0.5
+        if not (0 <= column < width and 0 <= row < height):
+            continue
+        measured = depth_m[int(row), int(column)]
+        error = abs(measured - ahead) / (_TOLERANCE_M + _TOLERANCE_PER_M * ahead)
+        if error < 1 and 0 < measured <= max_depth_m:
+            vertices[used], pixels[used] = vertex, int(row) * width + int(column)
+            weights[used] = 1 - error * error
+            used += 1
+    return vertices[:used].copy(), pixels[:used].copy(), weights[:used].copy()

@@ -1,0 +1,1 @@
+"""Intrinsics, lens distortion and poses, as files state them."""

@@ -1,0 +1,1 @@
+"""Colour, depth and label images, wherever they are stored."""

@@ -1,0 +1,1 @@
+"""Per-vertex annotations: segments, labels, ground truth and its classes."""

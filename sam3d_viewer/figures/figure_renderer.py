@@ -1,0 +1,122 @@
+"""From a result and a recipe to a sheet. The preview and every file come this one way."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sam3d.common.arrays import Array
+from sam3d.common.memo import Memo
+from sam3d.errors import Sam3dError
+from sam3d.progress import Progress, silent
+from sam3d_viewer.figures.comparing import comparison, grid
+from sam3d_viewer.figures.instance import instance
+from sam3d_viewer.figures.merging import levels, merge
+from sam3d_viewer.figures.photos import Photo
+from sam3d_viewer.figures.scenes import for_print, load_other
+from sam3d_viewer.figures.sheet import Box, Sheet, lay_out
+from sam3d_viewer.figures.shots import Framer, PanelCamera, take
+from sam3d_viewer.figures.table import FigureTable
+from sam3d_viewer.state.project.recipe import PANELS, Recipe
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.viewport.content import Pane
+from sam3d_viewer.viewport.process.client import RendererClient
+
+_OF_ONE_SCENE = {"levels": levels, "merge": merge, "grid": grid, "instance": instance}
+_LAYOUT_ONLY = (
+    *("captions", "print_width", "dpi", "width", "background", "inset_zoom"),
+    *("font", "font_size", "notes", "motion", "seconds"),
+)
+_INSET_SHARE = 0.42
+_KEPT_BYTES = 48e6
+
+
+class FigureRenderer:
+    """Keeps the latest table and pictures, so that a new caption costs no drawing.
+
+    Its calls block, and one thread at a time may make them.
+    """
+
+    def __init__(self, client: RendererClient, in_window: bool = False) -> None:
+        self.client, self._in_window = client, in_window
+        self._tables: Memo[FigureTable] = Memo(2)
+        self._others: Memo[Snapshot] = Memo(4)
+        self._pictures: Memo[Array] = Memo(_KEPT_BYTES, lambda picture: picture.nbytes)
+
+    def table(self, snapshot: Snapshot, recipe: Recipe, progress: Progress = silent) -> FigureTable:
+        plain = {name: Recipe.model_fields[name].default for name in _LAYOUT_ONLY}
+        content = recipe.changed(**plain, rows=tuple(r.changed(inset=None) for r in recipe.rows))
+        files = [Path(name) for name in recipe.panels if name not in PANELS]
+        stamps = tuple(map(_stamp, [*files, *(row.scene for row in recipe.rows)]))
+        key = snapshot.outcome, snapshot.display, content, stamps
+        return self._tables.get(key, lambda: self._table(snapshot, content, progress))
+
+    def sheet(
+        self, table: FigureTable, recipe: Recipe, width: int, progress: Progress = silent
+    ) -> Sheet:
+        sheet, places = lay_out(table, recipe, width)
+        for done, (cell, box) in enumerate(places):
+            progress("Drawing the panels", done, len(places))
+            if cell.content is None:
+                continue
+            picture = self._picture(cell.content, box.width, box.height)
+            inset = None if cell.row is None else recipe.rows[cell.row].inset
+            if inset and isinstance(cell.content, tuple):
+                picture = picture.copy()
+                sheet.frames += self._add_inset(picture, *cell.content, box, inset, recipe)
+            sheet.pictures.append((box, picture))
+        return sheet
+
+    def _table(self, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> FigureTable:
+        progress("Composing the figure", 0, 0)
+        if not len(snapshot.result.points):
+            raise Sam3dError("The scene is empty, so there is nothing to draw. Check its depths.")
+        own, framer = for_print(snapshot, recipe.colorblind), Framer(self.client, recipe)
+        if recipe.template != "comparison":
+            return _OF_ONE_SCENE[recipe.template](own, recipe, framer, progress)
+        params = own.result.params
+
+        def other(path: Path) -> Snapshot:
+            key = path, _stamp(path), params
+            found = self._others.get(
+                key, lambda: load_other(path, params, progress, self._in_window)
+            )
+            return for_print(found, recipe.colorblind)
+
+        others = {path: other(path) for path in {row.scene for row in recipe.rows} if path}
+        rows = [others[row.scene] if row.scene else own for row in recipe.rows]
+        return comparison([*rows, own], recipe, framer, progress)
+
+    def _picture(self, content: Photo | tuple[Pane, PanelCamera], width: int, height: int) -> Array:
+        def draw() -> Array:
+            if isinstance(content, Photo):
+                return content.draw(width, height)
+            return take(self.client, *content, width, height)
+
+        return self._pictures.get((content, width, height), draw)
+
+    def _add_inset(
+        self,
+        picture: Array,
+        pane: Pane,
+        shot: PanelCamera,
+        box: Box,
+        middle: tuple[float, float],
+        recipe: Recipe,
+    ) -> list[Box]:
+        """Enlarge a detail into the corner farthest from it. Returns both their frames."""
+        share = _INSET_SHARE / recipe.inset_zoom
+        x, y = (min(max(place, share / 2), 1 - share / 2) for place in middle)
+        detail = replace(shot, crop=shot.crop.widened(box.width / box.height).detail(x, y, share))
+        width, height = (max(round(side * _INSET_SHARE), 1) for side in box[2:])
+        left, top = (box.width - width) * (x <= 0.5), (box.height - height) * (y <= 0.5)
+        picture[top:, left:][:height, :width] = self._picture((pane, detail), width, height)
+        source = (
+            box.left + (x - share / 2) * box.width,
+            box.top + (y - share / 2) * box.height,
+            share * box.width,
+            share * box.height,
+        )
+        return [Box(*map(round, source)), Box(box.left + left, box.top + top, width, height)]
+
+
+def _stamp(path: Path | None) -> int | None:
+    return path.stat().st_mtime_ns if path and path.exists() else None

@@ -1,0 +1,1 @@
+"""The panels that explain a result: Decisions, Why, Suspects and Pins."""

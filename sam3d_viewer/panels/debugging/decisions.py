@@ -1,0 +1,213 @@
+"""The current merge's decisions."""
+
+import weakref
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+from PySide6.QtWidgets import QComboBox, QLineEdit
+
+from sam3d.common.arrays import UNLABELLED, Array, Flags
+from sam3d.explain.refined import describe
+from sam3d.explain.report import MergeReport
+from sam3d.merging.decisions import NO_DECISIONS, Outcome
+from sam3d.merging.tree import Site
+from sam3d.progress import Progress
+from sam3d.refinement.decisions import Reason
+from sam3d.refinement.mask_histograms import Vote
+from sam3d_viewer.panels.base import ResultPanel
+from sam3d_viewer.panels.debugging.decision_charts import (
+    Partner,
+    PartnersChart,
+    RatioHistogram,
+    ratio_counts,
+)
+from sam3d_viewer.panels.debugging.decision_columns import merge_columns, refinement_columns
+from sam3d_viewer.panels.debugging.votes import VotesTable
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.widgets.basics import boxed, column, label, row
+from sam3d_viewer.widgets.table import Column, Table
+
+_ALL = "any outcome"
+_NO_MERGE = "This node is a frame, or moved up unchanged. Go up a level to see a merge."
+
+
+@dataclass
+class _Content:
+    title: str
+    counts: Array
+    columns: list[Column] = field(default_factory=list)
+    shown: Flags | None = None
+    report: MergeReport | None = None
+    row: int | None = None
+    text: str = "Select a row to light its masks in the view."
+    mask: str = ""
+    partners: list[Partner] = field(default_factory=list)
+    votes: tuple[Vote, ...] | None = None
+    """None unless the rows are the refinement's."""
+
+
+class DecisionsPanel(ResultPanel[_Content]):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document, "The current merge's decisions appear here.")
+        self._content: _Content | None = None
+        self._filled: Hashable = None
+        self._filters = _ALL, "", False
+        self.title = label(role="heading")
+        self.outcome = QComboBox()
+        self.outcome.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._list_outcomes(Outcome)
+        self.search = QLineEdit(placeholderText="Mask, such as 168#10", clearButtonEnabled=True)
+        self.scope = QComboBox()
+        self.scope.addItems(["Ratios: this node", "Ratios: whole tree"])
+        self.table = Table()
+        self.explanation = label()
+        self.explanation.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        self.histogram, self.partners = RatioHistogram(), PartnersChart()
+        self.partners_title = label(role="hint", wrap=False)
+        self.partners_title.setMinimumHeight(self.scope.sizeHint().height())
+        self.votes = VotesTable(document)
+        self._charts = boxed(
+            row(
+                (column(self.scope, self.histogram), 1),
+                (column(self.partners_title, (self.partners, 1)), 1),
+            )
+        )
+        self._charts.setMaximumHeight(190)
+        filters = row(self.outcome, (self.search, 1))
+        parts = (self.table, 3), self.explanation, (self._charts, 2), (self.votes, 2)
+        self.set_content(column(self.title, filters, *parts))
+        for signal in (self.outcome.activated, self.search.textChanged, self.scope.activated):
+            signal.connect(self._on_filtered)
+        self.table.chosen.connect(self._on_chosen)
+        self.partners.chosen.connect(self._on_chosen)
+        self.histogram.dragged.connect(self._on_dragged)
+
+    def key(self, snapshot: Snapshot) -> Hashable:
+        chosen = snapshot.selection
+        return snapshot.site, chosen.decision, chosen.refinement_row, chosen.instance, self._filters
+
+    def gather(self, snapshot: Snapshot, progress: Progress) -> _Content:
+        words, search, whole_tree = self._filters
+        explainer, masks = snapshot.explainer, snapshot.result.masks
+        if snapshot.result.refinement and not snapshot.site:
+            return _refinement_content(snapshot, words)
+        report, root = snapshot.report, Site(explainer.last_site.level - 1, 0)
+        if not report and not snapshot.site and explainer.junction(root):
+            report = explainer.report(root)
+        own = report.passes.decisions if report else NO_DECISIONS
+        counts = ratio_counts(explainer.all_decisions[0] if whole_tree or not report else own)
+        if not report:
+            return _Content(explainer.place_name(snapshot.site or root), counts, text="")
+        rows = report.decisions
+        where = explainer.place_name(report.site)
+        title = f"{where}: {rows.merged.sum():,} joins of {len(rows):,} pairs"
+        shown = np.isin(rows.outcome, [o for o in Outcome if words in (_ALL, o.words)])
+        if search:
+            ids = np.unique([rows.source, rows.target]).tolist()
+            exact = [mask for mask in ids if masks.name(mask) == search]
+            named = exact or [mask for mask in ids if search in masks.name(mask)]
+            shown &= np.isin(rows.source, named) | np.isin(rows.target, named)
+        content = _Content(title, counts, merge_columns(report, masks), shown, report)
+        _add_selection(content, snapshot, report)
+        return content
+
+    def present(self, snapshot: Snapshot, content: _Content) -> None:
+        self._content, is_refinement = content, content.votes is not None
+        self._list_outcomes(Reason if is_refinement else Outcome)
+        self.title.setText(content.title[0].upper() + content.title[1:])
+        self.table.hint = "No decision fits the filter." if content.columns else _NO_MERGE
+        if (
+            filled := (weakref.ref(snapshot.outcome), snapshot.site, self._filters)
+        ) != self._filled:
+            self._filled = filled
+            self.table.fill(content.columns, content.shown)
+        self.table.mark(content.row)
+        self.explanation.setText(content.text)
+        self._charts.setVisible(not is_refinement)
+        self.search.setEnabled(not is_refinement)
+        self.votes.setVisible(is_refinement)
+        self.votes.show_votes(content.votes or (), snapshot.result.masks)
+        delta = (
+            content.report.merge.criterion.delta if content.report else snapshot.result.params.delta
+        )
+        self.histogram.show_counts(content.counts, delta)
+        self.partners_title.setText(f"Partners of {content.mask}" if content.mask else "Partners")
+        self.partners.show_partners(content.partners, delta)
+
+    def _list_outcomes(self, kinds: type[Outcome] | type[Reason]) -> None:
+        """A filter that the other kind of rows lacks is lifted."""
+        choices = [_ALL, *(kind.words for kind in kinds)]
+        if choices != [self.outcome.itemText(i) for i in range(self.outcome.count())]:
+            self.outcome.clear()
+            self.outcome.addItems(choices)
+            self.outcome.setCurrentText(self._filters[0])
+            if self._filters[0] not in choices:
+                self._on_filtered()
+
+    def _on_filtered(self) -> None:
+        search = self.search.text().strip(" …")
+        self._filters = self.outcome.currentText(), search, self.scope.currentIndex() == 1
+        self.refresh()
+
+    def _on_chosen(self, row: int) -> None:
+        if not self.live or not self._content:
+            return
+        if report := self._content.report:
+            self.document.select_decision(report.decision(row))
+        else:
+            self.document.select(level=None, refinement_row=row)
+
+    def _on_dragged(self, delta: float) -> None:
+        params = self.document.params
+        own = params.ensemble and params.ensemble_delta is not None
+        name = "ensemble_delta" if own and self.document.selection.level is None else "delta"
+        self.document.set_params(**{name: delta})
+
+
+def _add_selection(content: _Content, snapshot: Snapshot, report: MergeReport) -> None:
+    """The selected decision in words, and the partners of its source or of the selected mask."""
+    masks, rows, decision = snapshot.result.masks, report.decisions, snapshot.decision
+    mask, merge = UNLABELLED, report.merge
+    if decision:
+        content.row = row = report.row_of(decision.direction, decision.source, decision.target)
+        mask, groups = decision.source, report.group_sizes[row]
+        content.text = (
+            f"{report.inequality(decision)}. Where both saw, {decision.overlap} of "
+            f"{report.seen[row]} agree. The groups hold {groups[0]} and {groups[1]} points."
+        )
+    elif snapshot.selection.decision:
+        content.text = "With these parameters the selected pair does not meet here."
+    elif handle := snapshot.selection.instance:
+        slot = masks.find(handle.mask) - merge.first_id
+        mask = (
+            int(merge.mask_to_label[slot]) if 0 <= slot < len(merge.mask_to_label) else UNLABELLED
+        )
+    if mask == UNLABELLED:
+        return
+    content.mask = masks.brief_name(mask)
+    # Pass 1 may rename the mask, and its partners in pass 2 are listed under the new id.
+    renamed = report.passes.first_mask_to_label
+    itself = np.flatnonzero(renamed == renamed[mask - merge.first_id]) + merge.first_id
+    for arrow, own, other in (("→", rows.source, rows.target), ("←", rows.target, rows.source)):
+        involved = np.where(rows.direction == 2, np.isin(own, itself), own == mask) & (own != other)
+        found = np.flatnonzero(involved)
+        for best in found[np.argsort(-rows.overlap[found])][: PartnersChart.ROWS // 2].tolist():
+            one = report.decision(best)
+            text = f"{arrow} {masks.brief_name(other[best])}  {one.ratio:.2f}"
+            content.partners.append(Partner(best, text, one.ratio, one.outcome == Outcome.JOINED))
+
+
+def _refinement_content(snapshot: Snapshot, words: str) -> _Content:
+    refinement, row = snapshot.result.refinement, snapshot.selection.refinement_row
+    assert refinement
+    rows = refinement.decisions
+    shown = np.isin(rows.reason, [r for r in Reason if words in (_ALL, r.words)])
+    title = f"Refinement: {rows.merged.sum():,} joins of {len(rows):,} pairs"
+    content = _Content(title, ratio_counts(NO_DECISIONS), refinement_columns(rows), shown, votes=())
+    content.text = "Select a row to light its two groups in the view."
+    if row is not None:
+        content.row, content.votes = row, snapshot.explainer.votes(row)
+        content.text = describe(refinement, row)
+    return content

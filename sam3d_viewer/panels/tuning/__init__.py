@@ -1,0 +1,1 @@
+"""The panels for choosing parameters: Parameters, Score, Sweep and Compare."""

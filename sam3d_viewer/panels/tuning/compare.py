@@ -1,0 +1,269 @@
+"""Two labellings against each other: their figures, what changed, and the decisions behind it."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QGridLayout,
+    QScrollArea,
+    QSizePolicy,
+)
+
+from sam3d.common.settings import declared
+from sam3d.compare import Change, Flip
+from sam3d.params import Params
+from sam3d.progress import Progress
+from sam3d.scoring.metrics import METRICS
+from sam3d_viewer.panels.debounced import DebouncedPanel
+from sam3d_viewer.panels.tuning.compare_figures import Compared, compare_sides, flip_columns
+from sam3d_viewer.state.comparison import (
+    ARRANGEMENTS,
+    CHANGES,
+    Comparison,
+    Labelling,
+    Side,
+)
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.usage import window_usage
+from sam3d_viewer.widgets import prompts
+from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button, tooltip
+from sam3d_viewer.widgets.figure_grid import FigureGrid, ShareKey
+from sam3d_viewer.widgets.form import SettingsForm
+from sam3d_viewer.widgets.table import Table
+
+_INTRODUCTION = (
+    "Keep the current result as A, then go on tuning: B follows the parameters. "
+    "Either side can also be the ground truth, or a label file from another method."
+)
+_OPEN_FILE = "A label file…"
+_CHANGE_TIPS = {
+    Change.SAME: "In the main part of an instance, in both.",
+    Change.SPLIT: "Left the bulk of its instance in A, to form one of B.",
+    Change.JOINED: "Went, with the bulk of its instance in A, into a larger one.",
+    Change.MOVED: "Left the bulk of its instance in A for another instance.",
+    Change.GAINED: "Unlabelled in A.",
+    Change.LOST: "Unlabelled in B.",
+}
+
+
+class ComparePanel(DebouncedPanel[Compared | None]):
+    def __init__(self, document: Document) -> None:
+        super().__init__(document, "Results can be compared here once there is one.")
+        self._reading = document.workers.new()
+        self._kept: Labelling | None = None
+        self._files: dict[Path, Labelling] = {}
+        self._offered: list[Side] = []
+        self._flips: list[Flip] = []
+        self._listed: Comparison | None = None
+
+        self.keep = button("Keep as A", self._keep, "Keep the current result, and go on tuning B.")
+        self.swap = tool_button("swap-horizontal", "Swap A and B", self._swap)
+        self.restore = tool_button(
+            "restore", "Go back to the kept result's parameters and pins", self._restore
+        )
+        self.stop = tool_button("close", "Stop comparing", lambda: document.compare_with(None))
+        self.side_a, self.side_b, self.arrangement = QComboBox(), QComboBox(), QComboBox()
+        self.arrangement.addItems(list(ARRANGEMENTS.values()))
+        self.side_a.setPlaceholderText("Nothing yet")
+        self.side_a.activated.connect(lambda place: self._on_side_chosen("a", place))
+        self.side_b.activated.connect(lambda place: self._on_side_chosen("b", place))
+        self.arrangement.activated.connect(
+            lambda place: self._change(arrangement=list(ARRANGEMENTS)[place])
+        )
+        choices = QGridLayout()
+        choices.setSpacing(4)
+        choices.setColumnStretch(1, 1)
+        boxes = {"A": self.side_a, "B": self.side_b, "Show": self.arrangement}
+        for line, (title, box) in enumerate(boxes.items()):
+            box.setAccessibleName(title)
+            box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            choices.addWidget(label(title, wrap=False), line, 0)
+            choices.addWidget(box, line, 1)
+
+        self.figures = FigureGrid(("A", "B"))
+        self.shares = ShareKey([(*CHANGES[change], _CHANGE_TIPS[change]) for change in CHANGES])
+        self.heading = label(role="heading", wrap=False)
+        self.heading.setMinimumWidth(40)
+        self.heading.setToolTip(tooltip("Joins that only one side makes. Click one to open it."))
+        self.lasting = QCheckBox("Lasting")
+        self.lasting.setToolTip(tooltip("Only those whose masks no later merge unites anyway."))
+        self.lasting.toggled.connect(self._list_flips)
+        self.back = tool_button("arrow-u-left-top", "Back to the comparison", self._go_to_scene)
+        self.table = Table()
+        self.table.setMinimumHeight(64)
+        self.table.chosen.connect(self._on_flip_chosen)
+        self._findings = boxed(
+            column(
+                self.figures,
+                self.shares,
+                row((self.heading, 1), self.lasting, self.back),
+                (self.table, 1),
+            )
+        )
+        self.introduction = label(_INTRODUCTION, "hint")
+        self.delta = SettingsForm(s for s in declared(Params) if s.name == "delta")
+        self.delta.edited.connect(lambda name, value: document.set_params(**{name: value}))
+        document.edited.connect(lambda: self.delta.show_values(document.params))
+        document.changed.connect(
+            lambda: self.delta.disable(window_usage(document).without_effect())
+        )
+        buttons = row((self.keep, 1), self.swap, self.restore, self.stop)
+        content = column(buttons, choices, self.delta, self.introduction, (self._findings, 1))
+        content.addStretch(0)
+        content.setSpacing(4)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setWidget(boxed(content))
+        self.set_content(column(scroll))
+        self._findings.hide()
+        document.opened.connect(self._on_opened)
+        document.changed.connect(self._on_changed)
+
+    @property
+    def comparison(self) -> Comparison | None:
+        rival = self.document.rival
+        return rival if isinstance(rival, Comparison) else None
+
+    def key(self, snapshot: Snapshot) -> Hashable:
+        rival = snapshot.rival
+        return (rival.a, rival.b, snapshot.display.classes) if isinstance(rival, Comparison) else ()
+
+    def gather(self, snapshot: Snapshot, progress: Progress) -> Compared | None:
+        if not isinstance(rival := snapshot.rival, Comparison):
+            return None
+        return compare_sides(rival, snapshot, progress)
+
+    def present(self, snapshot: Snapshot, content: Compared | None) -> None:
+        self._listed = snapshot.rival if isinstance(snapshot.rival, Comparison) else None
+        self._flips = content.flips if content else []
+        if content:
+            a, b = content.figures
+            self.figures.show_rows(
+                [
+                    (metric.label, metric.help, a.get(name, "–"), b.get(name, "–"))
+                    for name, metric in METRICS.items()
+                    if name in a | b
+                ]
+            )
+            self.shares.show_shares(content.shares)
+            self.table.hint = content.why_none
+            self._list_flips()
+        self._on_changed()
+
+    def _list_flips(self) -> None:
+        shown = np.array([f.lasts or not self.lasting.isChecked() for f in self._flips], bool)
+        self.heading.setText(f"{shown.sum():,} flipped")
+        self.table.fill(flip_columns(self._flips) if shown.any() else [], shown)
+
+    def _on_opened(self) -> None:
+        self._reading.drop()
+        self._kept, self._files, self._offered, self._listed = None, {}, [], None
+
+    def _on_changed(self) -> None:
+        snapshot, comparison = self.document.snapshot, self.comparison
+        if not snapshot:
+            return
+        offered: list[Side] = ["current", *filter(None, [self._kept])]
+        if snapshot.workspace.scan.truth:
+            offered.append("truth")
+        offered += self._files.values()
+        if comparison:
+            offered = list(dict.fromkeys([*offered, comparison.a, comparison.b]))
+        if offered != self._offered:
+            self._offered = offered
+            for box in (self.side_a, self.side_b):
+                box.clear()
+                box.addItems([*map(_name, offered), _OPEN_FILE])
+        self.side_a.setCurrentIndex(offered.index(comparison.a) if comparison else -1)
+        self.side_b.setCurrentIndex(offered.index(comparison.b) if comparison else 0)
+        if comparison:
+            self.arrangement.setCurrentText(ARRANGEMENTS[comparison.arrangement])
+        for control in (self.swap, self.stop, self.side_b, self.arrangement):
+            control.setEnabled(comparison is not None)
+        kept = self._kept and self._kept.outcome
+        self.restore.setEnabled(bool(kept and kept.inputs != self.document.edits.current))
+        selection = snapshot.selection
+        self.back.setEnabled(
+            bool(snapshot.site or selection.decision or selection.step != "pooled")
+        )
+        self.introduction.setVisible(comparison is None)
+        self._findings.setVisible(comparison is not None and self._listed is not None)
+        for part in (self.figures, self.shares, self.heading):
+            part.setEnabled(self._is_listed)
+
+    @property
+    def _is_listed(self) -> bool:
+        """Whether the findings are about the present sides."""
+        now, then = self.comparison, self._listed
+        return bool(self.live and now and then and (now.a, now.b) == (then.a, then.b))
+
+    def _change(self, **values: object) -> None:
+        comparison = self.comparison or Comparison("current")
+        self.document.compare_with(replace(comparison, **values))  # type: ignore[arg-type]
+        self._go_to_scene()
+
+    def _go_to_scene(self) -> None:
+        self.document.select(level=None, step="pooled", decision=None)
+
+    def _keep(self) -> None:
+        if snapshot := self.document.snapshot:
+            self._kept = Labelling.of(snapshot.outcome, "Kept result")
+            self._change(a=self._kept, b="current")
+
+    def _restore(self) -> None:
+        if self._kept and self._kept.outcome:
+            self.document.set_inputs(self._kept.outcome.inputs)
+
+    def _swap(self) -> None:
+        """The kept and the current result trade roles, so that it is still B that is tuned."""
+        comparison, kept = self.comparison, self._kept
+        if not comparison:
+            return
+        if kept and kept.outcome and (comparison.a, comparison.b) == (kept, "current"):
+            if not self.document.is_stale:
+                self._keep()
+                self.document.set_inputs(kept.outcome.inputs)
+        else:
+            self._change(a=comparison.b, b=comparison.a)
+
+    def _on_side_chosen(self, side: Literal["a", "b"], place: int) -> None:
+        if place < len(self._offered):
+            self._change(**{side: self._offered[place]})
+            return
+        self._on_changed()
+        name = QFileDialog.getOpenFileName(self, "A label file", filter=prompts.LABEL_FILES)[0]
+        if name and (snapshot := self.document.snapshot):
+            path = Path(name)
+            self._reading.submit(
+                lambda _: Labelling.from_file(path, snapshot.result.scene),
+                lambda labelling: self._on_read(side, path, labelling),
+            )
+
+    def _on_read(self, side: Literal["a", "b"], path: Path, labelling: Labelling) -> None:
+        """A file that is read again replaces its old self, on either side."""
+        old, self._files[path] = self._files.get(path), labelling
+        again = [name for name in "ab" if old and getattr(self.comparison, name, None) is old]
+        self._change(**dict.fromkeys([side, *again], labelling))
+
+    def _on_flip_chosen(self, place: int) -> None:
+        """The debugger shows the current result, so this opens that side's half of the flip."""
+        if not (self._is_listed and self.comparison):
+            return
+        flip = self._flips[place]
+        decision = flip.decision_in("B" if self.comparison.b == "current" else "A")
+        if decision:
+            self.document.select_decision(decision)
+        else:
+            self.document.select_site(flip.join.site, decision=None, outlined=flip.masks)
+
+
+def _name(side: Side) -> str:
+    if isinstance(side, Labelling):
+        return side.name
+    return "Current result" if side == "current" else "Ground truth"

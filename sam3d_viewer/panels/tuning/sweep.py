@@ -1,0 +1,226 @@
+"""Scores over a grid of settings, filling in as they arrive."""
+
+from collections.abc import Hashable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QLineEdit,
+    QMenu,
+    QProgressBar,
+    QSizePolicy,
+    QStackedLayout,
+    QToolButton,
+)
+
+from sam3d.cli.arguments import numbers
+from sam3d.effects import Usage
+from sam3d.errors import Sam3dError
+from sam3d.params import RULES
+from sam3d.progress import Progress
+from sam3d.scans.options import ScanOptions
+from sam3d.scoring.metrics import METRICS, NO_BEST
+from sam3d.scoring.sweep import sweep_grid
+from sam3d_viewer.panels.base import ResultPanel
+from sam3d_viewer.panels.tuning.sweep_chart import SweepChart, setting_name
+from sam3d_viewer.panels.tuning.thumbnails import Thumbnails
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.sweeping import Band, Sweep, Sweeper
+from sam3d_viewer.viewport.widget.canvas import Canvas
+from sam3d_viewer.widgets import prompts
+from sam3d_viewer.widgets.basics import SPACING, button, column, label, row, tool_button, tooltip
+
+_LISTS = "A list such as 0.3, 0.5, or a range FIRST:LAST:STEP. Empty keeps the current value."
+_INVITATION = (
+    "Sweep scores every combination of these values in the background. "
+    "Point at a cell for its picture, or enlarge the panel for all of them. "
+    "A click applies a cell."
+)
+_STALE = "Out of date: pins, classes or another parameter changed. Sweep again."
+_KINDS = {".csv": "Table", ".png": "Plot", ".pdf": "Plot", ".svg": "Plot"}
+
+
+class SweepPanel(ResultPanel[None]):
+    def __init__(self, document: Document, canvas: Canvas) -> None:
+        super().__init__(document, "A sweep can be run here once there is a result.")
+        self.sweeper = Sweeper(document)
+        self.thumbnails = Thumbnails(document, canvas)
+        self._listed: Sweep | None = None
+        self._problem = ""
+
+        self.deltas = self._list_editor("0.1:0.9:0.1", "δ values")
+        self.voxel_sizes = self._list_editor("0.03, 0.05, 0.08", "Voxel sizes in metres")
+        self.more = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.more.setText("More ▾")
+        self.more.setToolTip(tooltip("Also sweep the rule, or the ensemble."))
+        menu = QMenu(self)
+        self.every_rule = menu.addAction("Every rule")
+        self.both_ensembles = menu.addAction("Without and with the ensemble")
+        for action in menu.actions():
+            action.setCheckable(True)
+        self.more.setMenu(menu)
+        self.run = button("Sweep", self._run_or_cancel)
+        self.score, self.band = QComboBox(), QComboBox()
+        self.score.setAccessibleName("Score")
+        self.score.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.score.setMinimumWidth(60)
+        self.band.setAccessibleName("Rule and ensemble")
+        self.band.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.save = tool_button("content-save-outline", "Save the table or the plot", self._save)
+        self.note = label(role="hint", wrap=False)
+        self.warning = label(role="warning", wrap=False)
+        for line in (self.note, self.warning):
+            line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMaximumWidth(120)
+
+        self.chart, self.hint = SweepChart(self.thumbnails), label(_INVITATION, "hint")
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._body = QStackedLayout()
+        self._body.addWidget(self.hint)
+        self._body.addWidget(self.chart)
+        controls = row(
+            *(label("δ", wrap=False), (self.deltas, 3)),
+            *(label("Voxel size", wrap=False), (self.voxel_sizes, 4)),
+            *(self.more, self.run, (self.score, 4), self.save),
+        )
+        footer = row((self.note, 1), (self.warning, 1), self.bar, self.band)
+        layout = column(controls, (self._body, 1), footer)
+        layout.setSpacing(3)
+        self.set_content(layout)
+        layout.setContentsMargins(SPACING, 3, SPACING, 2)
+
+        self.chart.chosen.connect(self.sweeper.apply)
+        for box in (self.score, self.band):
+            box.activated.connect(self._show)
+        self.sweeper.changed.connect(self.refresh)
+        document.edited.connect(self._follow_band)
+        document.edited.connect(self._show)
+        self.both_ensembles.toggled.connect(self._show)
+        document.opened.connect(self._show)  # lets go of the old scan, even out of sight
+
+    @property
+    def is_current(self) -> bool:
+        return super().is_current and self.thumbnails.is_current
+
+    def set_in_sight(self, in_sight: bool) -> None:
+        self.chart.set_in_sight(in_sight)
+        super().set_in_sight(in_sight)
+
+    def key(self, snapshot: Snapshot) -> Hashable:
+        sweeper, sweep = self.sweeper, self.sweeper.sweep
+        return sweep, sweep and len(sweep.scores), sweeper.is_running, snapshot.display.classes
+
+    def gather(self, snapshot: Snapshot, progress: Progress) -> None:
+        """The sweeper does the work, and goes on while the panel is out of sight."""
+
+    def present(self, snapshot: Snapshot, content: None) -> None:
+        self._show()
+
+    def _list_editor(self, text: str, name: str) -> QLineEdit:
+        editor = QLineEdit(text, placeholderText="current")
+        editor.setMinimumWidth(50)
+        editor.setAccessibleName(name)
+        editor.setToolTip(tooltip(f"{name}. {_LISTS}"))
+        editor.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        editor.returnPressed.connect(self._start)
+        return editor
+
+    def _run_or_cancel(self) -> None:
+        if self.sweeper.is_running:
+            self.sweeper.cancel()
+        else:
+            self._start()
+
+    def _why_cells_are_alike(self) -> str:
+        """Why no axis of the grid would have an effect; empty if one would."""
+        stages = [False, True] * self.both_ensembles.isChecked()
+        grid = sweep_grid(self.document.params, ensembles=stages)
+        return Usage(ScanOptions(), grid[0], variants=grid).without_effect().get("delta", "")
+
+    def _start(self) -> None:
+        self._problem = ""
+        try:
+            self.sweeper.start(
+                numbers(self.deltas.text(), "δ"),
+                numbers(self.voxel_sizes.text(), "The voxel size"),
+                list(RULES) * self.every_rule.isChecked(),
+                [False, True] * self.both_ensembles.isChecked(),
+            )
+        except Sam3dError as error:
+            self._problem = str(error)
+        self._show()
+
+    def _save(self) -> None:
+        prompts.ask_file(self, "Save the sweep", Path("sweep.csv"), _KINDS, self.sweeper.save)
+
+    def _follow_band(self) -> None:
+        params = self.document.params
+        if self._listed and (band := (params.rule, params.ensemble)) in self._listed.bands:
+            self.band.setCurrentIndex(self._listed.bands.index(band))
+
+    def _show(self) -> None:
+        sweep, is_running = self.sweeper.sweep, self.sweeper.is_running
+        if sweep is not self._listed:
+            self._list_choices(sweep)
+        self.run.setText("Cancel" if is_running else "Sweep")
+        self.save.setEnabled(bool(sweep and sweep.scores))
+        self.score.setEnabled(sweep is not None)
+        self.band.setVisible(self.band.count() > 1)
+        self.bar.setVisible(is_running)
+        self._body.setCurrentIndex(1 if sweep else 0)
+        why = self._why_cells_are_alike()
+        for control in (self.deltas, self.voxel_sizes, self.every_rule):
+            control.setEnabled(not why)
+        self.run.setEnabled(is_running or not why)
+        warning = f"δ, the voxel size and the rule have no effect: {why}." if why else ""
+        warning = warning or self._problem or _STALE * self.sweeper.is_stale
+        for line, text in ((self.warning, warning), (self.note, self._summary(sweep))):
+            line.setText(text)
+            line.setToolTip(tooltip(text))
+        self.warning.setVisible(bool(warning))
+        self.note.setVisible(not warning)
+        if not sweep:
+            return
+        self.bar.setMaximum(len(sweep.grid))
+        self.bar.setValue(len(sweep.scores))
+        band, name = sweep.bands[self.band.currentIndex()], self.score.currentData()
+        current = self.document.params
+        self.chart.show_band(sweep, band, METRICS[name], current, self.sweeper.is_stale)
+
+    def _list_choices(self, sweep: Sweep | None) -> None:
+        self._listed, chosen = sweep, self.score.currentData()
+        self.chart.clear()
+        self.score.clear()
+        self.band.clear()
+        if not sweep:
+            return
+        for name, metric in METRICS.items():
+            if sweep.workspace.scan.truth or not name.startswith("ap"):
+                self.score.addItem(metric.label, name)
+        self.score.view().setMinimumWidth(self.score.view().sizeHintForColumn(0) + 20)
+        places = (self.score.findData(name) for name in (chosen, "ap", "instances"))
+        self.score.setCurrentIndex(next(place for place in places if place >= 0))
+        self.band.addItems([_band_name(band) for band in sweep.bands])
+        self._follow_band()
+
+    def _summary(self, sweep: Sweep | None) -> str:
+        if not sweep:
+            return ""
+        count = f"{len(sweep.scores)} of {len(sweep.grid)} cells"
+        if self.sweeper.is_running:
+            return count
+        if len(sweep.scores) < len(sweep.grid):
+            return f"Stopped at {count}."
+        aps = {params: ap.ap for params, scores in sweep.scores.items() if (ap := scores.ap)}
+        if not aps:
+            return NO_BEST
+        best = max(aps, key=aps.__getitem__)
+        band = f" ({_band_name((best.rule, best.ensemble))})" * (len(sweep.bands) > 1)
+        return f"Highest AP on this scan: {aps[best]:.1f}, with {setting_name(best)}{band}."
+
+
+def _band_name(band: Band) -> str:
+    return f"{band[0]}, {'with' if band[1] else 'no'} ensemble"

@@ -1,0 +1,1 @@
+"""Work off the GUI thread, in worker threads and in child processes."""

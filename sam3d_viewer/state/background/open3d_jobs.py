@@ -1,0 +1,27 @@
+"""Work that needs Open3D, sent to a child process unless its result is on disk."""
+
+from pathlib import Path
+
+from sam3d.demo import demo_is_ready, demo_scan
+from sam3d.progress import Progress
+from sam3d.scans import Scan
+from sam3d.scans.model import Surface
+from sam3d.surface.fusion import cached_surface
+from sam3d.surface.scene import load_surface
+from sam3d_viewer.state.background.subprocess_jobs import offload
+
+
+def demo_apart(progress: Progress) -> tuple[Path, Path]:
+    """`demo_scan`, in a child process if the room has yet to be generated."""
+    return demo_scan() if demo_is_ready() else offload(demo_scan, progress=progress)
+
+
+def surface_apart(
+    scan: Scan, resolution_m: float, max_depth_m: float | None, progress: Progress
+) -> Surface:
+    if scan.mesh and scan.mesh.suffix.lower() == ".ply":
+        return load_surface(scan, resolution_m, max_depth_m, progress)
+    is_fused = not (scan.mesh or scan.segments or scan.truth)
+    if is_fused and (kept := cached_surface(scan.frames, resolution_m, max_depth_m)):
+        return kept
+    return offload(load_surface, scan, resolution_m, max_depth_m, progress=progress)

@@ -1,0 +1,1 @@
+"""What the 3D view and the frame pictures show for a snapshot."""

@@ -1,0 +1,136 @@
+"""From a snapshot to the panes of the 3D view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sam3d.common.arrays import Array
+from sam3d.common.swatches import GREY, SWATCHES
+from sam3d.explain.report import MergeReport
+from sam3d.merging.tree import Site
+from sam3d.scans import Frame
+from sam3d_viewer.state.panes import coloring, merge_views
+from sam3d_viewer.state.panes.merge_views import Legend
+from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.workspace import Preview
+from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
+
+_MOST_CAMERAS = 128
+_CAMERA_COLOR = (120, 128, 140)
+_CURRENT_CAMERA_COLOR = (226, 60, 90)
+_PICK_COLOR = (226, 60, 90)
+_FRUSTUM_EDGES = [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (2, 3), (3, 4), (4, 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    panes: tuple[Pane, ...]
+    legend: Legend = ()
+    origins: dict[Geometry, tuple[Site | None, Array]] = field(default_factory=dict)
+    """For each geometry that can be picked: its first node's site, and where each node starts."""
+    stride: int = 1
+    """Over 1 in a sketch, which has only every so many of the nodes' points."""
+
+    def point(self, pane: int, layer: int, index: int) -> tuple[int, Site | None] | None:
+        """A picked point, as an index into one node or into the scene."""
+        geometry = self.panes[pane].layers[layer].geometry
+        if geometry not in self.origins:
+            return None
+        (site, starts), index = self.origins[geometry], index * self.stride
+        node = int(np.searchsorted(starts, index, side="right")) - 1
+        return index - int(starts[node]), site and Site(site.level, site.position + node)
+
+
+def compose(snapshot: Snapshot, sketch: bool = False) -> Composition:
+    report = snapshot.report if snapshot.selection.step != "pooled" or snapshot.decision else None
+    made = _merge(snapshot, report) if report else _pooled(snapshot, sketch)
+    panes = made.panes
+    if snapshot.site:
+        panes = tuple(_in_context(snapshot, pane, bool(report)) for pane in panes)
+    elif snapshot.rival and not report:
+        panes = snapshot.rival.panes(snapshot, panes[0])
+        made = replace(made, legend=snapshot.rival.legend or made.legend)
+    picks = zip(snapshot.selection.picks, "AB", strict=False)
+    markers = tuple(Marker(np.array(pick.position), text, _PICK_COLOR) for pick, text in picks)
+    return replace(made, panes=tuple(replace(pane, markers=markers) for pane in panes))
+
+
+def compose_preview(preview: Preview) -> Composition:
+    """The RGB cloud, taking on instances' colours as their masks arrive."""
+    swatches, colors = SWATCHES["default"], preview.colors.copy()
+    labelled = preview.labels >= 0
+    colors[labelled] = swatches[preview.labels[labelled] % len(swatches)]
+    return Composition((Pane((Layer(preview.geometry, colors),)),))
+
+
+def _pooled(snapshot: Snapshot, sketch: bool) -> Composition:
+    result, mode = snapshot.result, snapshot.display.color_mode
+    legend: Legend = ()
+    if mode == "errors" and coloring.is_available(mode, result):
+        verdicts = coloring.VERDICT_COLORS.items()
+        legend = (*((v.name.capitalize(), color) for v, color in verdicts), ("Void", GREY))
+    elif mode == "confidence" and coloring.is_available(mode, result):
+        legend = tuple(zip(("Confidence 0", "0.5", "1"), coloring.CONFIDENCE_COLORS, strict=True))
+    if nodes := snapshot.nodes:
+        layer = coloring.nodes_layer(snapshot, sketch)
+        stride = snapshot.workspace.clouds.of_nodes(result.tree.plan, nodes, sketch).stride
+        starts = np.cumsum([0, *(node.place.size for node in nodes)])
+        origin = nodes[0].site, starts
+        return Composition((Pane((layer,)),), legend, {layer.geometry: origin}, stride)
+    layer, row = coloring.scene_layer(snapshot), snapshot.selection.refinement_row
+    if result.refinement and row is not None:
+        layer, legend = merge_views.groups_layer(snapshot, layer, *result.refinement.sides(row))
+    return Composition((Pane((layer,)),), legend, {layer.geometry: (None, np.zeros(1, int))})
+
+
+def _merge(snapshot: Snapshot, report: MergeReport) -> Composition:
+    step = snapshot.selection.step
+    if snapshot.decision:
+        layers, legend = merge_views.decision_layers(snapshot, report, snapshot.decision)
+    else:
+        layers, legend = merge_views.step_layers(snapshot, report, step)
+    sites = merge_views.side_sites(snapshot, report)
+    origins = {
+        layer.geometry: (s, np.zeros(1, int)) for layer, s in zip(layers, sites, strict=True)
+    }
+    if step in merge_views.APART_STEPS:
+        titles = merge_views.side_titles(snapshot, report)
+        panes = [Pane((layer,), title) for layer, title in zip(layers, titles, strict=True)]
+        return Composition(tuple(panes), legend, origins)
+    if len(origins) == 2 and snapshot.decision:  # the dim points must not cover the lit ones
+        lit = [replace(one, visible=one.labels >= 0) for one in layers if one.labels is not None]
+        layers = lit + [replace(one, labels=None, faint=True) for one in layers]
+    if len(origins) == 2:
+        return Composition((Pane(tuple(layers)),), legend, origins)
+    if not snapshot.decision:  # the ensemble: instances' colours within the segments' borders
+        return Composition((Pane((replace(layers[0], labels=layers[1].labels),)),), (), origins)
+    return Composition((Pane((layers[0],)),), legend, origins)
+
+
+def _in_context(snapshot: Snapshot, pane: Pane, is_merge: bool) -> Pane:
+    """With the node's cameras and, unless it is all there already, the faint whole scene."""
+    assert snapshot.site
+    result, layers = snapshot.result, pane.layers
+    if is_merge or len(snapshot.nodes) < len(result.tree.levels[snapshot.site.level]):
+        scene = snapshot.workspace.clouds.of_scene(result.scene)
+        layers += (Layer(scene, coloring.scene_colors(snapshot, "rgb").colors, faint=True),)
+    if not snapshot.display.cameras:
+        return replace(pane, layers=layers)
+    frames, held = result.masks.frames, snapshot.explainer.node(snapshot.site).frames
+    some = frames[held.start : held.stop : -(-len(held) // _MOST_CAMERAS)]
+    size_m = float(np.clip(3 * result.params.voxel_size, 0.08, 0.2))
+    lines = (
+        Lines(_frustums(some, size_m), _CAMERA_COLOR),
+        Lines(_frustums([frames[snapshot.selection.frame]], 2 * size_m), _CURRENT_CAMERA_COLOR),
+    )
+    return replace(pane, layers=layers, lines=lines)
+
+
+def _frustums(frames: Sequence[Frame], depth_m: float) -> Array:
+    camera = frames[0].depth_intrinsics
+    x, y = camera.width / 2 / camera.fx, camera.height / 2 / camera.fy
+    corners = np.array([(0, 0, 0), (-x, -y, 1), (x, -y, 1), (x, y, 1), (-x, y, 1)]) * depth_m
+    poses = np.array([frame.camera_to_world for frame in frames])
+    world: Array = corners @ poses[:, :3, :3].mT + poses[:, None, :3, 3]
+    return world[:, _FRUSTUM_EDGES].reshape(-1, 2, 3)

@@ -1,0 +1,90 @@
+"""Pictures of frames and of their 2D masks."""
+
+import cv2
+import numpy as np
+
+from sam3d.common.arrays import Array, Colors, Labels
+from sam3d.common.swatches import paint
+from sam3d.masks.mask_set import MaskSet
+from sam3d.scans import Frame
+from sam3d_viewer.viewport.camera import Vector, as_vector
+from sam3d_viewer.viewport.content import Rgb
+
+_SLIVER_SHARE = 0.004
+_TINT = 0.55
+_CROP_MARGIN = 0.2
+
+
+def in_mode(frame: Frame, mode: str, labels: Labels | None, table: Colors) -> Colors:
+    """A frame's "Depth", its "Colour", or its "Masks" if `labels` are given."""
+    if mode == "Depth":
+        return depth_picture(frame)
+    image = frame.read_color()
+    return image if mode == "Colour" or labels is None else tinted(image, labels, table)
+
+
+def tinted(image: Colors, labels: Labels, table: Colors) -> Colors:
+    """`image` with each label's colour laid over it, and a light line between labels."""
+    mixed = cv2.addWeighted(image, 1 - _TINT, paint(table, labels), _TINT, 0)
+    picture = np.where((labels >= 0)[..., None], mixed, image).astype(np.uint8)
+    picture[1:, 1:][(labels[1:, 1:] != labels[:-1, 1:]) | (labels[1:, 1:] != labels[1:, :-1])] = 245
+    return picture
+
+
+def outlined(image: Colors, inside: Array, color: Rgb, fill: float = 0.4) -> Colors:
+    """`image` with one mask filled and ringed. A filled sliver is circled, so that it shows."""
+    picture = image.copy()
+    picture[inside] = picture[inside] * (1 - fill) + np.multiply(color, fill)
+    rings = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    width = max(round(image.shape[1] / 180), 1)
+    if fill and 0 < inside.mean() < _SLIVER_SHARE:
+        centre = np.argwhere(inside).mean(axis=0).astype(int)[::-1].tolist()
+        cv2.circle(picture, centre, image.shape[1] // 10, color, 2 * width, cv2.LINE_AA)
+    cv2.drawContours(picture, rings, -1, (255, 255, 255), 2 * width + 1, cv2.LINE_AA)
+    cv2.drawContours(picture, rings, -1, color, width, cv2.LINE_AA)
+    return picture
+
+
+def depth_picture(frame: Frame) -> Colors:
+    """Near is yellow, far is purple, and no depth is black. It covers the colour camera's view."""
+    depth, lens = frame.read_depth().metres, frame.color_intrinsics
+    near, far = np.percentile(depth[depth > 0], (1, 99))
+    shade = np.interp(depth, (near, far + 1e-6), (255, 0)).astype(np.uint8)
+    picture = cv2.applyColorMap(shade, cv2.COLORMAP_VIRIDIS)[..., ::-1] * (depth > 0)[..., None]
+    rows, columns = _depth_pixels(
+        frame, np.arange(lens.width)[None], np.arange(lens.height)[:, None]
+    )
+    return np.asarray(np.pad(picture, ((0, 1), (0, 1), (0, 0)))[rows, columns], np.uint8)
+
+
+def crop(masks: MaskSet, mask: int, color: Rgb, size: int) -> Colors:
+    """A square of `size` pixels about one 2D mask, with its surroundings darkened."""
+    frame = masks.frame_of(mask)
+    inside, image = masks.color_image(frame) == mask, masks.frames[frame].read_color()
+    x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
+    scale = size / max(width * (1 + _CROP_MARGIN), height * (1 + _CROP_MARGIN), 48)
+    shift = size / 2 - scale * np.array([x + width / 2, y + height / 2])
+    warp = np.column_stack([np.eye(2) * scale, shift])
+    picture = np.asarray(cv2.warpAffine(image, warp, (size, size)), np.uint8)
+    inside = cv2.warpAffine(inside.astype(np.uint8) * 255, warp, (size, size)) > 100
+    picture[~inside] //= 2
+    return outlined(picture, inside, color, fill=0)
+
+
+def lift_pixel(frame: Frame, x: int, y: int) -> Vector | None:
+    """The world point at a pixel of the colour image, if it has a depth."""
+    (row,), (column,) = _depth_pixels(frame, np.array([x]), np.array([y]))
+    depth, lens = frame.read_depth(), frame.depth_intrinsics
+    if min(row, column) < 0 or not (z := depth.values[row, column] / depth.units_per_metre):
+        return None
+    seen = (column - lens.cx) / lens.fx * z, (row - lens.cy) / lens.fy * z, z, 1
+    return as_vector(frame.camera_to_world[:3] @ seen)
+
+
+def _depth_pixels(frame: Frame, xs: Array, ys: Array) -> tuple[Array, Array]:
+    """The depth rows and columns of colour pixels, which broadcast; -1 outside the image."""
+    depth = frame.depth_intrinsics
+    columns, rows = (np.round(v).astype(int) for v in depth.project(*frame.color_rays(xs, ys)))
+    rows[(rows < 0) | (rows >= depth.height)] = -1
+    columns[(columns < 0) | (columns >= depth.width)] = -1
+    return rows, columns

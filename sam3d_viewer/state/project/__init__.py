@@ -1,0 +1,1 @@
+"""The open project: the viewer's part of its file, saving and recovery."""

@@ -1,0 +1,1 @@
+"""The renderer's child process, and the messages to and from it."""

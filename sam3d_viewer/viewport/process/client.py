@@ -1,0 +1,166 @@
+"""The parent's end of the pipe to the renderer's process. Calls block: not for the GUI thread.
+
+Pickles pass only between this process and the child that it started.
+"""
+
+import dataclasses
+import pickle
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+import psutil
+
+from sam3d.common.arrays import Array
+from sam3d.errors import Sam3dError
+from sam3d_viewer.viewport.camera import Camera
+from sam3d_viewer.viewport.content import Geometry, Layer, Pane
+from sam3d_viewer.viewport.process.jobs import (
+    Drop,
+    Job,
+    Keep,
+    Probe,
+    RenderImage,
+    RenderScene,
+    Reply,
+    Request,
+)
+from sam3d_viewer.viewport.process.launch import RendererProcess
+from sam3d_viewer.viewport.style import Style
+
+_SPARE_BYTES = 64 << 20
+_SPARE_COUNT = 64
+"""Limits on what the child keeps beyond the present job's needs."""
+_WATCH_SECONDS = 30.0
+_IDLE_SHARE = 0.005
+"""A child that uses less of one core than this, from one look to the next, has hung."""
+
+
+class RendererDied(Sam3dError):
+    """The renderer's process ended. The next request starts another."""
+
+
+class RendererClient:
+    def __init__(self, child: RendererProcess | None = None) -> None:
+        self.child = child or RendererProcess()
+        self._held: dict[int, Geometry | Layer] = {}
+        self._spent = False
+
+    def render_image(
+        self,
+        pane: Pane,
+        camera: Camera,
+        style: Style,
+        width: int,
+        height: int,
+        supersample: int = 2,
+        shift: tuple[float, float] = (0, 0),
+    ) -> Array:
+        """`renderer.render_image`, for a process that must not import Open3D."""
+        scene = RenderScene((pane,), camera, style, width, height)
+        picture: Array = self.ask(RenderImage(scene, supersample, shift), "cpu")
+        return picture
+
+    def ask(self, job: Job, backend: str) -> Any:
+        if self._spent:
+            self.child.close()
+            self.child, self._held, self._spent = RendererProcess(), {}, False
+        try:
+            with _killed_if_hung(self.child):
+                if not isinstance(job, Probe):
+                    self._share(job.scene)
+                self._send(Request(job, backend))
+                reply: Reply = pickle.load(self.child.replies)
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
+            self._spent = True
+            raise RendererDied("The renderer stopped. Try again.") from error
+        self._spent = reply.worn
+        if reply.error:
+            raise Sam3dError(reply.error)
+        return reply.value
+
+    def has_died(self) -> bool:
+        """Whether the child has ended since it was last asked."""
+        return not self._spent and self.child.process.poll() is not None
+
+    def interrupt(self, wanted: bool = True) -> None:
+        """From any thread: make a refinement give up, or let the next one run."""
+        self.child.shared[0] = wanted
+
+    def close(self) -> None:
+        self.child.close()
+        self._held.clear()
+
+    def _share(self, scene: RenderScene) -> None:
+        """Send what the child lacks, and have it forget the least recently used."""
+        layers = [layer for pane in scene.panes for layer in pane.layers]
+        needed = {id(item): item for layer in layers for item in (layer.geometry, layer)}
+        spare_bytes, stale = 0, []
+        spare = [token for token in reversed(self._held) if token not in needed]
+        if not any(map(_is_mesh, needed.values())):  # the latest mesh is slow to prepare again
+            mesh = next((token for token in spare if _is_mesh(self._held[token])), None)
+            spare = [token for token in spare if token != mesh]
+        for age, token in enumerate(spare):
+            item = self._held[token]
+            spare_bytes += _bytes(item)
+            if spare_bytes > _SPARE_BYTES or age >= _SPARE_COUNT:
+                stale.append(token)
+        gone = {self._held.pop(token) for token in stale}
+        for token, item in list(self._held.items()):
+            if isinstance(item, Layer) and item.geometry in gone:
+                stale.append(id(self._held.pop(token)))
+        if stale:
+            self._send(Drop(tuple(stale)))
+        for token, item in needed.items():
+            if self._held.pop(token, None) is None:
+                self._send(Keep(token, item))
+            self._held[token] = item
+
+    def _send(self, message: Keep | Drop | Request) -> None:
+        _Pickler(self.child.requests, self._held).dump(message)
+        self.child.requests.flush()
+
+
+@contextmanager
+def _killed_if_hung(child: RendererProcess) -> Iterator[None]:
+    """A timeout on idleness, since a large figure may rightly take minutes."""
+    answered = threading.Event()
+
+    def watch() -> None:
+        before = float("-inf")
+        with suppress(psutil.Error):
+            while not answered.wait(_WATCH_SECONDS):
+                # On Windows, a virtual environment's Python runs the real one as its child.
+                process = psutil.Process(child.process.pid)
+                now = sum(sum(p.cpu_times()[:2]) for p in [process, *process.children()])
+                if now - before < _IDLE_SHARE * _WATCH_SECONDS:
+                    child.process.kill()
+                before = now
+
+    threading.Thread(target=watch, name="renderer-watchdog", daemon=True).start()
+    try:
+        yield
+    finally:
+        answered.set()
+
+
+class _Pickler(pickle.Pickler):
+    """Writes arrays straight to the pipe, without the GIL, and what is held as a token."""
+
+    def __init__(self, file: IO[bytes], held: Mapping[int, object]) -> None:
+        super().__init__(file, protocol=5)
+        self._held = held
+
+    def persistent_id(self, value: object) -> int | None:
+        return id(value) if id(value) in self._held else None
+
+
+def _bytes(item: Geometry | Layer) -> int:
+    return sum(
+        getattr(getattr(item, field.name), "nbytes", 0) for field in dataclasses.fields(item)
+    )
+
+
+def _is_mesh(item: Geometry | Layer) -> bool:
+    return isinstance(item, Geometry) and item.faces is not None

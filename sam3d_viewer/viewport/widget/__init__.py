@@ -1,0 +1,1 @@
+"""The Qt widget that shows the renderer's pictures and takes the pointer."""

@@ -1,0 +1,214 @@
+"""The thread that keeps the renderer's process busy with what matters most, and alive.
+
+One job is in flight: a draft of the newest scene, else a pick, else a refinement, else a thumbnail.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sam3d.common.arrays import Array
+from sam3d.errors import Sam3dError
+from sam3d_viewer.viewport.process import backend_choice
+from sam3d_viewer.viewport.process.client import RendererClient, RendererDied
+from sam3d_viewer.viewport.process.jobs import (
+    Detail,
+    Draw,
+    DrawnPanes,
+    Pick,
+    Probe,
+    RenderImage,
+    RenderScene,
+)
+from sam3d_viewer.viewport.process.launch import HEADER_BYTES, RendererProcess
+
+_REST_S = 0.15
+"""A moving camera is refined once it has rested this long."""
+_WATCH_S = 0.5
+_PROBE_AFTER_S = 8.0
+_PROBE_LIMIT_S = 90.0
+_MOST_DEATHS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class RenderedView:
+    scene: RenderScene
+    frame: DrawnPanes
+    pictures: Array
+    """Pane × H × W × RGBA."""
+
+
+class RenderScheduler:
+    """Callbacks run through `post`, which carries them to the caller's thread."""
+
+    def __init__(
+        self,
+        child: RendererProcess | None,
+        post: Callable[[Callable[[], None]], None],
+        on_shot: Callable[[RenderedView], None],
+        on_failure: Callable[[RenderScene, str], None],
+        on_message: Callable[[str], None],
+    ) -> None:
+        self.client = RendererClient(child)
+        self._post, self._on_shot = post, on_shot
+        self._on_failure, self._on_message = on_failure, on_message
+        self._changed = threading.Condition()
+        self._scene: RenderScene | None = None
+        self._wanted: Detail | None = None
+        self._moving, self._shown_at = False, time.monotonic()
+        self._asked: dict[type, deque[tuple[Pick | RenderImage, Callable[[Any], None]]]] = {
+            Pick: deque(),
+            RenderImage: deque(),
+        }
+        self._choice = "auto"
+        self._backend: str | None = None
+        self._untried = False
+        self._prober: RendererClient | None = None
+        self._deaths, self._closed = 0, False
+        self._thread = threading.Thread(target=self._run, name="viewport-feed", daemon=True)
+        self._thread.start()
+
+    def show(self, scene: RenderScene | None, moving: bool = False) -> None:
+        with self._changed:
+            self._scene, self._moving, self._shown_at = scene, moving, time.monotonic()
+            self._wanted = Detail.DRAFT if scene else None
+            self.client.interrupt()
+            self._changed.notify()
+
+    def settle(self) -> None:
+        """The camera has stopped: refine without waiting."""
+        with self._changed:
+            self._moving = False
+            self._changed.notify()
+
+    def ask(self, job: Pick | RenderImage, callback: Callable[[Any], None]) -> None:
+        with self._changed:
+            self._asked[type(job)].append((job, callback))
+            if isinstance(job, Pick):
+                self.client.interrupt()
+            self._changed.notify()
+
+    def set_backend(self, choice: str) -> None:
+        with self._changed:
+            self._choice, self._backend = choice, None
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        # The thread may be starting a new child just now.
+        while self._thread.is_alive() and self._thread is not threading.current_thread():
+            for client in filter(None, (self.client, self._prober)):
+                client.child.process.kill()
+            self._thread.join(0.05)
+
+    def _run(self) -> None:
+        while task := self._next_task():
+            job, callback = task
+            try:
+                value = self.client.ask(job, self._settle_backend())
+            except RendererDied:
+                self._recover(job, callback)
+            except (Sam3dError, OSError) as error:
+                self._fail(job, str(error))
+            else:
+                self._deaths = 0
+                if not isinstance(job, Draw):
+                    self._deliver(callback, value)
+                elif value is not None:
+                    self._on_frame(job.scene, value)
+        for client in filter(None, (self.client, self._prober)):
+            client.child.process.kill()
+            client.child.process.wait()
+        self.client.close()
+
+    def _next_task(self) -> tuple[Draw | Pick | RenderImage, Any] | None:
+        with self._changed:
+            while not self._closed:
+                if self._scene and self.client.has_died():
+                    self._wanted = Detail.DRAFT
+                rested_s = time.monotonic() - self._shown_at
+                resting = self._moving and rested_s < _REST_S
+                if self._asked[Pick] and self._wanted is not Detail.DRAFT:
+                    return self._asked[Pick].popleft()
+                if self._scene and self._wanted is not None:
+                    if self._wanted is Detail.DRAFT or not resting:
+                        self.client.interrupt(False)
+                        return Draw(self._scene, self._wanted, self._moving), None
+                elif self._asked[RenderImage]:
+                    return self._asked[RenderImage].popleft()
+                elif self._untried and rested_s > _PROBE_AFTER_S:
+                    self._untried = False
+                    threading.Thread(target=self._probe, daemon=True).start()
+                self._changed.wait(_REST_S - rested_s if resting else _WATCH_S)
+        return None
+
+    def _on_frame(self, scene: RenderScene, frame: DrawnPanes) -> None:
+        shape = (len(scene.panes), frame.height, frame.width, 4)
+        shared = memoryview(self.client.child.shared)
+        pictures = np.ndarray(shape, np.uint8, shared, HEADER_BYTES).copy()
+        with self._changed:
+            if scene is self._scene:
+                self._wanted = None if frame.detail is Detail.FINAL else Detail(frame.detail + 1)
+        self._deliver(self._on_shot, RenderedView(scene, frame, pictures))
+
+    def _settle_backend(self) -> str:
+        backend, choice = self._backend, self._choice
+        if backend is None:
+            settled = backend_choice.settled_backend(choice)
+            backend, self._untried = settled or "cpu", settled is None
+            with self._changed:
+                self._backend = backend if choice == self._choice else None
+            self._deliver(self._on_message, f"Drawing on the {backend.upper()}.")
+        return backend
+
+    def _recover(self, job: Draw | Pick | RenderImage, callback: Any) -> None:
+        self._deaths += 1
+        if self._backend == "gpu" and self._deaths > 1:
+            self._backend, self._deaths = "cpu", 0
+            backend_choice.remember("cpu")
+            text = "The GPU renderer keeps stopping, so the view is drawn on the CPU."
+        elif self._deaths < _MOST_DEATHS:
+            text = "The renderer stopped and was restarted."
+        else:
+            self._deaths = 0
+            self._fail(job, "The renderer keeps stopping. Free some memory, then move the view.")
+            return
+        self._deliver(self._on_message, text)
+        if not isinstance(job, Draw):
+            with self._changed:
+                self._asked[type(job)].appendleft((job, callback))
+
+    def _fail(self, job: Draw | Pick | RenderImage, text: str) -> None:
+        with self._changed:
+            if isinstance(job, Draw) and job.scene is self._scene:
+                self._wanted = None
+        if isinstance(job, Draw):
+            self._deliver(self._on_failure, job.scene, text)
+        self._deliver(self._on_message, text)
+
+    def _probe(self) -> None:
+        """Try the GPU in a process of its own, since a missing driver aborts it."""
+        prober = self._prober = RendererClient()
+        limit = threading.Timer(0 if self._closed else _PROBE_LIMIT_S, prober.child.process.kill)
+        limit.daemon, better = True, False
+        limit.start()
+        with suppress(Sam3dError):
+            better = prober.ask(Probe(), "cpu")
+        limit.cancel()
+        prober.close()
+        if not self._closed:
+            backend_choice.remember("gpu" if better else "cpu")
+            if better:
+                self.set_backend(self._choice)
+
+    def _deliver(self, callback: Callable[..., None], *arguments: object) -> None:
+        if not self._closed:
+            self._post(partial(callback, *arguments))
