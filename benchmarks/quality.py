@@ -23,6 +23,7 @@ from sam3d.refinement.ideas import ALL_IDEAS, Ideas
 from sam3d.scans.truth.annotations import read_truth
 from sam3d.scoring.ap import ApScores, average_precision, match_instances
 from sam3d.scoring.scorer import Scorer
+from sam3d.stages.refinement import RefinementStage
 
 TUNING, HELD_OUT = range(6), range(6, 12)
 REFINED, ENSEMBLE = Params(refine=True), Params(ensemble=True)
@@ -46,7 +47,7 @@ def rooms(
         if not is_synthetic(room):
             write_demo(room, seed)
         scan = open_scan(room, model=model, truth=room / scene_files(room.name).exact_truth)
-        pipelines.append(Pipeline(scan, ideas=ideas))
+        pipelines.append(Pipeline(scan, stages={"refined": partial(RefinementStage, ideas)}))
     return pipelines
 
 
@@ -67,12 +68,12 @@ def score(pipelines: Sequence[Pipeline], params: Params) -> tuple[ApScores, ApSc
 def office(data: Path, masks: str, ideas: Ideas = ALL_IDEAS) -> Pipeline:
     mesh, segments = (next((data / "office_mesh").glob(name)) for name in ("*.ply", "*.json"))
     scan = open_scan(data / "office", mesh=mesh, segments=segments)
-    return Pipeline(scan, data / masks, ideas=ideas)
+    return Pipeline(scan, data / masks, stages={"refined": partial(RefinementStage, ideas)})
 
 
 def tum(data: Path, ideas: Ideas = ALL_IDEAS) -> Pipeline:
     scan = open_scan(data / "layouts" / "rgbd_dataset_freiburg3_cabinet", model="vit_b")
-    return Pipeline(scan, ideas=ideas)
+    return Pipeline(scan, stages={"refined": partial(RefinementStage, ideas)})
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

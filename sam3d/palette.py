@@ -18,8 +18,8 @@ from sam3d.merging.decisions import Decisions
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
-from sam3d.refinement.stage import Refinement
 from sam3d.result import Result
+from sam3d.stages.base import StageResult
 
 _REFERENCE_DELTAS = {0.5: 3.0, 0.3: 1.0, 0.7: 1.0}  # with their weights
 _PIXEL_STEP = 4
@@ -88,32 +88,26 @@ class Palette:
 
     def scene_table(self, result: Result) -> Colors:
         """A colour for each of a result's labels. Instances that are geometry only are pale."""
-        if result.refinement:
-            return self._refined_table(result, result.refinement)
-        if not result.ensemble:
+        stage = result.stage
+        if not stage:
             return self.table(result.tree.root.mask_to_label)
-        is_fill = result.params.ensemble_mode == "fill"
-        colors = self.table((result.tree.root if is_fill else result.ensemble).mask_to_label)
-        return np.concatenate([colors, self.pale(len(result.ensemble.mask_to_label) - len(colors))])
+        colors = self.table(stage.mask_to_label) if stage.merge else self._regrouped_table(stage)
+        return np.concatenate([colors, self.pale(stage.label_count - len(colors))])
 
     def pale(self, count: int) -> Colors:
         """Colours for segments that no mask claims."""
         swatches = (self.swatches * 0.45 + 215 * 0.55).astype(np.uint8)
         return swatches[np.arange(count) * 7 % len(swatches)]
 
-    def _refined_table(self, result: Result, refinement: Refinement) -> Colors:
+    def _regrouped_table(self, stage: StageResult) -> Colors:
         """The tree's instances keep their colours, and new ones differ from their neighbours."""
-        parts, labels = refinement.basis.parts, refinement.unit_labels
-        colors = self.table(result.tree.root.mask_to_label)
-        is_new = np.zeros(len(colors), np.bool_)
-        is_new[labels[labels < len(colors)]] = True
-        is_new[result.transferred[result.transferred >= 0]] = False
+        colors = self.table(stage.given.tree.root.mask_to_label)
+        contacts, sizes = stage.contacts()
+        contacts, sizes = contacts[contacts[:, :2].max(axis=1) < len(colors)], sizes[: len(colors)]
+        is_new = (sizes > 0) & (count_labels(stage.given.transferred, 0, len(colors)) == 0)
         fixed = np.where(is_new, -1, nearest_swatches(colors, self.swatches))
-        contacts = np.column_stack([labels[parts.pairs], parts.borders])
-        contacts = contacts[contacts[:, :2].max(axis=1) < len(colors)]
-        sizes = np.bincount(labels, parts.sizes, len(colors))[: len(colors)]
         chosen = self.swatches[choose_swatches(self.swatches, contacts, sizes, fixed)]
-        return np.concatenate([np.where(is_new[:, None], chosen, colors), self.pale(len(labels))])
+        return np.where(is_new[:, None], chosen, colors)
 
 
 def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:

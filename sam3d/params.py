@@ -1,5 +1,6 @@
 """The method's parameters, each declared once."""
 
+import functools
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -47,14 +48,52 @@ SCANNET_SEGMENTS = (0.01, 20)
 """The k and the minimum size that a scan's own segments stand for."""
 
 
-_REPLACED = NoEffect(lambda p, _: p.ensemble and p.refine, "refinement takes the ensemble's place")
-_ENSEMBLE_ONLY = NoEffect(lambda p, _: p.refine or not p.ensemble, "the ensemble does not run")
-_REFINEMENT_ONLY = NoEffect(lambda p, _: not p.refine, "refinement (--refine) is off")
+@dataclass(frozen=True)
+class LastStage:
+    """Registers a last stage, by marking the parameter that switches it on.
+
+    Of several that are switched on, the one that is declared last runs.
+    """
+
+    name: str
+    """As `--panels` and the tree's chart call it."""
+    phrase: str
+    """As a sentence calls it."""
+    location: str
+    """Its `Stage` class, as module:name. It is imported when it first runs."""
+    shortcut: str = ""
+    uses_tree: bool = True
+    """Whether the merge tree's parameters shape its instances, and not only their ids."""
+    has_confidence: bool = False
+
+    @property
+    def subject(self) -> str:
+        return self.phrase.capitalize()
+
+
+ENSEMBLE = LastStage("ensemble", "the ensemble", "sam3d.stages.ensemble:EnsembleStage", "E")
+REFINEMENT = LastStage(
+    "refined",
+    "refinement",
+    "sam3d.stages.refinement:RefinementStage",
+    "R",
+    uses_tree=False,
+    has_confidence=True,
+)
+
+
+def _only_in(stage: LastStage, because: str) -> NoEffect:
+    return NoEffect(lambda p, _: p.last_stage != stage, because)
+
+
+_ENSEMBLE_ONLY = _only_in(ENSEMBLE, "the ensemble does not run")
+_REFINEMENT_ONLY = _only_in(REFINEMENT, "refinement (--refine) is off")
+_CONFIDENCE_ONLY = NoEffect(lambda p, _: not p.has_confidence, _REFINEMENT_ONLY.because)
 _TREE_ONLY = NoEffect(
-    lambda p, c: p.refine and not c.shows_tree,
+    lambda p, c: not (p.uses_tree or c.shows_tree),
     "refinement makes the instances without the merge tree",
 )
-_TRANSFER_ONLY = NoEffect(lambda p, c: p.refine and not c.keeps_ids, _TREE_ONLY.because)
+_TRANSFER_ONLY = NoEffect(lambda p, c: not (p.uses_tree or c.keeps_ids), _TREE_ONLY.because)
 _SEGMENTS_ONLY = NoEffect(
     lambda p, c: not p.uses_segments(c), "only the ensemble and refinement use segments"
 )
@@ -86,7 +125,7 @@ class Params(Settings):
         description="paper: a mask joins its best partner. all-pairs: every partner over δ. "
         "released: the settings of the authors' code.",
     )
-    ensemble: Annotated[bool, Shown("Ensemble", main=True), _REPLACED] = Field(
+    ensemble: Annotated[bool, Shown("Ensemble", main=True), ENSEMBLE] = Field(
         default=False,
         description="Merge the instances with a geometric over-segmentation of the scene.",
     )
@@ -96,7 +135,7 @@ class Params(Settings):
         default="merge",
         description="merge: every vertex takes the ensemble's label. fill: only unlabelled ones.",
     )
-    refine: Annotated[bool, Shown("Refine", main=True)] = Field(
+    refine: Annotated[bool, Shown("Refine", main=True), REFINEMENT] = Field(
         default=False,
         description="Regroup the scene's surface by the vote of every view. This goes beyond the "
         "paper, and takes the ensemble's place as the last stage.",
@@ -110,7 +149,7 @@ class Params(Settings):
         description="Refinement joins two neighbouring groups when the views' weighted vote for "
         "one mask holding both exceeds this. Higher gives smaller instances.",
     )
-    min_confidence: Annotated[float, Shown("Least confidence", step=0.01), _REFINEMENT_ONLY] = (
+    min_confidence: Annotated[float, Shown("Least confidence", step=0.01), _CONFIDENCE_ONLY] = (
         Field(
             default=0,
             ge=0,
@@ -184,8 +223,42 @@ class Params(Settings):
         description="Of two masks whose boxes overlap by more than this IoU, SAM keeps the better.",
     )
 
+    @classmethod
+    @functools.cache
+    def stages(cls) -> dict[str, LastStage]:
+        """The last stages, by the names of their switches."""
+        marks = (
+            (name, mark) for name, field in cls.model_fields.items() for mark in field.metadata
+        )
+        return {name: mark for name, mark in marks if isinstance(mark, LastStage)}
+
+    @property
+    def last_stage(self) -> LastStage | None:
+        """The one place that chooses which stage runs."""
+        stages = reversed(self.stages().items())
+        return next((stage for switch, stage in stages if getattr(self, switch)), None)
+
+    def stage_switches(self, name: str | None) -> dict[str, bool]:
+        """The values that make the stage of this name the last one, or with None no stage."""
+        return {switch: stage.name == name for switch, stage in self.stages().items()}
+
+    @property
+    def uses_tree(self) -> bool:
+        return not self.last_stage or self.last_stage.uses_tree
+
+    @property
+    def has_confidence(self) -> bool:
+        return bool(self.last_stage and self.last_stage.has_confidence)
+
     def uses_segments(self, context: Context) -> bool:
-        return self.ensemble or self.refine or context.shows_segments
+        return bool(self.last_stage) or context.shows_segments
+
+    def without_effect(self, context: Context) -> dict[str, str]:
+        reasons = super().without_effect(context)
+        for switch, stage in self.stages().items():
+            if getattr(self, switch) and (last := self.last_stage) and last != stage:
+                reasons[switch] = f"{last.phrase} takes {stage.phrase}'s place"
+        return reasons
 
     @property
     def takes_given_segments(self) -> bool:

@@ -1,9 +1,9 @@
 """Pins: a user's corrections, tied to pixels so that they outlive any change of parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -12,9 +12,9 @@ from pydantic import model_validator
 from sam3d.common.arrays import Array
 from sam3d.common.settings import Settings
 from sam3d.masks.mask_set import MaskSet
-from sam3d.merging.bidirectional import Constraints, Criterion
+from sam3d.merging.bidirectional import Constraints
 from sam3d.merging.plan import Plan
-from sam3d.merging.tree import MergeTree, merge_bottom_up
+from sam3d.merging.tree import MergeTree
 
 PinKind = Literal["join", "apart", "ignore-mask", "ignore-frame"]
 
@@ -91,20 +91,28 @@ def ignored(pins: Sequence[PlacedPin], kind: PinKind) -> frozenset[int]:
     return frozenset(p.ids[0] for p in pins if p.pin.kind == kind and not p.problem)
 
 
-PinnedTree = tuple[MergeTree, tuple[PlacedPin, ...]]
+class SettledPins(NamedTuple):
+    """What the pins ask of the merge, and each pin with the reason if it cannot apply."""
+
+    constraints: Constraints
+    pins: tuple[PlacedPin, ...]
 
 
-def merge_pinned(plan: Plan, criterion: Criterion, pins: Sequence[PlacedPin]) -> PinnedTree:
-    """The tree under these pins, and each pin's fate. Of two that conflict, the later wins."""
+def settle_pins(
+    pins: Sequence[PlacedPin], plan: Plan, merge: Callable[[Constraints], MergeTree]
+) -> SettledPins:
+    """Of two pins that conflict, the later wins. Some conflicts show only in a trial `merge`."""
 
-    def attempt(tried: Sequence[PlacedPin]) -> PinnedTree | None:
-        constraints, settled = _constrain(tried, plan)
-        tree = merge_bottom_up(plan, criterion, constraints)
-        a, b = tree.root.mask_to_label[constraints.apart.T]
-        return None if (a == b).any() else (tree, settled)
+    def attempt(tried: Sequence[PlacedPin]) -> SettledPins | None:
+        settled = _constrain(tried, plan)
+        constraints = settled.constraints
+        if not len(constraints.join) or not len(constraints.apart):
+            return settled
+        a, b = merge(constraints).root.mask_to_label[constraints.apart.T]
+        return None if (a == b).any() else settled
 
-    if pinned := attempt(pins):
-        return pinned
+    if settled := attempt(pins):
+        return settled
     # A join pin has tied two groups that an apart pin runs between. Admit pins newest first.
     admitted: list[PlacedPin] = []
     for pin in reversed(pins):
@@ -113,12 +121,10 @@ def merge_pinned(plan: Plan, criterion: Criterion, pins: Sequence[PlacedPin]) ->
         else:
             problem = "with these parameters it conflicts with a newer pin"
             admitted = [PlacedPin(pin.pin, pin.ids, problem), *admitted]
-    pinned = attempt(admitted)
-    assert pinned
-    return pinned
+    return _constrain(admitted, plan)
 
 
-def _constrain(pins: Sequence[PlacedPin], plan: Plan) -> tuple[Constraints, tuple[PlacedPin, ...]]:
+def _constrain(pins: Sequence[PlacedPin], plan: Plan) -> SettledPins:
     """The pairs to join and to keep apart, and the pins with their plain conflicts settled.
 
     Masks that are pinned together are kept apart as a group, so that no join lower in the tree
@@ -154,7 +160,7 @@ def _constrain(pins: Sequence[PlacedPin], plan: Plan) -> tuple[Constraints, tupl
 
     settled = [PlacedPin(placed.pin, placed.ids, settle(placed)) for placed in reversed(pins)]
     between = [pair for a, b in aparts for pair in product(group(a), group(b))]
-    return Constraints(_pairs(joins), _pairs(between)), tuple(reversed(settled))
+    return SettledPins(Constraints(_pairs(joins), _pairs(between)), tuple(reversed(settled)))
 
 
 def _pairs(pairs: Sequence[tuple[int, ...]]) -> Array:

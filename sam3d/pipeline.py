@@ -1,4 +1,4 @@
-"""SAM3D from a scan to labelled vertices, recomputing only what a change touches."""
+"""SAM3D: from a scan to labelled vertices, in the steps of the paper."""
 
 import copy
 import dataclasses
@@ -6,38 +6,31 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from sam3d.common.arrays import Indices
-from sam3d.common.label_ops import drop_small, look_up
 from sam3d.common.memo import Memo
 from sam3d.masks.imported import MaskFolder
-from sam3d.masks.mask_set import MaskSet, number_masks
+from sam3d.masks.mask_set import MaskSet
 from sam3d.masks.source import MaskSource
-from sam3d.merging.bidirectional import Criterion
-from sam3d.merging.matching import nearest_points
-from sam3d.merging.plan import Plan, PlanConfig, make_plan
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
-from sam3d.pins import Pin, PinnedTree, PlacedPin, ignored, merge_pinned, place_pin
+from sam3d.pins import Pin
 from sam3d.progress import Progress, silent
-from sam3d.refinement.ideas import ALL_IDEAS, Ideas
-from sam3d.refinement.refiner import Refiner
-from sam3d.refinement.stage import refine
 from sam3d.result import Result
 from sam3d.scans import with_masks
 from sam3d.scans.model import Frame, Scan, Surface
-from sam3d.surface.ensemble import ensemble
+from sam3d.stages.base import StageInput
+from sam3d.steps import CachedSteps, StageMakers
 from sam3d.surface.scene import Scene, load_surface
 
 SurfaceLoader = Callable[[Scan, float, float | None, Progress], Surface]
 
-_PLAN_BYTES = 200e6
 _DEFAULTS = Params()
 
 
 class Pipeline:
-    """`masks` is a folder of label images. With none, here or in the scan's options, SAM runs.
+    """The method, run on one scan. Keep it: later runs reuse what they can.
 
-    `ideas` switches parts of refinement off, for ablations.
+    `masks` is a folder of label images. With none, here or in the scan's options, SAM runs.
+    `stages` replaces the makers of last stages, by name.
     """
 
     def __init__(
@@ -46,7 +39,7 @@ class Pipeline:
         masks: str | os.PathLike[str] | MaskSource | None = None,
         *,
         surface_loader: SurfaceLoader = load_surface,
-        ideas: Ideas = ALL_IDEAS,
+        stages: StageMakers | None = None,
     ) -> None:
         if isinstance(masks, str | os.PathLike):
             scan, masks = with_masks(scan, Path(masks)), None
@@ -54,46 +47,40 @@ class Pipeline:
         self.source = masks or mask_source(scan)
         self._whole_scan = scan
         self._surface_loader = surface_loader
-        self._ideas = ideas
         self._scenes: Memo[Scene] = Memo(2)
-        self._forget()
+        self._stages = stages or {}
+        self._steps = CachedSteps(scan.frames, self.source, self._stages)
 
     def run(
         self, params: Params = _DEFAULTS, pins: Sequence[Pin] = (), progress: Progress = silent
     ) -> Result:
-        """All seven steps, with refinement in place of the last if it is asked for."""
-        scene = self.scene(params, progress)  # first, so that a bad one is refused before SAM runs
-        tree, placed = self._merge(params, pins, progress)
-        nearest = self._nearest_root_points(scene, tree.plan, params)
-        instances = drop_small(tree.root.labels, params.min_size_voxels, 0, len(tree.masks))
-        transferred = look_up(instances, nearest, 0)
-        result = Result(params, placed, tree, scene, nearest, transferred, None)
-        if params.refine:
-            units = self._refiner.units(scene, tree, placed, params, progress)
-            refined = refine(units, tree, transferred, params.refine_threshold, self._ideas)
-            return dataclasses.replace(result, refinement=refined)
-        if params.ensemble:
-            ensembled = ensemble(tree, transferred, result.segments, params)
-            return dataclasses.replace(result, ensemble=ensembled)
-        return result
+        """All seven steps. The scene comes first, so that a bad one is refused before SAM runs."""
+        steps = self._steps
+        scene = self.scene(params, progress)
+        masks = steps.masks(params, progress)  # 1: SAM masks each frame
+        plan = steps.lift_and_match(masks, params, pins, progress)  # 2: masks become 3D points
+        tree, placed = steps.merge(plan, params, pins)  # 3 and 4: bidirectional, bottom-up
+        nearest, transferred = steps.transfer(tree, scene, params)  # 5: onto the scene's vertices
+        if not params.last_stage:
+            return Result(params, placed, tree, scene, nearest, transferred)
+        segments = scene.segments(params.segment_k, params.segment_min_size)  # 6: over-segment
+        given = StageInput(params, placed, tree, scene, transferred, segments)
+        stage = steps.last_stage(params.last_stage).run(given, progress)  # 7: such as the ensemble
+        return Result(params, placed, tree, scene, nearest, transferred, stage)
 
     def merge(
         self, params: Params = _DEFAULTS, pins: Sequence[Pin] = (), progress: Progress = silent
     ) -> MergeTree:
         """Steps 1 to 4: the merge tree alone, which needs no mesh."""
-        return self._merge(params, pins, progress)[0]
+        plan = self._steps.lift_and_match(self.masks(params, progress), params, pins, progress)
+        return self._steps.merge(plan, params, pins)[0]
 
     def masks(self, params: Params = _DEFAULTS, progress: Progress = silent) -> MaskSet:
         """Step 1."""
-
-        def read() -> MaskSet:
-            self.source.prepare(self.scan.frames, params.thresholds, progress)
-            return number_masks(self.source, self.scan.frames, params.thresholds, progress)
-
-        is_fixed = isinstance(self.source, MaskFolder)
-        return self._mask_sets.get(is_fixed or params.thresholds, read)
+        return self._steps.masks(params, progress)
 
     def scene(self, params: Params = _DEFAULTS, progress: Progress = silent) -> Scene:
+        """The vertices that take the labels: the scan's own mesh or cloud, or a fused mesh."""
         scan, fusion = self._whole_scan, (params.mesh_resolution, params.max_depth)
         return self._scenes.get(
             scan.mesh or fusion, lambda: Scene(scan, self._surface_loader(scan, *fusion, progress))
@@ -103,48 +90,8 @@ class Pipeline:
         """A pipeline over some of the frames, with the same masks and the same scene."""
         subset = copy.copy(self)
         subset.scan = dataclasses.replace(self.scan, frames=tuple(frames))
-        subset._forget()
+        subset._steps = CachedSteps(subset.scan.frames, self.source, self._stages)
         return subset
-
-    def _forget(self) -> None:
-        self._mask_sets: Memo[MaskSet] = Memo(2)
-        self._placed: Memo[PlacedPin] = Memo(1000)
-        self._plans: Memo[Plan] = Memo(_PLAN_BYTES, lambda plan: plan.nbytes)
-        self._trees: Memo[PinnedTree] = Memo(_PLAN_BYTES, lambda t: max(t[0].plan.nbytes, 6e7))
-        self._nearest: Memo[Indices] = Memo(4)
-        self._refiner = Refiner(self._ideas)
-
-    def _merge(self, params: Params, pins: Sequence[Pin], progress: Progress) -> PinnedTree:
-        masks = self.masks(params, progress)
-        placed = tuple(self._place(pin, masks) for pin in pins)
-        layout = PlanConfig(
-            params.voxel_size,
-            params.match_radius,
-            params.max_depth,
-            ignored(placed, "ignore-frame"),
-            ignored(placed, "ignore-mask"),
-        )
-        rule = params.options
-        criterion = Criterion(
-            params.delta, rule.every_partner, rule.inclusive, rule.drop_under, rule.drop_under
-        )
-
-        def merge() -> PinnedTree:
-            key = (masks.thresholds, layout)
-            plan = self._plans.get(key, lambda: make_plan(masks, layout, progress))
-            return merge_pinned(plan, criterion, placed)
-
-        return self._trees.get((masks.thresholds, layout, criterion, placed), merge)
-
-    def _place(self, pin: Pin, masks: MaskSet) -> PlacedPin:
-        return self._placed.get((pin, masks.thresholds), lambda: place_pin(pin, masks))
-
-    def _nearest_root_points(self, scene: Scene, plan: Plan, params: Params) -> Indices:
-        radius_m = params.transfer_radius_m
-        return self._nearest.get(
-            (scene, plan.layout, radius_m),
-            lambda: nearest_points(scene.surface.points, plan.root_cloud, plan.grid, radius_m),
-        )
 
 
 def mask_source(scan: Scan) -> MaskSource:

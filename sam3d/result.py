@@ -11,13 +11,19 @@ from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin, PlacedPin
 from sam3d.refinement.stage import Refinement
-from sam3d.surface.ensemble import Ensemble
+from sam3d.stages.base import StageResult
+from sam3d.stages.decisions import StageDecisions
+from sam3d.stages.ensemble import Ensemble
+from sam3d.stages.refinement import RefinedScene
 from sam3d.surface.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """Results share arrays with each other and with their pipeline: copy one before editing it."""
+    """The labelled scene of one run, with the tree and the stage that made it.
+
+    Results share arrays with each other and with their pipeline: copy one before editing it.
+    """
 
     params: Params
     pins: tuple[PlacedPin, ...]
@@ -27,9 +33,21 @@ class Result:
     """Each vertex's nearest root point; NO_MATCH beyond the transfer radius."""
     transferred: Labels
     """Each vertex's label from the merge tree alone."""
-    ensemble: Ensemble | None
-    refinement: Refinement | None = None
-    """A result has the ensemble or refinement, never both."""
+    stage: StageResult | None = None
+    """What the last stage made of that, if the parameters chose one."""
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        return self.stage if isinstance(self.stage, Ensemble) else None
+
+    @property
+    def refinement(self) -> Refinement | None:
+        return self.stage.refinement if isinstance(self.stage, RefinedScene) else None
+
+    @property
+    def stage_record(self) -> StageDecisions | None:
+        """The last stage's decisions, unless there is none or it is a bidirectional merge."""
+        return self.stage.record if self.stage and not self.stage.merge else None
 
     @property
     def given_pins(self) -> tuple[Pin, ...]:
@@ -51,8 +69,7 @@ class Result:
     @lazy
     def labels(self) -> Labels:
         """One instance id per vertex, shape (V,). -1 is unlabelled, as after a low confidence."""
-        last = self.refinement or self.ensemble
-        labels = last.labels if last else self.transferred
+        labels = self.stage.labels if self.stage else self.transferred
         if self.confidence is None or not self.params.min_confidence:
             return labels
         is_kept = self.confidence[labels] >= self.params.min_confidence
@@ -61,7 +78,7 @@ class Result:
     @property
     def confidence(self) -> Array | None:
         """By label, from 0 to 1: how well the views agree on an instance. Refined results only."""
-        return self.refinement.confidence if self.refinement else None
+        return self.stage.confidence if self.stage else None
 
     @property
     def masks(self) -> MaskSet:
@@ -74,5 +91,6 @@ class Result:
     @property
     def labelled_share(self) -> float:
         """Of the vertices. It is measured before the ensemble, which labels them all."""
-        labels = self.transferred if self.ensemble else self.labels
+        is_padded = self.stage and self.stage.labels_unseen_surface
+        labels = self.transferred if is_padded else self.labels
         return np.count_nonzero(labels >= 0) / max(len(labels), 1)

@@ -55,7 +55,11 @@ class Run:
         if unknown := [name for name in self.exports if name not in EXPORTS]:
             raise Sam3dError(f"There is no export {unknown[0]!r}. Use {', '.join(EXPORTS)}.")
         params = self.project.params
-        if "min_confidence" in self.project.typed and params.min_confidence and not params.refine:
+        if (
+            "min_confidence" in self.project.typed
+            and params.min_confidence
+            and not params.has_confidence
+        ):
             raise Sam3dError("--min-confidence needs --refine, which gives the confidences.")
 
     @property

@@ -64,8 +64,9 @@ def flips(a: Result | History, b: Result | History, progress: Progress = silent)
             "Use the same frames and SAM thresholds for both."
         )
     sites = [node.site for node in first.tree.merges]
-    ours, theirs = first.result, second.result
-    if ours.ensemble and theirs.ensemble and np.array_equal(ours.segments, theirs.segments):
+    ours, theirs = (side.junction(side.last_site) for side in (first, second))
+    sides = [last.merge.sides.right for last in (ours, theirs) if last and last.merge]
+    if len(sides) == 2 and np.array_equal(sides[0], sides[1]):
         sites.append(first.last_site)
     found: list[Flip] = []
     for done, site in enumerate(sites):

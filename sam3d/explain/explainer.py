@@ -11,8 +11,8 @@ from sam3d.explain.history import History
 from sam3d.explain.suspects import Suspect, find_suspects
 from sam3d.explain.tracing import Trace, trace_point
 from sam3d.explain.why import Why, why
+from sam3d.merging.decisions import Vote
 from sam3d.merging.tree import Site
-from sam3d.refinement.mask_histograms import Vote
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,9 @@ class Explainer(History):
         return trace_point(self, point, site)
 
     def votes(self, row: int) -> tuple[Vote, ...]:
-        """How the frames voted on a row of the refinement's decisions, weightiest first."""
-        if not self.result.refinement:
-            raise ValueError("the result is not refined")
-        return self.result.refinement.votes(row)
+        """How the frames voted on a row of the last stage's record, weightiest first."""
+        record = self.result.stage_record
+        return record.votes(row) if record else ()
 
     @lazy
     def suspects(self) -> list[Suspect]:
@@ -53,8 +52,8 @@ class Explainer(History):
         points = (self.node(site) if site else self.result).points[self.labels(site) == label]
         members = np.flatnonzero(self.mask_to_label(site) == label)
         masks = members[members < len(self.masks)]
-        refinement = None if site else self.result.refinement
-        sizes = refinement.mask_sizes if refinement else self.tree.plan.mask_sizes
+        stage = None if site else self.result.stage
+        sizes = (stage or self.tree.plan).mask_sizes
         masks = masks[np.argsort(-sizes[masks], kind="stable")]
         joins = self.ancestry.joins_among(members)
         extent = np.ptp(points, axis=0) if len(points) else np.zeros(3)

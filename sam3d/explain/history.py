@@ -21,19 +21,20 @@ class History:
         self.tree = result.tree
         self.masks = result.masks
         self.last_site = Site(len(self.tree.levels), 0)
+        self._last_merge = result.stage.merge if result.stage else None
         self._reports: Memo[MergeReport] = Memo(8)
         self._origins: dict[Node, Labels] = {}
 
     @lazy
     def junctions(self) -> list[Junction]:
-        """Every merge, from the bottom up; the ensemble is the last."""
-        return [*self.tree.merges, *filter(None, [self.result.ensemble])]
+        """Every merge, from the bottom up, and then the last stage's."""
+        return [*self.tree.merges, *filter(None, [self._last_merge])]
 
     @lazy
     def ancestry(self) -> Ancestry:
         sizes = self.tree.plan.mask_sizes
-        if self.result.ensemble:
-            sizes = np.concatenate([sizes, np.bincount(self.result.segments)])
+        if last := self._last_merge:
+            sizes = np.concatenate([sizes, np.bincount(last.merge.sides.right)[len(sizes) :]])
         return Ancestry(self.junctions, sizes)
 
     @lazy
@@ -55,7 +56,7 @@ class History:
     def junction(self, site: Site) -> Junction | None:
         """The merge at `site`, if there is one."""
         if site == self.last_site:
-            return self.result.ensemble
+            return self._last_merge
         return self.node(site) if self.node(site).merge else None
 
     def report(self, site: Site) -> MergeReport:
@@ -66,7 +67,7 @@ class History:
 
     def place_name(self, site: Site) -> str:
         if site == self.last_site:
-            return "refinement" if self.result.refinement else "the ensemble"
+            return self.result.stage.kind.phrase if self.result.stage else "the scene"
         if site.level == 0:
             return f"frame {self.masks.frames[site.position].name}"
         return f"level {site.level}, node {site.position}"
@@ -76,19 +77,12 @@ class History:
 
     def mask_to_label(self, site: Site | None) -> Labels:
         """For every member, the label that it has at `site`; -1 for one that is not under it."""
-        ensemble = self.result.ensemble
         if site:
             node = self.node(site)
             mask_to_label = np.full(len(self.masks), -1, np.int32)
             mask_to_label[node.place.masks.start : node.place.masks.stop] = node.mask_to_label
             return mask_to_label
-        if self.result.refinement:
-            return self.result.refinement.mask_to_label
-        if ensemble and self.result.params.ensemble_mode == "fill":
-            return np.concatenate(
-                [self.tree.root.mask_to_label, ensemble.mask_to_label[len(self.masks) :]]
-            )
-        return ensemble.mask_to_label if ensemble else self.tree.root.mask_to_label
+        return (self.result.stage or self.tree.root).mask_to_label
 
     def origins(self, node: Node) -> Labels:
         """For each point, the 2D mask from which its label descends."""
@@ -105,7 +99,8 @@ class History:
             left, right = map(self.origins, self.node(site).children)
             return left, right
         reached = look_up(self.origins(self.tree.root), self.result.nearest, 0)
-        return reached, self.result.segments + len(self.masks)
+        assert self._last_merge
+        return reached, self._last_merge.merge.sides.right
 
     def suppliers(self, node: Node) -> tuple[Indices, Indices]:
         """For each point of a merge: the child point that won its cell, and the one whose label

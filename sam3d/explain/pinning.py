@@ -9,7 +9,6 @@ import numpy as np
 from sam3d.common.arrays import Flags
 from sam3d.errors import Sam3dError
 from sam3d.explain.explainer import Explainer
-from sam3d.explain.refined import anchors_on
 from sam3d.explain.suspects import LARGE_VOXELS, Suspect
 from sam3d.explain.why import Why, supplies
 from sam3d.merging.decisions import Outcome
@@ -34,16 +33,16 @@ def pin_points(
     Each likely pair of masks is tried. The best join gives the two instances' union: one low in the
     tree changes later merges, and can merely move the split. The cleanest parting starts by
     refusing the least overlap for the size of the smaller part, so it cuts at the fault and not at
-    the last join above it. In a refined scene the pin is anchored at the points themselves, and
+    the last join above it. Where the last stage anchors pins at the points themselves, it
     leaves the largest parts.
     """
     result, answer = explainer.result, explainer.why(a, b, site)
     if answer.verdict == "unlabelled":
         raise Sam3dError(f"A pin needs two labelled points. {answer.text}")
     held = result.given_pins
-    refinement = None if site else result.refinement
-    if refinement:
-        pins = (Pin(kind=kind, anchors=pair) for pair in anchors_on(refinement, a, b))
+    anchors = result.stage.pin_anchors(a, b) if result.stage and not site else None
+    if anchors is not None:
+        pins = (Pin(kind=kind, anchors=pair) for pair in anchors)
     else:
         pairs = dict.fromkeys(_likely_pairs(explainer, answer, site))
         usable = (pair for pair in pairs if pair[0] != pair[1] and max(pair) < len(result.masks))
@@ -64,7 +63,7 @@ def pin_points(
         refusals = rows.overlap[
             (rows.outcome == Outcome.PINNED_APART) & _crossing(trial, a, b, site)
         ]
-        refused = 1 if refinement or not len(refusals) else refusals[0]
+        refused = 1 if anchors is not None or not len(refusals) else refusals[0]
         costs[pin] = refused / min(np.count_nonzero(labels == labels[point]) for point in (a, b))
     if not costs:
         verb = "unites" if kind == "join" else "parts"

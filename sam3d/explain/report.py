@@ -11,9 +11,9 @@ from sam3d.merging import decisions as column
 from sam3d.merging.bidirectional import Merge, Sides
 from sam3d.merging.decisions import Decisions, Outcome
 from sam3d.merging.tree import Node, Site
-from sam3d.surface.ensemble import Ensemble
+from sam3d.stages.base import StageMerge
 
-Junction = Node | Ensemble
+Junction = Node | StageMerge
 
 
 @dataclass(frozen=True)

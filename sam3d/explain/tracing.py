@@ -10,10 +10,9 @@ from sam3d.explain.history import History
 from sam3d.merging.grid import child_to_parent
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.tree import Node, Site
-from sam3d.refinement.stage import Refinement
 
 Cause = Literal[
-    "mask", "inherited", "pooled", "transferred", "segment", "refined",
+    "mask", "inherited", "pooled", "transferred", "stage",
     "no-mask", "ignored", "dropped", "too-small", "too-far", "low-confidence",
 ]  # fmt: skip
 
@@ -39,14 +38,15 @@ def trace_point(history: History, point: int, site: Site | None) -> Trace:
         return _trace_cloud(history, history.node(site), point)
     result = history.result
     label = int(result.labels[point])
-    if result.refinement:
-        return _trace_refined(history, result.refinement, point)
-    keeps_own = result.params.ensemble_mode == "fill" and result.transferred[point] >= 0
-    if result.ensemble and not keeps_own:
-        origin = int(result.segments[point]) + len(history.masks)
-        text = f"The ensemble gave it the label of its {history.masks.name(origin)}"
-        text += ", which joined no mask." if label >= len(history.masks) else "."
-        return Trace(label, origin, (Step("segment", history.last_site, text),))
+    own = result.stage.labels[point] if result.stage else label
+    if label != own and result.confidence is not None:
+        text = (
+            f"Its instance has the confidence {result.confidence[own]:.3f}, under the least "
+            f"confidence of {result.min_confidence:g}."
+        )
+        return Trace(UNLABELLED, UNLABELLED, (Step("low-confidence", history.last_site, text),))
+    if result.stage and (found := result.stage.origin(point)):
+        return Trace(label, found[0], (Step("stage", history.last_site, found[1]),))
     nearest, root = int(result.nearest[point]), history.tree.root
     if nearest == NO_MATCH:
         radius = f"{result.params.transfer_radius_m:.3g} m"
@@ -61,25 +61,6 @@ def trace_point(history: History, point: int, site: Site | None) -> Trace:
         return Trace(label, UNLABELLED, (Step("too-small", Site(root.level, 0), text),))
     step = Step("transferred", None, "It follows the nearest point of the root cloud.")
     return Trace(label, below.origin, (step, *below.steps))
-
-
-def _trace_refined(history: History, refinement: Refinement, point: int) -> Trace:
-    label, unit = int(refinement.labels[point]), int(refinement.units[point])
-    if history.result.labels[point] == UNLABELLED:
-        text = (
-            f"Its instance has the confidence {refinement.confidence[label]:.3f}, under the least "
-            f"confidence of {history.result.min_confidence:g}."
-        )
-        return Trace(UNLABELLED, UNLABELLED, (Step("low-confidence", history.last_site, text),))
-    name, before = history.masks.name, int(history.result.transferred[point])
-    others = np.count_nonzero(refinement.unit_labels == label) - 1
-    text = f"Refinement gave it the label of its unit, {unit}, which "
-    text += f"it grouped with {others} more." if others else "joined no other."
-    if before == UNLABELLED:
-        text += " The merge tree had left it unlabelled."
-    elif before != label:
-        text += f" The merge tree had put it in {name(before)}."
-    return Trace(label, label, (Step("refined", history.last_site, text),))
 
 
 def _trace_cloud(history: History, node: Node, point: int) -> Trace:
@@ -137,8 +118,8 @@ def _why_unlabelled(history: History, node: Node, point: int) -> Step:
 
 def _why_no_mask(history: History, leaf: Node, point: int) -> Step:
     site, plan, masks = Site(0, leaf.index), history.tree.plan, history.masks
-    if any(mask in leaf.place.masks for mask in plan.layout.ignored_masks):
-        lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.layout.max_depth_m)
+    if any(mask in leaf.place.masks for mask in plan.config.ignored_masks):
+        lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.config.max_depth_m)
         if (label := int(lifted.vote(masks.label_maps[leaf.index])[point])) != UNLABELLED:
             name = masks.name(leaf.place.masks.start + label)
             return Step("ignored", site, f"Its mask {name} is ignored by a pin.")

@@ -2,21 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from sam3d.explain import refined
 from sam3d.explain.ancestry import Join
 from sam3d.explain.history import History
 from sam3d.explain.report import Decision
 from sam3d.explain.tracing import Trace, trace_point
-from sam3d.merging.decisions import Decisions, Outcome
+from sam3d.merging.decisions import Decisions, Outcome, Vote
 from sam3d.merging.tree import Site
-from sam3d.refinement.mask_histograms import Vote
-from sam3d.refinement.stage import Refinement
-
-Verdict = Literal["unlabelled", "one-mask", "joined", "missed", "never-overlapped"]
+from sam3d.stages.decisions import WhyVerdict
 
 
 @dataclass(frozen=True)
@@ -41,14 +36,16 @@ class Link:
 
 @dataclass(frozen=True)
 class Why:
-    verdict: Verdict
+    """The answer to why two points share an instance, or do not."""
+
+    verdict: WhyVerdict
     text: str
     traces: tuple[Trace, Trace]
     decision: Decision | None = None
     """The join that first united the points, or the closest miss."""
     chain: tuple[Link, ...] = ()
-    refinement_row: int | None = None
-    """In a refined scene, in place of `decision`: a row of the refinement's decisions."""
+    stage_row: int | None = None
+    """In place of `decision`, where the last stage is no merge: a row of its record."""
     votes: tuple[Vote, ...] = ()
     """The frames behind that row. Their masks are in the row's order: side a, then side b."""
 
@@ -69,8 +66,10 @@ def why(history: History, a: int, b: int, site: Site | None) -> Why:
             if trace.label < 0
         ]
         return Why("unlabelled", " ".join(texts), traces)
-    if history.result.refinement and not site:
-        return _why_refined(history, history.result.refinement, (a, b), traces)
+    if not site and (record := history.result.stage_record):
+        verdict, text, row = record.why(a, b)
+        votes = () if row is None else record.votes(row)
+        return Why(verdict, text, traces, stage_row=row, votes=votes)
     if first.label != second.label:
         return _why_apart(history, traces, site)
     join = history.ancestry.first_union(first.origin, second.origin)
@@ -115,29 +114,6 @@ def _chain(history: History, a: int, b: int) -> tuple[Link, ...]:
                 near, far = far, near
             pending += [(far, item[1]), Link(join, near, far, shares), (item[0], near)]
     return tuple(chain)
-
-
-def _why_refined(
-    history: History, refinement: Refinement, points: tuple[int, int], traces: tuple[Trace, Trace]
-) -> Why:
-    together = traces[0].label == traces[1].label
-    row = (refined.first_union if together else refined.closest_refusal)(refinement, *points)
-    if row is not None:
-        text = refined.describe(refinement, row)
-        a, b = refinement.sides(row)
-        if not all(a[point] or b[point] for point in points):
-            text += " The other point's group joined the larger one in the same round."
-        verdict: Verdict = "joined" if together else "missed"
-        return Why(verdict, text, traces, refinement_row=row, votes=refinement.votes(row))
-    if together:
-        text = (
-            f"Both lie in unit {refinement.units[points[0]]}: one stretch of a segment, which the "
-            "views do not cut between them."
-        )
-        return Why("one-mask", text, traces)
-    names = " and ".join(history.masks.name(trace.label) for trace in traces)
-    text = f"Instances {names} are not neighbours, so refinement never weighed joining them."
-    return Why("never-overlapped", text, traces)
 
 
 def _why_apart(history: History, traces: tuple[Trace, Trace], site: Site | None) -> Why:

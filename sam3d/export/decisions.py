@@ -6,39 +6,40 @@ from pathlib import Path
 from typing import Any
 
 from sam3d.common.storage import write_table
+from sam3d.explain.history import History
 from sam3d.explain.report import Junction, MergeReport
 from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
 from sam3d.merging.decisions import Outcome
+from sam3d.merging.tree import Site
 from sam3d.progress import Progress, counted, silent
-from sam3d.refinement.decisions import Reason
-from sam3d.refinement.stage import Refinement
 
 _MERGE = ("direction", "source", "target", "overlap", "source_size", "target_size", "ratio")
-_GROUPS = {"source": "b", "target": "a", "source_size": "size_b", "target_size": "size_a"}
-_VOTES = ("affinity", "views_for", "views_against", "round")
 _HEADER = ("level", "node", *_MERGE, "merged", "outcome", "source_name", "target_name")
 
 _Columns = dict[str, list[Any]]
 
 
 def write_decisions(path: Path, job: ExportJob, progress: Progress = silent) -> None:
-    """From the bottom up. The ensemble, or refinement, is one level above the root."""
+    """From the bottom up. The last stage is one level above the root."""
     protect_file(path, job.scan)
     result = job.result
-    stages: list[Junction | Refinement] = [*result.tree.merges]
-    stages += filter(None, [result.ensemble, result.refinement])
-    header = (*_HEADER, *_VOTES) if result.refinement else _HEADER
-    step = counted(progress, "Writing decisions", len(stages))
+    history, record = History(result), result.stage_record
+    last = record.exported() if record else {}
+    header = (*_HEADER, *(column for column in last if column not in _HEADER))
+    step = counted(progress, "Writing decisions", len(history.junctions))
     name = functools.cache(result.masks.name)
 
+    def rows_of(site: Site, table: _Columns) -> Iterator[list[object]]:
+        blank = [None] * len(table.get("merged", ()))
+        for row in zip(*(table.get(column, blank) for column in header[2:]), strict=True):
+            yield [*site, *row]
+
     def rows() -> Iterator[list[object]]:
-        for stage in stages:
-            table = _of_groups(stage) if isinstance(stage, Refinement) else _of_masks(stage, name)
-            blank = [None] * len(table["merged"])
-            for row in zip(*(table.get(column, blank) for column in header[2:]), strict=True):
-                yield [stage.level, stage.index, *row]
+        for junction in history.junctions:
+            yield from rows_of(junction.site, _of_masks(junction, name))
             step()
+        yield from rows_of(history.last_site, last)
 
     write_table(path, header, rows())
 
@@ -51,14 +52,4 @@ def _of_masks(junction: Junction, name: Callable[[int], str]) -> _Columns:
         "outcome": [Outcome(value).name.lower() for value in found.outcome.tolist()],
         "source_name": [*map(name, found.source.tolist())],
         "target_name": [*map(name, found.target.tolist())],
-    }
-
-
-def _of_groups(refinement: Refinement) -> _Columns:
-    found = refinement.decisions
-    return {
-        **{column: getattr(found, field).tolist() for column, field in _GROUPS.items()},
-        **{column: getattr(found, column).tolist() for column in _VOTES},
-        "merged": found.merged.astype(int).tolist(),
-        "outcome": [Reason(value).name.lower() for value in found.reason.tolist()],
     }

@@ -24,7 +24,7 @@ class Constraints:
     apart: Array = field(default_factory=_no_pairs)
 
     def at(self, first: int, mask_to_label: Labels) -> "Constraints":
-        """Those that bear on a merge whose masks, from id `first` on, carry `mask_to_label` so far."""
+        """Those that bear on a merge of the masks from id `first` on, given their labels so far."""
         if not len(self.join) and not len(self.apart):
             return self
         join, apart = (

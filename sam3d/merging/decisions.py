@@ -91,4 +91,19 @@ class Decisions:
         return np.isin(self.outcome, (Outcome.JOINED, Outcome.PINNED_JOIN))
 
 
+@dataclass(frozen=True)
+class Vote:
+    """One frame's vote on whether two groups of vertices belong together.
+
+    `frame` is a position in the scan's frames. `masks` hold the most of each group there, -1 where
+    that is unlabelled. They can differ in a vote for a join, if both are parts of one of SAM's
+    larger masks.
+    """
+
+    frame: int
+    together: bool
+    weight: float
+    masks: tuple[int, int]
+
+
 NO_DECISIONS = Decisions(np.empty((0, COLUMNS), np.int32))

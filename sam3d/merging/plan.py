@@ -106,7 +106,7 @@ class NodeGeometry:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    layout: PlanConfig
+    config: PlanConfig
     masks: MaskSet
     grid: Grid
     levels: tuple[tuple[NodeGeometry, ...], ...]
@@ -135,17 +135,17 @@ def scan_grid(frames: tuple[Frame, ...], voxel_size: float) -> Grid:
     return Grid.around(np.median(eyes, axis=0), voxel_size)
 
 
-def make_plan(masks: MaskSet, layout: PlanConfig, progress: Progress) -> Plan:
+def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
     frames = masks.frames
-    grid = scan_grid(frames, layout.voxel_size)
-    _check_memory(frames, grid, layout)
+    grid = scan_grid(frames, config.voxel_size)
+    _check_memory(frames, grid, config)
     step = counted(progress, "Lifting and matching frames", len(frames))
 
     def leaf(index: int) -> tuple[NodeGeometry, Cloud]:
         ids = range(masks.starts[index], masks.starts[index + 1])
-        cloud, labels = _labelled_cloud(masks, index, grid, layout)
+        cloud, labels = _labelled_cloud(masks, index, grid, config)
         offsets = (cloud.points - grid.origin).astype(np.float32)
-        made = Leaf(frames[index], grid, layout.max_depth_m, offsets, cloud.weights, labels)
+        made = Leaf(frames[index], grid, config.max_depth_m, offsets, cloud.weights, labels)
         step()
         return NodeGeometry(grid, range(index, index + 1), ids, len(labels), leaf=made), cloud
 
@@ -157,9 +157,9 @@ def make_plan(masks: MaskSet, layout: PlanConfig, progress: Progress) -> Plan:
         if len(below) == 2:
             # Views that overlap little make clouds that the first estimate cannot foresee.
             if (points := len(left.cells) + len(right.cells)) > _SMALL_MERGE_POINTS:
-                _require_memory(points * _MERGE_BYTES, len(frames), layout)
+                _require_memory(points * _MERGE_BYTES, len(frames), config)
             to_right, to_left = parallel_map(
-                lambda pair: match_points(pair[0], pair[1], grid, layout.match_radius_voxels),
+                lambda pair: match_points(pair[0], pair[1], grid, config.match_radius_voxels),
                 [(left, right), (right, left)],
             )
             cloud, contents = pool_union(left, right)
@@ -170,38 +170,38 @@ def make_plan(masks: MaskSet, layout: PlanConfig, progress: Progress) -> Plan:
         return NodeGeometry(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
 
     root, cloud = fold_tree(len(frames), leaf, parent)
-    return Plan(layout, masks, grid, levels_of(replace(root, cloud=cloud)))
+    return Plan(config, masks, grid, levels_of(replace(root, cloud=cloud)))
 
 
 def _labelled_cloud(
-    masks: MaskSet, index: int, grid: Grid, layout: PlanConfig
+    masks: MaskSet, index: int, grid: Grid, config: PlanConfig
 ) -> tuple[Cloud, Labels]:
-    if index in layout.ignored_frames:  # it keeps its place, so that the other pairs stay
+    if index in config.ignored_frames:  # it keeps its place, so that the other pairs stay
         nothing = np.empty(0, np.int32)
         return Cloud(np.empty(0, np.int64), np.empty((0, 3)), nothing), nothing
     image = masks.label_maps[index]
-    if ignored := layout.ignored_values(masks, index):
+    if ignored := config.ignored_values(masks, index):
         image = np.where(np.isin(image, ignored), 0, image)
-    lifted = lift_frame(masks.frames[index], grid, layout.max_depth_m)
+    lifted = lift_frame(masks.frames[index], grid, config.max_depth_m)
     labels = lifted.vote(image)
     labels[labels != UNLABELLED] += int(masks.starts[index])
     return lifted.cloud, labels
 
 
-def _check_memory(frames: tuple[Frame, ...], grid: Grid, layout: PlanConfig) -> None:
+def _check_memory(frames: tuple[Frame, ...], grid: Grid, config: PlanConfig) -> None:
     """Refuse a plan that, judging from a few frames, would not fit."""
     a_point = _LEAF_BYTES + _LEVEL_BYTES * 0.7 * len(frames).bit_length()
     pixels = sum(f.depth_intrinsics.width * f.depth_intrinsics.height for f in frames)
     if a_point * pixels < free_memory():
         return
     sample = frames[:: max(len(frames) // 8, 1)]
-    sizes = parallel_map(lambda f: len(lift_frame(f, grid, layout.max_depth_m).cloud.cells), sample)
-    _require_memory(float(np.mean(sizes)) * len(frames) * a_point, len(frames), layout)
+    sizes = parallel_map(lambda f: len(lift_frame(f, grid, config.max_depth_m).cloud.cells), sample)
+    _require_memory(float(np.mean(sizes)) * len(frames) * a_point, len(frames), config)
 
 
-def _require_memory(needed_bytes: float, frame_count: int, layout: PlanConfig) -> None:
+def _require_memory(needed_bytes: float, frame_count: int, config: PlanConfig) -> None:
     require_memory(
         needed_bytes,
-        f"Merging {frame_count:,} frames at a voxel size of {layout.voxel_size:g} m",
+        f"Merging {frame_count:,} frames at a voxel size of {config.voxel_size:g} m",
         "Use a larger voxel size or fewer frames, or leave far depth out with --max-depth.",
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Flags, Indices, Labels
 from sam3d.common.memo import lazy
+from sam3d.merging.decisions import Vote
 from sam3d.refinement.affinity import (
     HistogramTable,
     cast_ballots,
@@ -17,20 +18,6 @@ from sam3d.refinement.affinity import (
 )
 
 _BLANK_SAY = 0.7
-
-
-@dataclass(frozen=True)
-class Vote:
-    """One frame's word on two groups. `frame` is a position in the scan's frames.
-
-    `masks` hold the most of each group there, -1 where that is unlabelled. They can differ in a
-    vote for a join, if both are parts of one of SAM's larger masks.
-    """
-
-    frame: int
-    together: bool
-    weight: float
-    masks: tuple[int, int]
 
 
 class Poll(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Flags, Labels
 from sam3d.common.label_ops import count_labels, label_pairs, look_up, pair_off
+from sam3d.merging.decisions import Vote
 from sam3d.merging.tree import MergeTree
 from sam3d.refinement.decisions import GroupDecisions
 from sam3d.refinement.ideas import Ideas
-from sam3d.refinement.mask_histograms import Vote
 from sam3d.refinement.superpoints import Superpoints
 
 

@@ -125,7 +125,7 @@ class Scorer:
 
         views = self._views.get(seen, lambda: parallel_map(lift, self._left_out))
         to_root = self._root_links.get(
-            (seen, plan.layout), lambda: link_views(views, plan.root_cloud.points, progress)
+            (seen, plan.config), lambda: link_views(views, plan.root_cloud.points, progress)
         )
         to_scene = self._scene_links.get(
             (seen, partial.scene), lambda: link_views(views, partial.points, progress)

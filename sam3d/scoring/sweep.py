@@ -42,8 +42,8 @@ def sweep_grid(
         raise Sam3dError(
             f"The sweep has {count:,} cells, and the limit is {MAX_CELLS:,}. Give fewer values."
         )
-    if len(ensembles):  # refinement would take the ensemble's place in every cell
-        base_params = base_params.changed(refine=False)
+    if len(ensembles):  # another stage would take the ensemble's place in every cell
+        base_params = base_params.changed(**base_params.stage_switches(None))
     return [
         base_params.changed(**dict(zip(axes, values, strict=True)))
         for values in product(*axes.values())
@@ -52,7 +52,7 @@ def sweep_grid(
 
 def sweep_usage(usage: Usage, grid: Sequence[Params], sets_ensemble: bool) -> Usage:
     """`usage`, for the cells of `grid`."""
-    stages = ("ensemble", "refine") if sets_ensemble else ()
+    stages = usage.params.stages() if sets_ensemble else ()
     replaced = dict.fromkeys(stages, "the sweep chooses each cell's last stage")
     return replace(usage, variants=grid, replaced=replaced)
 

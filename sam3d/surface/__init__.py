@@ -1,1 +1,1 @@
-"""Steps 5 to 7: the scene's vertices, their over-segmentation and the ensemble."""
+"""The scene: its vertices, their fusion from depth, and their over-segmentation."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from sam3d.common.arrays import Labels
 from sam3d.common.swatches import distinct_table, paint
 from sam3d.errors import Sam3dError
+from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scans.truth.annotations import read_labels
 from sam3d.scoring.sizes import count_instances, small_ids
@@ -17,11 +18,6 @@ from sam3d_viewer.state.project.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Layer, Pane
 
-STAGES = {
-    "sam3d": {"ensemble": False, "refine": False},
-    "ensemble": {"ensemble": True, "refine": False},
-    "refined": {"ensemble": False, "refine": True},
-}
 _MOST_IN_A_LINE = 6
 
 
@@ -69,6 +65,12 @@ def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress)
     return FigureTable(bands)
 
 
+def stage_panels(params: Params, names: Sequence[str]) -> dict[str, dict[str, bool]]:
+    """Those of the panels that show the method's own result, each with its stage's switches."""
+    own = {"sam3d", *(stage.name for stage in params.stages().values())}
+    return {name: params.stage_switches(name) for name in names if name in own}
+
+
 def scene_pane(snapshot: Snapshot, painted: Painted) -> Pane:
     """Hidden instances are those of `snapshot`, so that every panel lacks the same vertices."""
     result = snapshot.result
@@ -89,7 +91,8 @@ def _panes(
     snapshot: Snapshot, names: Sequence[str], is_own: bool, progress: Progress
 ) -> list[Pane | None]:
     """Other labellings borrow their colours from the first of the method's stages on show."""
-    stages = {n: varied(snapshot, progress, **STAGES[n]) for n in names if n in STAGES}
+    switches = stage_panels(snapshot.result.params, names)
+    stages = {name: varied(snapshot, progress, **values) for name, values in switches.items()}
     model = [*stages.values(), snapshot][0]
     edges, swatches = snapshot.result.scene.graph.edges, snapshot.outcome.palette.swatches
 

@@ -2,7 +2,7 @@
 
 from sam3d.common.settings import Context
 from sam3d.effects import Usage
-from sam3d_viewer.figures.comparing import STAGES
+from sam3d_viewer.figures.comparing import stage_panels
 from sam3d_viewer.state.project.recipe import Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 
@@ -16,15 +16,15 @@ def figure_usage(snapshot: Snapshot, recipe: Recipe, suffix: str) -> Usage:
     )
     template = "levels" if is_video and recipe.motion == "growth" else recipe.template
     panels = (recipe.panels or default_panels(snapshot.result)) if template == "comparison" else ()
-    variants = [params.changed(**STAGES[name]) for name in panels if name in STAGES]
+    variants = [params.changed(**values) for values in stage_panels(params, panels).values()]
     replaced = {}
     if template == "grid":
         replaced = dict.fromkeys(("delta", "voxel_size"), "the grid has lists of its own")
     elif template in ("levels", "merge"):
-        variants = [params.changed(**STAGES["sam3d"])]
-        replaced = dict.fromkeys(("ensemble", "refine"), "this figure shows only the merge tree")
+        variants = [params.changed(**params.stage_switches(None))]
+        replaced = dict.fromkeys(params.stages(), "this figure shows only the merge tree")
     elif template == "comparison":
-        is_on_show = {"ensemble": "ensemble" in panels, "refine": "refined" in panels}
+        is_on_show = {switch: stage.name in panels for switch, stage in params.stages().items()}
         differing = (n for n, on in is_on_show.items() if getattr(params, n) != on)
         replaced = dict.fromkeys(differing, "--panels chooses the stages of a comparison")
     context = Context(

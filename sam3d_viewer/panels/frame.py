@@ -150,7 +150,7 @@ class FramePanel(ResultPanel[list[_Shown]]):
 
 
 def _decided_masks(snapshot: Snapshot) -> tuple[int, ...]:
-    decision, row = snapshot.decision, snapshot.selection.refinement_row
+    decision, row = snapshot.decision, snapshot.selection.stage_row
     if snapshot.selection.outlined:
         return snapshot.selection.outlined
     if decision and decision.outcome == Outcome.DROPPED:

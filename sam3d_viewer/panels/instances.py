@@ -106,7 +106,7 @@ class InstancesPanel(ResultPanel[_Content]):
         self._content, display, result = content, snapshot.display, snapshot.result
         where = snapshot.explainer.place_name(snapshot.site) if snapshot.site else "the scene"
         self.count.setText(f"{content.shown.sum():,} in {where}")
-        self.small.setVisible(not snapshot.site and bool(result.ensemble or result.refinement))
+        self.small.setVisible(not snapshot.site and bool(result.stage))
         self._filter.setVisible(not snapshot.site and result.confidence is not None)
         self._least.setText(f"Confidence ≥ {result.min_confidence:.2f}")
         with QSignalBlocker(self.confidence):

@@ -85,7 +85,7 @@ class LevelBar(QWidget):
 def _describe(snapshot: Snapshot) -> str:
     result, site = snapshot.result, snapshot.site
     if not site:
-        last = "refined" if result.refinement else "with the ensemble" if result.ensemble else ""
+        last = f"with {result.stage.kind.phrase}" if result.stage else ""
         return ", ".join(filter(None, ["Scene", last, f"{len(result.points):,} vertices"]))
     span = result.masks.brief(result.tree.span(snapshot.explainer.node(site)))
     return f"Level {site.level} of {len(result.tree.levels) - 1}, node {site.position}: {span}"

@@ -107,19 +107,13 @@ class TreePanel(ResultPanel[Array]):
     def present(self, snapshot: Snapshot, content: Array) -> None:
         is_new, self.values = content.shape != self.values.shape, content
         levels, frames = content.shape
-        # The ensemble's counts dwarf the tree's, so the tree alone sets the scale.
+        # A last stage's counts dwarf the tree's, so the tree alone sets the scale.
         share = np.nan_to_num(content / np.nanmax(content[:-1], initial=1)).clip(0, 1)
         picture = np.empty((levels, frames, 4), np.uint8)
         picture[..., :3], picture[..., 3] = _SHADE, 35 + 220 * share
         picture[np.isnan(content)] = _NO_MERGE
         self._image.setImage(picture, autoLevels=False)
-        last = (
-            "refined"
-            if snapshot.result.refinement
-            else "ensemble"
-            if snapshot.result.ensemble
-            else "scene"
-        )
+        last = snapshot.result.stage.kind.name if snapshot.result.stage else "scene"
         names = {
             0: "frames",
             **{level: str(level) for level in range(2, levels - 2, 2)},

@@ -153,9 +153,8 @@ def _selected_points(snapshot: Snapshot) -> Points:
         clouds = [child.points for child in children] or [snapshot.result.points] * 2
         sides = report.involved(decision)[:: 1 if decision.direction == 2 else -1]
         return np.concatenate([cloud[side.mask] for cloud, side in zip(clouds, sides, strict=True)])
-    row, refinement = snapshot.selection.refinement_row, snapshot.result.refinement
-    if refinement and row is not None and not site:
-        return snapshot.result.points.compress(np.logical_or(*refinement.sides(row)), axis=0)
+    if groups := snapshot.decided_groups:
+        return snapshot.result.points.compress(np.logical_or(*groups), axis=0)
     if snapshot.label != UNLABELLED:
         return snapshot.points(site).compress(snapshot.explainer.labels(site) == snapshot.label, 0)
     return snapshot.points(site)

@@ -141,8 +141,8 @@ class Document(QObject):
             self.open(Opening(scan.path, scan.options.changed(**options), self.edits.current))
 
     def set_params(self, **values: Any) -> None:
-        if values.get("ensemble") or values.get("refine"):  # each takes the other's place
-            values = {"ensemble": False, "refine": False, **values}
+        if any(values.get(switch) for switch in self.params.stages()):  # one replaces another
+            values = self.params.stage_switches(None) | values
         self._edit(Inputs(self.params.changed(**values), self.pins), frozenset(values))
 
     def set_inputs(self, inputs: Inputs) -> None:
@@ -177,8 +177,8 @@ class Document(QObject):
         moved = new.level != old.level or (
             new.level is not None and new.frame >> new.level != old.frame >> new.level
         )
-        if moved or values.keys() & {"instance", "decision", "refinement_row"}:
-            left_behind = {"decision": None, "refinement_row": None, "outlined": ()}
+        if moved or values.keys() & {"instance", "decision", "stage_row"}:
+            left_behind = {"decision": None, "stage_row": None, "outlined": ()}
             new = replace(old, **{**left_behind, **values})
         if new != old:
             self.selection = new
@@ -303,7 +303,7 @@ class Document(QObject):
             and self.snapshot
             and self.snapshot.outcome is not shown
         ):
-            self.selection = replace(self.selection, refinement_row=None)
+            self.selection = replace(self.selection, stage_row=None)
             if self.snapshot.result.masks.thresholds != shown.result.masks.thresholds:
                 self.selection = replace(self.selection, decision=None, outlined=())
         elif isinstance(shown, Preview):

@@ -59,7 +59,7 @@ class Selection:
     """The current frame. The current node is the one of `level` that holds it."""
     step: Step = "pooled"
     decision: DecisionKey | None = None
-    refinement_row: int | None = None
+    stage_row: int | None = None
     instance: Handle | None = None
     outlined: tuple[int, ...] = ()
     """2D masks to show in their frames, in place of those behind the decision."""

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sam3d.common.arrays import UNLABELLED, Colors, Labels, Points
+from sam3d.common.arrays import UNLABELLED, Colors, Flags, Labels, Points
 from sam3d.common.memo import lazy
 from sam3d.explain import Explainer
 from sam3d.explain.report import Decision, MergeReport
@@ -54,7 +54,7 @@ class Snapshot:
 
     @property
     def merge_site(self) -> Site | None:
-        """The current merge's, which at the scene is the ensemble's; None if there is no merge."""
+        """The current merge's, at the scene the last stage's; None if there is no merge."""
         site = self.site or self.explainer.last_site
         return site if self.explainer.junction(site) else None
 
@@ -77,6 +77,12 @@ class Snapshot:
             row = self.report.row_of(*self.selection.decision)
             return None if row is None else self.report.decision(row)
         return None
+
+    @lazy
+    def decided_groups(self) -> tuple[Flags, Flags] | None:
+        """(V,) flags of the two groups in the selected row of the last stage's record."""
+        record, row = self.result.stage_record, self.selection.stage_row
+        return record.sides(row) if record and row is not None and not self.site else None
 
     @lazy
     def label(self) -> int:
@@ -108,7 +114,7 @@ class Snapshot:
 
     def label_of(self, handle: Handle) -> int:
         mask = self.result.masks.find(handle.mask)
-        by_place = not self.site and (mask == UNLABELLED or self.result.refinement)
+        by_place = not self.site and (mask == UNLABELLED or self.result.stage_record)
         if by_place and handle.position and len(self.result.points):
             return int(self.result.labels[nearest(self.result.points, handle.position)])
         return UNLABELLED if mask == UNLABELLED else int(self.mask_to_label[mask])

@@ -113,8 +113,8 @@ class Sweeper(QObject):
             return
         base, display = snapshot.outcome.inputs, snapshot.display
         swept = ("delta", "voxel_size", *["rule"] * bool(rules))
-        if ensembles:  # the grid then switches refinement off
-            swept += ("ensemble", "refine")
+        if ensembles:  # the grid then switches the other stages off
+            swept += tuple(Params.stages())
         axes = sorted(deltas), sorted(voxel_sizes), rules, ensembles
         grid = sweep_grid(base.params, *axes)
         if len(grid) > MOST_CELLS:

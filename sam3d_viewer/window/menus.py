@@ -7,6 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMenu
 
 from sam3d.cli.command import run_command
+from sam3d.common.settings import declared
+from sam3d.params import Params
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.panes.coloring import is_available
 from sam3d_viewer.state.selection import COLOR_MODES
@@ -67,8 +69,9 @@ def fill_edit_menu(window: "MainWindow", menu: QMenu) -> None:
     menu.addSeparator()
     add(menu, "Raise δ", lambda: nudge(0.05), "]", enabled=has_delta)
     add(menu, "Lower δ", lambda: nudge(-0.05), "[", enabled=has_delta)
-    switch("ensemble", "&Ensemble", "E")
-    switch("refine", "Re&fine", "R")
+    titles = {setting.name: setting.shown.label for setting in declared(Params)}
+    for name, stage in Params.stages().items():
+        switch(name, titles[name], stage.shortcut)
     menu.addSeparator()
     add(
         menu,

@@ -76,6 +76,6 @@ def _figures(snapshot: Snapshot) -> str:
     counts += f"masks at level {nodes[0].level}" if nodes else "instances"
     counts += f" and {geometry_only:,} of geometry only" if geometry_only else ""
     share = f"{labelled_share(labels):.0%} labelled"
-    if not nodes and result.labelled_share != labelled_share(labels):
-        share += f" ({result.labelled_share:.0%} before the ensemble)"
+    if not nodes and result.stage and result.labelled_share != labelled_share(labels):
+        share += f" ({result.labelled_share:.0%} before {result.stage.kind.phrase})"
     return f"{counts}  ·  {share}  ·  updated in {snapshot.outcome.seconds * 1000:,.0f} ms"

@@ -85,7 +85,7 @@ def test_every_answer_is_what_brute_force_finds():
             else:
                 check_chain(replay, why, a, b)
     verdicts = {"unlabelled", "one-mask", "joined", "missed", "never-overlapped"}
-    causes = {"inherited", "pooled", "segment", "no-mask", "dropped", "too-small", "too-far"}
+    causes = {"inherited", "pooled", "stage", "no-mask", "dropped", "too-small", "too-far"}
     assert seen.keys() >= verdicts | causes
 
 

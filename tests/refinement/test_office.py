@@ -68,7 +68,7 @@ def test_why_names_the_decision_that_has_one_point_on_each_side(result):
     for a, b in between[:: len(between) // 40]:
         why = explainer.why(a, b)
         assert why.verdict == ("joined" if result.labels[a] == result.labels[b] else "missed")
-        first, second = refinement.sides(why.refinement_row)
+        first, second = refinement.sides(why.stage_row)
         assert second[a] != second[b]
         assert (first[a] != first[b]) != ("in the same round" in why.text)
         for vote in why.votes:

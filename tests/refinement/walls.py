@@ -10,6 +10,7 @@ from sam3d.pins import Anchor, Pin
 from sam3d.refinement.ideas import ALL_IDEAS
 from sam3d.scans.model import Depth, Frame, Intrinsics, Scan, Surface
 from sam3d.scans.options import ScanOptions
+from sam3d.stages.refinement import RefinementStage
 
 HEIGHT, WIDTH = 30, 40
 ALL = np.s_[:, :]
@@ -95,7 +96,8 @@ def wall(
     colors = None if greys is None else greys.astype(np.uint8).reshape(-1, 1).repeat(3, axis=1)
     surface = Surface(points, faces.astype(np.int32), colors)
     scan = Scan(Path("wall"), "test", ScanOptions(), frames, len(frames), mesh=mesh)
-    pipeline = Pipeline(scan, source(images), surface_loader=lambda *_: surface, ideas=ideas)
+    stages = {"refined": lambda: RefinementStage(ideas)}
+    pipeline = Pipeline(scan, source(images), surface_loader=lambda *_: surface, stages=stages)
     if segments is not None:
         pipeline.scene().segments = lambda *_: segments.ravel()
     return pipeline

@@ -225,7 +225,7 @@ def test_a_misread_scan_is_shown_with_its_misfit_and_fixed_in_one_click(window):
 def test_a_misread_scan_gives_no_figure_until_the_check_is_overruled(window):
     window.document.reopen(pose_scale=0.5)
     settle(window)
-    figure = window.commands.named["Make a figure…"]
+    figure = window.commands.named["Make a figure"]
     assert not figure.isEnabled()
     click(window, window.misread.overrule)
     assert window.document.workspace.scan.options.skip_check

@@ -58,7 +58,7 @@ def upscale(image: Tensor, grow: list[Any], norm: Any, filters: Tensor, wanted: 
 
 
 def _kernel(function: F) -> F:
-    """Like `sam3d.common.parallel.kernel`, but sums may be reordered, or they would not vectorise."""
+    """Like `parallel.kernel`, but sums may be reordered, or they would not vectorise."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
 
 

@@ -1,9 +1,8 @@
-"""The columns of the decisions table, for a merge and for the refinement."""
+"""The columns of the decisions table for a merge."""
 
 from sam3d.explain.report import MergeReport
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.decisions import Outcome
-from sam3d.refinement.decisions import GroupDecisions, Reason
 from sam3d_viewer.widgets.table import Column
 
 
@@ -21,26 +20,9 @@ def merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
         Column("σ", rows.overlap, "d", "The source's points whose match carries the target"),
         Column("Ratio", rows.ratio, ".2f", "σ over the smaller size. It can exceed 1."),
         Column("Outcome", rows.outcome, lambda outcome: Outcome(outcome).words),
-        Column("Seen", report.seen_agreement, ".0%", seen),
+        Column("Co-visible overlap", report.seen_agreement, ".0%", seen),
         Column("Source size", rows.source_size, "d", "The source's points on its own side"),
         Column("Target size", rows.target_size, "d", "The target's points on its own side"),
         Column("Source group", groups[:, 0], "d", group.format("source")),
         Column("Target group", groups[:, 1], "d", group.format("target")),
-    ]
-
-
-def refinement_columns(rows: GroupDecisions) -> list[Column]:
-    return [
-        Column("First", rows.size_a, "d", "Vertices in the first group"),
-        Column("Second", rows.size_b, "d", "Vertices in the second group"),
-        Column("Affinity", rows.affinity, ".2f", "The views' weighted vote for one mask over both"),
-        Column(
-            "Bar",
-            rows.bar,
-            ".2f",
-            "What it had to exceed: lower for parts, higher for outlined things",
-        ),
-        Column("For", rows.views_for, "d", "Frames that put them in one mask"),
-        Column("Against", rows.views_against, "d", "Frames that put them in two"),
-        Column("Outcome", rows.reason, lambda reason: Reason(reason).words),
     ]

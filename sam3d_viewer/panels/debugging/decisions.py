@@ -1,20 +1,18 @@
 """The current merge's decisions."""
 
 import weakref
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from sam3d.common.arrays import UNLABELLED, Array, Flags
-from sam3d.explain.refined import describe
 from sam3d.explain.report import MergeReport
-from sam3d.merging.decisions import NO_DECISIONS, Outcome
+from sam3d.merging.decisions import NO_DECISIONS, Outcome, Vote
 from sam3d.merging.tree import Site
 from sam3d.progress import Progress
-from sam3d.refinement.decisions import Reason
-from sam3d.refinement.mask_histograms import Vote
+from sam3d.stages.decisions import StageDecisions
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.debugging.decision_charts import (
     Partner,
@@ -22,7 +20,7 @@ from sam3d_viewer.panels.debugging.decision_charts import (
     RatioHistogram,
     ratio_counts,
 )
-from sam3d_viewer.panels.debugging.decision_columns import merge_columns, refinement_columns
+from sam3d_viewer.panels.debugging.decision_columns import merge_columns
 from sam3d_viewer.panels.debugging.votes import VotesTable
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
@@ -30,6 +28,7 @@ from sam3d_viewer.widgets.basics import boxed, column, label, row
 from sam3d_viewer.widgets.table import Column, Table
 
 _ALL = "any outcome"
+_MERGE_OUTCOMES = tuple(outcome.words for outcome in Outcome)
 _NO_MERGE = "This node is a frame, or moved up unchanged. Go up a level to see a merge."
 
 
@@ -45,7 +44,8 @@ class _Content:
     mask: str = ""
     partners: list[Partner] = field(default_factory=list)
     votes: tuple[Vote, ...] | None = None
-    """None unless the rows are the refinement's."""
+    """None unless the rows are a last stage's own record."""
+    outcome_names: Sequence[str] = _MERGE_OUTCOMES
 
 
 class DecisionsPanel(ResultPanel[_Content]):
@@ -57,7 +57,7 @@ class DecisionsPanel(ResultPanel[_Content]):
         self.title = label(role="heading")
         self.outcome = QComboBox()
         self.outcome.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self._list_outcomes(Outcome)
+        self._list_outcomes(_MERGE_OUTCOMES)
         self.search = QLineEdit(placeholderText="Mask, such as 168#10", clearButtonEnabled=True)
         self.scope = QComboBox()
         self.scope.addItems(["Ratios: this node", "Ratios: whole tree"])
@@ -86,13 +86,13 @@ class DecisionsPanel(ResultPanel[_Content]):
 
     def key(self, snapshot: Snapshot) -> Hashable:
         chosen = snapshot.selection
-        return snapshot.site, chosen.decision, chosen.refinement_row, chosen.instance, self._filters
+        return snapshot.site, chosen.decision, chosen.stage_row, chosen.instance, self._filters
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Content:
         words, search, whole_tree = self._filters
         explainer, masks = snapshot.explainer, snapshot.result.masks
-        if snapshot.result.refinement and not snapshot.site:
-            return _refinement_content(snapshot, words)
+        if not snapshot.site and (record := snapshot.result.stage_record):
+            return _record_content(snapshot, record, words)
         report, root = snapshot.report, Site(explainer.last_site.level - 1, 0)
         if not report and not snapshot.site and explainer.junction(root):
             report = explainer.report(root)
@@ -114,8 +114,8 @@ class DecisionsPanel(ResultPanel[_Content]):
         return content
 
     def present(self, snapshot: Snapshot, content: _Content) -> None:
-        self._content, is_refinement = content, content.votes is not None
-        self._list_outcomes(Reason if is_refinement else Outcome)
+        self._content, is_record = content, content.votes is not None
+        self._list_outcomes(content.outcome_names)
         self.title.setText(content.title[0].upper() + content.title[1:])
         self.table.hint = "No decision fits the filter." if content.columns else _NO_MERGE
         if (
@@ -125,9 +125,9 @@ class DecisionsPanel(ResultPanel[_Content]):
             self.table.fill(content.columns, content.shown)
         self.table.mark(content.row)
         self.explanation.setText(content.text)
-        self._charts.setVisible(not is_refinement)
-        self.search.setEnabled(not is_refinement)
-        self.votes.setVisible(is_refinement)
+        self._charts.setVisible(not is_record)
+        self.search.setEnabled(not is_record)
+        self.votes.setVisible(is_record)
         self.votes.show_votes(content.votes or (), snapshot.result.masks)
         delta = (
             content.report.merge.criterion.delta if content.report else snapshot.result.params.delta
@@ -136,9 +136,9 @@ class DecisionsPanel(ResultPanel[_Content]):
         self.partners_title.setText(f"Partners of {content.mask}" if content.mask else "Partners")
         self.partners.show_partners(content.partners, delta)
 
-    def _list_outcomes(self, kinds: type[Outcome] | type[Reason]) -> None:
+    def _list_outcomes(self, names: Sequence[str]) -> None:
         """A filter that the other kind of rows lacks is lifted."""
-        choices = [_ALL, *(kind.words for kind in kinds)]
+        choices = [_ALL, *names]
         if choices != [self.outcome.itemText(i) for i in range(self.outcome.count())]:
             self.outcome.clear()
             self.outcome.addItems(choices)
@@ -157,12 +157,12 @@ class DecisionsPanel(ResultPanel[_Content]):
         if report := self._content.report:
             self.document.select_decision(report.decision(row))
         else:
-            self.document.select(level=None, refinement_row=row)
+            self.document.select(level=None, stage_row=row)
 
     def _on_dragged(self, delta: float) -> None:
-        params = self.document.params
-        own = params.ensemble and params.ensemble_delta is not None
-        name = "ensemble_delta" if own and self.document.selection.level is None else "delta"
+        snapshot = self.document.snapshot
+        stage = snapshot.result.stage if snapshot and not snapshot.site else None
+        name = stage.merge.delta_parameter if stage and stage.merge else "delta"
         self.document.set_params(**{name: delta})
 
 
@@ -199,15 +199,15 @@ def _add_selection(content: _Content, snapshot: Snapshot, report: MergeReport) -
             content.partners.append(Partner(best, text, one.ratio, one.outcome == Outcome.JOINED))
 
 
-def _refinement_content(snapshot: Snapshot, words: str) -> _Content:
-    refinement, row = snapshot.result.refinement, snapshot.selection.refinement_row
-    assert refinement
-    rows = refinement.decisions
-    shown = np.isin(rows.reason, [r for r in Reason if words in (_ALL, r.words)])
-    title = f"Refinement: {rows.merged.sum():,} joins of {len(rows):,} pairs"
-    content = _Content(title, ratio_counts(NO_DECISIONS), refinement_columns(rows), shown, votes=())
+def _record_content(snapshot: Snapshot, record: StageDecisions, words: str) -> _Content:
+    explainer, row, names = snapshot.explainer, snapshot.selection.stage_row, record.outcome_names
+    shown = np.isin(record.outcomes, [i for i, name in enumerate(names) if words in (_ALL, name)])
+    where = explainer.place_name(explainer.last_site)
+    title = f"{where}: {record.merged.sum():,} joins of {len(shown):,} pairs"
+    columns = [Column(*own) for own in record.columns()]
+    counts = ratio_counts(NO_DECISIONS)
+    content = _Content(title, counts, columns, shown, votes=(), outcome_names=names)
     content.text = "Select a row to light its two groups in the view."
     if row is not None:
-        content.row, content.votes = row, snapshot.explainer.votes(row)
-        content.text = describe(refinement, row)
+        content.row, content.votes, content.text = row, record.votes(row), record.describe(row)
     return content

@@ -11,7 +11,8 @@ from sam3d_viewer.widgets.table import Column
 
 
 def short_place(explainer: Explainer, site: Site) -> str:
-    return "ensemble" if site == explainer.last_site else f"L{site.level} · {site.position}"
+    stage = explainer.result.stage if site == explainer.last_site else None
+    return stage.kind.name if stage else f"L{site.level} · {site.position}"
 
 
 def join_columns(

@@ -1,11 +1,11 @@
-"""How the frames voted on one decision of the refinement."""
+"""How the frames voted on one decision of a last stage."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from sam3d.masks.mask_set import MaskSet
-from sam3d.refinement.mask_histograms import Vote
+from sam3d.merging.decisions import Vote
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.widgets.table import Column, Table
 

@@ -80,7 +80,8 @@ class WhyPanel(ResultPanel[_Answer]):
         self.details.setPlainText(content.details)
         self.chain.setVisible(bool(why and why.chain))
         self.votes.setVisible(bool(why and why.votes))
-        can_part = ("joined", "one-mask") if snapshot.result.refinement else ("joined",)
+        # A merge cannot cut a 2D mask, but another stage may.
+        can_part = ("joined", "one-mask") if snapshot.result.stage_record else ("joined",)
         self.apart.setEnabled(bool(why and why.verdict in can_part))
         self.join.setEnabled(bool(why and why.verdict in ("missed", "never-overlapped")))
         is_new, self._answered = (
@@ -95,8 +96,8 @@ class WhyPanel(ResultPanel[_Answer]):
             self.document.select_decision(why.decision)
             decisions = [link.join.decision for link in why.chain]
             self.chain.mark(decisions.index(why.decision) if why.chain else None)
-        elif is_new and why.refinement_row is not None:
-            self.document.select(level=None, refinement_row=why.refinement_row)
+        elif is_new and why.stage_row is not None:
+            self.document.select(level=None, stage_row=why.stage_row)
         elif is_new:  # no decision is to blame, so show the masks that the labels came from
             self.document.select(outlined=tuple(dict.fromkeys(t.origin for t in why.traces)))
 

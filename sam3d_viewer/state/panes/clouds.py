@@ -66,7 +66,7 @@ class Clouds:
         def make() -> NodeCloud:
             points = _gathered(places, NodeGeometry.points, stride, np.float64)
             normals = _gathered(places, NodeGeometry.normals, stride, np.float32)
-            spacing_m = plan.layout.voxel_size * stride**0.4  # overlapping nodes fill the gaps
+            spacing_m = plan.config.voxel_size * stride**0.4  # overlapping nodes fill the gaps
             return NodeCloud(Geometry(points, spacing_m, normals), places, stride)
 
         if plan not in self._nodes:

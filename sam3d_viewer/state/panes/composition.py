@@ -78,9 +78,9 @@ def _pooled(snapshot: Snapshot, sketch: bool) -> Composition:
         starts = np.cumsum([0, *(node.place.size for node in nodes)])
         origin = nodes[0].site, starts
         return Composition((Pane((layer,)),), legend, {layer.geometry: origin}, stride)
-    layer, row = coloring.scene_layer(snapshot), snapshot.selection.refinement_row
-    if result.refinement and row is not None:
-        layer, legend = merge_views.groups_layer(snapshot, layer, *result.refinement.sides(row))
+    layer = coloring.scene_layer(snapshot)
+    if groups := snapshot.decided_groups:
+        layer, legend = merge_views.groups_layer(snapshot, layer, *groups)
     return Composition((Pane((layer,)),), legend, {layer.geometry: (None, np.zeros(1, int))})
 
 
@@ -103,7 +103,7 @@ def _merge(snapshot: Snapshot, report: MergeReport) -> Composition:
         layers = lit + [replace(one, labels=None, faint=True) for one in layers]
     if len(origins) == 2:
         return Composition((Pane(tuple(layers)),), legend, origins)
-    if not snapshot.decision:  # the ensemble: instances' colours within the segments' borders
+    if not snapshot.decision:  # a last stage: the left side's colours within the right's borders
         return Composition((Pane((replace(layers[0], labels=layers[1].labels),)),), (), origins)
     return Composition((Pane((layers[0],)),), legend, origins)
 

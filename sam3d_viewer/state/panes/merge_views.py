@@ -30,16 +30,18 @@ _ROLES = np.array([TARGET, TARGET_UNSEEN, SOURCE, SOURCE_UNSEEN, MATCHED], np.ui
 
 
 def side_sites(snapshot: Snapshot, report: MergeReport) -> tuple[Site | None, ...]:
-    """Where a merge's left and right points live. The ensemble's are both the scene's."""
+    """Where a merge's left and right points live. A last stage's are both the scene's."""
     if report.site == snapshot.explainer.last_site:
         return None, None
     return tuple(node.site for node in snapshot.explainer.node(report.site).children)
 
 
 def side_titles(snapshot: Snapshot, report: MergeReport) -> tuple[str, ...]:
-    if report.site == snapshot.explainer.last_site:
-        return "Left: instances", "Right: segments"
-    left, right = map(snapshot.result.tree.span, snapshot.explainer.node(report.site).children)
+    stage = snapshot.result.stage
+    if stage and stage.merge and stage.merge.site == report.site:
+        left, right = stage.merge.side_names
+    else:
+        left, right = map(snapshot.result.tree.span, snapshot.explainer.node(report.site).children)
     return f"Left: {left}", f"Right: {right}"
 
 
@@ -99,7 +101,7 @@ def decision_layers(
 
 
 def groups_layer(snapshot: Snapshot, layer: Layer, a: Flags, b: Flags) -> tuple[Layer, Legend]:
-    """`layer`, dim but for the two groups of a decision of the refinement."""
+    """`layer`, dim but for the two groups of a last stage's decision."""
     roles = np.select([a, b], [2, 0], -1).astype(np.int32)
     lit = replace(_lit(snapshot, layer.geometry, layer.colors, roles), visible=layer.visible)
     return lit, (("First group", SOURCE), ("Second group", TARGET))

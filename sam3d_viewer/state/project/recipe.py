@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from sam3d.common.settings import NoEffect, Settings, Shown
 from sam3d.errors import Sam3dError
+from sam3d.params import Params
 from sam3d_viewer.state.selection import Display, Handle
 from sam3d_viewer.viewport.camera import Camera
 
@@ -26,8 +27,7 @@ PANELS = {
     "rgb": "Scene",
     "sam3d": "SAM3D",
     "segments": "Over-segmentation",
-    "ensemble": "Ensemble",
-    "refined": "Refined",
+    **{stage.name: stage.name.capitalize() for stage in Params.stages().values()},
     "truth": "Ground truth",
 }
 VIEWS = {
@@ -213,8 +213,10 @@ class Recipe(Settings):
 
 
 def default_panels(result: "Result") -> tuple[str, ...]:
-    extra = ("refined",) * result.params.refine + ("truth",) * bool(result.scene.truth())
-    return ("rgb", "sam3d", "segments", "ensemble", *extra)
+    """The paper's stages, then the result's own last stage and any ground truth."""
+    extra = [result.stage.kind.name] if result.stage else []
+    extra += ["truth"] * bool(result.scene.truth())
+    return tuple(dict.fromkeys(["rgb", "sam3d", "segments", "ensemble", *extra]))
 
 
 def check_format(suffix: str, recipe: Recipe) -> None:
