@@ -1,6 +1,8 @@
 """Pins: a user's corrections, tied to pixels so that they outlive any change of parameters."""
 
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Literal, NamedTuple, Self
@@ -11,6 +13,7 @@ from pydantic import model_validator
 
 from sam3d.common.arrays import Array
 from sam3d.common.settings import Settings
+from sam3d.errors import Sam3dError
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.bidirectional import Constraints
 from sam3d.merging.plan import Plan
@@ -56,6 +59,34 @@ class Pin(Settings):
         if len(self.anchors) != 1 + self.is_pair:
             raise ValueError(f"a pin of kind {self.kind} takes {1 + self.is_pair} anchors")
         return self
+
+
+def spell_pin(pin: Pin) -> str:
+    """A pin as `--pin` takes it."""
+
+    def spell(anchor: Anchor) -> str:
+        whole_frame = pin.kind == "ignore-frame" and anchor.x == anchor.y == 0
+        return anchor.frame if whole_frame else f"{anchor.frame}@{anchor.x},{anchor.y}"
+
+    return ":".join([pin.kind, *map(spell, pin.anchors)])
+
+
+def parse_pin(text: str) -> Pin:
+    """The inverse of `spell_pin`."""
+    kind, *texts = text.split(":")
+    anchors = []
+    for anchor in texts:
+        if found := re.fullmatch(r"([^@]+)@([0-9]{1,9}),([0-9]{1,9})", anchor):
+            anchors.append(Anchor(frame=found[1], x=int(found[2]), y=int(found[3])))
+        elif kind == "ignore-frame" and anchor and "@" not in anchor:
+            anchors.append(Anchor(frame=anchor))
+    if len(anchors) == len(texts):
+        with suppress(Sam3dError):
+            return Pin(kind=kind, anchors=tuple(anchors))
+    raise Sam3dError(
+        f"--pin {text} is not a pin. Write join:FRAME@X,Y:FRAME@X,Y, apart:FRAME@X,Y:FRAME@X,Y, "
+        "ignore-mask:FRAME@X,Y or ignore-frame:FRAME."
+    )
 
 
 @dataclass(frozen=True)

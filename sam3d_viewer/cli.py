@@ -34,7 +34,7 @@ def view(
     figure with no window.
     """
     renderer = RendererProcess()
-    from sam3d.cli.command import parse_pin
+    from sam3d.pins import parse_pin
     from sam3d_viewer.application import run_viewer
     from sam3d_viewer.state.undo import Inputs
     from sam3d_viewer.window.projects import Launch

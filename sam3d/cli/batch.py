@@ -6,18 +6,13 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli.arguments import (
-    AsJson,
-    Classes,
-    Exports,
-    OutFolder,
-    class_names,
-    words,
-)
+from sam3d.cli.arguments import AsJson, Classes, Exports, OutFolder
 from sam3d.cli.options import Given, with_parameters, with_scan_options
+from sam3d.common.parsing import words
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
+from sam3d.scans.truth.classes import class_names
 
 _SOME_FAILED = 1
 

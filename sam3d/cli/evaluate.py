@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli.arguments import AsJson, Classes, class_names
+from sam3d.cli.arguments import AsJson, Classes
+from sam3d.scans.truth.classes import class_names
 
 
 def evaluate(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sam3d.batch.preflight import Tell
-from sam3d.cli.command import parse_pin
 from sam3d.cli.options import Given
 from sam3d.common.settings import Context
 from sam3d.effects import Usage, warnings_about
+from sam3d.pins import parse_pin
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, open_project

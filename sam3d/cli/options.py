@@ -28,7 +28,7 @@ PinTexts = Annotated[
         "ignore-mask:0@10,20 or ignore-frame:0.",
     ),
 ]
-"""For `sam3d.cli.command.parse_pin`."""
+"""For `sam3d.pins.parse_pin`."""
 
 MISTAKE = 2
 _INTERRUPTED = 130

@@ -5,17 +5,10 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli.arguments import (
-    AsJson,
-    Classes,
-    Exports,
-    OutFolder,
-    Source,
-    class_names,
-    number_pair,
-    words,
-)
+from sam3d.cli.arguments import AsJson, Classes, Exports, OutFolder, Source
 from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
+from sam3d.common.parsing import number_pair, words
+from sam3d.scans.truth.classes import class_names
 
 
 @with_parameters()

@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli.arguments import Classes, OutFolder, Source, class_names, numbers, words
+from sam3d.cli.arguments import Classes, OutFolder, Source
 from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
+from sam3d.common.parsing import numbers, words
 from sam3d.common.settings import Context
 from sam3d.errors import Sam3dError
+from sam3d.scans.truth.classes import class_names
 
 _USUAL_DELTAS = "0.1:0.9:0.1"
 _STATES = {"off": False, "on": True}

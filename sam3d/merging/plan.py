@@ -13,7 +13,8 @@ from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.grid import Cloud, Grid, pool_union, pool_values
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.matching import match_points
-from sam3d.merging.tree_reduce import fold_tree, levels_of
+from sam3d.merging.shape import Site, TreeShape
+from sam3d.merging.tree_reduce import levels_of, reduce_tree
 from sam3d.progress import Progress, counted
 from sam3d.scans.model import Frame
 
@@ -112,6 +113,10 @@ class Plan:
     levels: tuple[tuple[NodeGeometry, ...], ...]
 
     @property
+    def shape(self) -> TreeShape:
+        return TreeShape(len(self.levels[0]))
+
+    @property
     def root_cloud(self) -> Cloud:
         cloud = self.levels[-1][0].cloud
         assert cloud
@@ -136,7 +141,7 @@ def scan_grid(frames: tuple[Frame, ...], voxel_size: float) -> Grid:
 
 
 def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
-    frames = masks.frames
+    frames, shape = masks.frames, TreeShape(len(masks.frames))
     grid = scan_grid(frames, config.voxel_size)
     _check_memory(frames, grid, config)
     step = counted(progress, "Lifting and matching frames", len(frames))
@@ -149,9 +154,7 @@ def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
         step()
         return NodeGeometry(grid, range(index, index + 1), ids, len(labels), leaf=made), cloud
 
-    def parent(
-        level: int, index: int, below: list[tuple[NodeGeometry, Cloud]]
-    ) -> tuple[NodeGeometry, Cloud]:
+    def parent(site: Site, below: list[tuple[NodeGeometry, Cloud]]) -> tuple[NodeGeometry, Cloud]:
         (first, left), (last, right) = below[0], below[-1]
         cloud, links = left, None
         if len(below) == 2:
@@ -164,12 +167,12 @@ def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
             )
             cloud, contents = pool_union(left, right)
             links = Correspondences(to_right, to_left, contents)
-        spanned = range(first.frames.start, last.frames.stop)
+        spanned = shape.frames(site)
         ids = range(first.masks.start, last.masks.stop)
         children = tuple(place for place, _ in below)
         return NodeGeometry(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
 
-    root, cloud = fold_tree(len(frames), leaf, parent)
+    root, cloud = reduce_tree(shape, leaf, parent)
     return Plan(config, masks, grid, levels_of(replace(root, cloud=cloud)))
 
 
@@ -190,13 +193,14 @@ def _labelled_cloud(
 
 def _check_memory(frames: tuple[Frame, ...], grid: Grid, config: PlanConfig) -> None:
     """Refuse a plan that, judging from a few frames, would not fit."""
-    a_point = _LEAF_BYTES + _LEVEL_BYTES * 0.7 * len(frames).bit_length()
+    height = max(TreeShape(len(frames)).root.level, 1)
+    point_bytes = _LEAF_BYTES + _LEVEL_BYTES * 0.7 * height
     pixels = sum(f.depth_intrinsics.width * f.depth_intrinsics.height for f in frames)
-    if a_point * pixels < free_memory():
+    if point_bytes * pixels < free_memory():
         return
     sample = frames[:: max(len(frames) // 8, 1)]
     sizes = parallel_map(lambda f: len(lift_frame(f, grid, config.max_depth_m).cloud.cells), sample)
-    _require_memory(float(np.mean(sizes)) * len(frames) * a_point, len(frames), config)
+    _require_memory(float(np.mean(sizes)) * len(frames) * point_bytes, len(frames), config)
 
 
 def _require_memory(needed_bytes: float, frame_count: int, config: PlanConfig) -> None:

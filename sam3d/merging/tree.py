@@ -1,7 +1,6 @@
 """Step 4: labels and decisions at every node, as integer passes over a plan."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +12,10 @@ from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
 from sam3d.merging.decisions import NO_DECISIONS, Decisions
 from sam3d.merging.grid import pool_labels
 from sam3d.merging.plan import NodeGeometry, Plan
-from sam3d.merging.tree_reduce import fold_tree, levels_of
+from sam3d.merging.shape import Site, TreeShape
+from sam3d.merging.tree_reduce import levels_of, reduce_tree
 
-
-class Site(NamedTuple):
-    """Where a node stands in the tree. The last stage stands one level above the root."""
-
-    level: int
-    position: int
+__all__ = ["MergeTree", "Node", "Site", "TreeShape", "merge_bottom_up"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +70,10 @@ class MergeTree:
     def masks(self) -> MaskSet:
         return self.plan.masks
 
+    @property
+    def shape(self) -> TreeShape:
+        return self.plan.shape
+
     def node(self, level: int, position: int) -> Node:
         """A node that a user named."""
         if 0 <= level < len(self.levels) and 0 <= position < len(self.levels[level]):
@@ -103,7 +102,8 @@ def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) 
         mask_to_label = np.arange(place.masks.start, place.masks.stop, dtype=np.int32)
         return Node(0, index, place, place.leaf.labels, mask_to_label)
 
-    def parent(level: int, index: int, children: list[Node]) -> Node:
+    def parent(site: Site, children: list[Node]) -> Node:
+        level, index = site
         place = plan.levels[level][index]
         left, right = children[0], children[-1]
         if not place.links:
@@ -131,5 +131,5 @@ def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) 
             passes.decisions,
         )
 
-    root = fold_tree(len(plan.levels[0]), leaf, parent)
+    root = reduce_tree(plan.shape, leaf, parent)
     return MergeTree(plan, criterion, constraints, levels_of(root))

@@ -1,9 +1,10 @@
-"""Step 4's shape: neighbours pair up in frame order, and an odd one out moves up alone."""
+"""Computing a value for every node of the merge tree, from the frames up."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, Self, TypeVar
 
 from sam3d.common.parallel import THREADS, parallel_map
+from sam3d.merging.shape import Site, TreeShape
 
 T = TypeVar("T")
 
@@ -16,25 +17,28 @@ class _Branching(Protocol):
 N = TypeVar("N", bound=_Branching)
 
 
-def fold_tree(count: int, leaf: Callable[[int], T], parent: Callable[[int, int, list[T]], T]) -> T:
-    """The root over `count` leaves. `parent` is given its level, its index and its children.
+def reduce_tree(
+    shape: TreeShape, leaf: Callable[[int], T], parent: Callable[[Site, list[T]], T]
+) -> T:
+    """The root's value, from a value per frame and a way to combine the values of children.
 
-    Subtrees run depth first, side by side, so that few intermediate values are alive at once.
+    Subtrees run depth first, in parallel, so that few intermediate values are alive at once.
     """
 
-    def subtree(level: int, index: int) -> T:
-        if level == 0:
-            return leaf(index)
-        below = [i for i in (2 * index, 2 * index + 1) if i << level - 1 < count]
-        return parent(level, index, [subtree(level - 1, i) for i in below])
+    def subtree(site: Site) -> T:
+        if site.level == 0:
+            return leaf(site.position)
+        return parent(site, [subtree(child) for child in shape.children(site)])
 
     def row_above(level: int, row: list[T]) -> list[T]:
-        indices = range((len(row) + 1) // 2)
-        return parallel_map(lambda i: parent(level, i, row[2 * i : 2 * i + 2]), indices)
+        return parallel_map(
+            lambda site: parent(site, [row[child.position] for child in shape.children(site)]),
+            shape.sites(level),
+        )
 
-    height = (count - 1).bit_length()
-    split = max(height - (2 * THREADS).bit_length(), 0)
-    row = parallel_map(lambda i: subtree(split, i), range(((count - 1) >> split) + 1))
+    height = shape.root.level
+    split = max(height - (2 * THREADS).bit_length(), 0)  # leaves a few subtrees per thread
+    row = parallel_map(subtree, shape.sites(split))
     for level in range(split + 1, height + 1):
         row = row_above(level, row)
     return row[0]

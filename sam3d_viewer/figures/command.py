@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sam3d.cli.arguments import number_pair, numbers, words
-from sam3d.cli.command import parse_pin
 from sam3d.cli.options import (
     Given,
     PinTexts,
@@ -17,7 +15,9 @@ from sam3d.cli.options import (
     with_scan_options,
     with_settings,
 )
+from sam3d.common.parsing import number_pair, numbers, words
 from sam3d.errors import Sam3dError
+from sam3d.pins import parse_pin
 from sam3d_viewer.state.project.recipe import (
     PANELS,
     PRINT_WIDTHS_MM,

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMenu
 
-from sam3d.cli.command import run_command
 from sam3d.common.settings import declared
 from sam3d.params import Params
+from sam3d.reproduce import run_command
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.panes.coloring import is_available
 from sam3d_viewer.state.selection import COLOR_MODES

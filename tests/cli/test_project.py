@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from sam3d import Anchor, Params, Pin, Pipeline, Sam3dError, ScanOptions, open_scan
-from sam3d.cli.command import run_command
 from sam3d.masks.devices import hardware
 from sam3d.project import Project, is_project, masks_fingerprint, read_project, write_project
+from sam3d.reproduce import run_command
 
 VERSION_1 = Path(__file__).with_name("version1.sam3d.json")
 

@@ -10,9 +10,9 @@ from PIL import Image
 from plyfile import PlyData
 
 from sam3d import Params, Pin, Pipeline, ScanOptions, open_scan
-from sam3d.cli.command import run_command
 from sam3d.common.settings import declared
 from sam3d.masks import models
+from sam3d.reproduce import run_command
 from tests.cli.support import contents
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from sam3d import Params, Pipeline, ScanOptions, open_scan
-from sam3d.cli.command import run_command
 from sam3d.effects import Usage
 from sam3d.explain import Explainer
 from sam3d.project import Project, read_project, write_project
+from sam3d.reproduce import run_command
 
 OTHER_VALUES = {
     "delta": 0.1, "voxel_size": 0.1, "rule": "released", "ensemble_mode": "fill",

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from sam3d import Params, Pipeline, Sam3dError, open_scan
-from sam3d.cli.arguments import numbers
+from sam3d.common.parsing import numbers
 from sam3d.scoring.metrics import as_row
 from sam3d.scoring.scorer import Scorer
 from tests.support import agreement

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from sam3d import Sam3dError
-from sam3d.cli.arguments import class_names
 from sam3d.scans.truth.annotations import read_truth
-from sam3d.scans.truth.classes import LABEL_MAP_NAME, spell_class_list
+from sam3d.scans.truth.classes import LABEL_MAP_NAME, class_names, spell_class_list
 from sam3d.scoring.ap import average_precision, match_instances
 
 # id, raw_category, category, nyu40id, nyu40class

@@ -1,12 +1,13 @@
 """Class names: ScanNet's benchmark classes, its label map, and the choice of classes to score."""
 
 import csv
+import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.text import read_text
+from sam3d.scans.text import read_lines, read_text
 
 LABEL_MAP_NAME = "scannetv2-labels.combined.tsv"
 BENCHMARK_CLASSES = {
@@ -110,3 +111,15 @@ def spell_class_list(names: Iterable[str]) -> str:
     """A line that `parse_class_list` reads back."""
     quoted = ('"{}"'.format(n.replace('"', '""')) if {*n} & {*',"[]'} else n for n in names)
     return ", ".join(quoted)
+
+
+def class_names(text: str | None) -> tuple[str, ...] | None:
+    """The names in a comma-separated list, or in the file that `text` names."""
+
+    if text is None:
+        return None
+    if text.lower().endswith(".tsv"):
+        raise Sam3dError(f"{text} is no list of classes. Give a label map with --label-map.")
+    if os.path.isfile(text) or text.lower().endswith((".txt", ".csv")):  # noqa: PTH113 - any length
+        return parse_class_list(line for _, line in read_lines(Path(text)))
+    return parse_class_list(text.splitlines())

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from sam3d.cli.arguments import numbers
+from sam3d.common.parsing import numbers
 from sam3d.errors import Sam3dError
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, default_panels

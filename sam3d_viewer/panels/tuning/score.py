@@ -9,12 +9,11 @@ import numpy as np
 import pyqtgraph
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QLabel, QLineEdit, QSizePolicy
 
-from sam3d.cli.arguments import class_names
 from sam3d.common.arrays import NO_MATCH, Normals, Points
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 from sam3d.scans.truth.annotations import Truth
-from sam3d.scans.truth.classes import spell_class_list
+from sam3d.scans.truth.classes import class_names, spell_class_list
 from sam3d.scoring.ap import MIN_VERTICES, TrueInstance, Verdict
 from sam3d.scoring.metrics import METRICS
 from sam3d.scoring.scorer import Scores

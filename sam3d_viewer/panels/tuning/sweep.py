@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QToolButton,
 )
 
-from sam3d.cli.arguments import numbers
+from sam3d.common.parsing import numbers
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import RULES

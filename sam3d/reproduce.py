@@ -1,4 +1,4 @@
-"""The `sam3d run` line that reproduces a view, and pins as that line spells them."""
+"""The `sam3d run` line that reproduces a view."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from sam3d.common.settings import Context, Settings, declared, flag
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
-from sam3d.pins import Anchor, Pin
+from sam3d.pins import Pin, spell_pin
 from sam3d.project import read_project
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.truth.classes import spell_class_list
@@ -44,31 +44,6 @@ def run_command(
     words += ["--classes", spell_class_list(classes)] if classes else []
     out = f"{scan_path.stem.lstrip('-')}_sam3d"
     return " ".join(map(_quoted, ["sam3d", "run", words[0], "--out", out, *words[1:]]))
-
-
-def spell_pin(pin: Pin) -> str:
-    def spell(anchor: Anchor) -> str:
-        whole_frame = pin.kind == "ignore-frame" and anchor.x == anchor.y == 0
-        return anchor.frame if whole_frame else f"{anchor.frame}@{anchor.x},{anchor.y}"
-
-    return ":".join([pin.kind, *map(spell, pin.anchors)])
-
-
-def parse_pin(text: str) -> Pin:
-    kind, *places = text.split(":")
-    anchors = []
-    for place in places:
-        if found := re.fullmatch(r"([^@]+)@([0-9]{1,9}),([0-9]{1,9})", place):
-            anchors.append(Anchor(frame=found[1], x=int(found[2]), y=int(found[3])))
-        elif kind == "ignore-frame" and place and "@" not in place:
-            anchors.append(Anchor(frame=place))
-    if len(anchors) == len(places):
-        with suppress(Sam3dError):
-            return Pin(kind=kind, anchors=tuple(anchors))
-    raise Sam3dError(
-        f"--pin {text} is not a pin. Write join:FRAME@X,Y:FRAME@X,Y, apart:FRAME@X,Y:FRAME@X,Y, "
-        "ignore-mask:FRAME@X,Y or ignore-frame:FRAME."
-    )
 
 
 def _changes(settings: Settings, without: Collection[str]) -> list[str]:
