@@ -147,7 +147,7 @@ def main() -> None:
 
     import sam3d
     from sam3d_viewer.application import keep_responsive
-    from sam3d_viewer.state.document import Document, Opening
+    from sam3d_viewer.state.document import Document, OpenRequest
     from sam3d_viewer.state.undo import Inputs
     from sam3d_viewer.window.main_window import MainWindow
 
@@ -170,7 +170,7 @@ def main() -> None:
     options, stalls = sam3d.ScanOptions(masks=arguments.masks, frames="::"), {}
     with PeakMemory() as peak:
         driver.stall, begun = 0, time.perf_counter()
-        window.document.open(Opening(arguments.scan, options, Inputs(params)))
+        window.document.open(OpenRequest(arguments.scan, options, Inputs(params)))
         driver.until(lambda: window.view.canvas.panes and window.view.is_current)
         canvas = window.view.canvas
         report(

@@ -14,7 +14,7 @@ from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
 from sam3d_viewer import heap
-from sam3d_viewer.state.document import Document, Opening
+from sam3d_viewer.state.document import Document, OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 
@@ -26,7 +26,7 @@ def has_display() -> bool:
     return not sys.platform.startswith("linux") or any(map(os.environ.get, names))
 
 
-def run_viewer(request: Opening, renderer: RendererProcess, screenshot: Path | None) -> None:
+def run_viewer(request: OpenRequest, renderer: RendererProcess, screenshot: Path | None) -> None:
     """With `screenshot`, or with no display, save a picture of the window and return."""
     if not has_display():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -65,7 +65,7 @@ def keep_responsive(document: Document) -> None:
     document.opened.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
 
 
-def _save_picture(window: MainWindow, request: Opening, path: Path) -> None:
+def _save_picture(window: MainWindow, request: OpenRequest, path: Path) -> None:
     failures: list[Exception] = []
     window.document.workers.failed.connect(failures.append)
     window.files.open(request)

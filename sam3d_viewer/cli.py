@@ -37,10 +37,12 @@ def view(
     from sam3d.pins import parse_pin
     from sam3d_viewer.application import run_viewer
     from sam3d_viewer.state.undo import Inputs
-    from sam3d_viewer.window.projects import Launch
+    from sam3d_viewer.window.projects import LaunchRequest
 
     inputs = Inputs(Params(**parameters), tuple(map(parse_pin, pin or ())))
-    request = Launch(scan, ScanOptions(**scan_options), inputs, None, scan_options, parameters)
+    request = LaunchRequest(
+        scan, ScanOptions(**scan_options), inputs, None, scan_options, parameters
+    )
     if scan_options or parameters:
         _warn_of_typed(scan, scan_options, parameters)
     run_viewer(request, renderer, screenshot)

@@ -26,7 +26,7 @@ from sam3d_viewer.state.project.recipe import (
     Recipe,
     check_format,
 )
-from sam3d_viewer.state.project.saved import Saved, SavedView, changed_masks_notice
+from sam3d_viewer.state.project.saved import SavedProject, SavedView, changed_masks_notice
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.viewport.process.client import RendererClient
 
@@ -91,7 +91,7 @@ def figure(
 
     What you type overrides a project's values.
     """
-    saved = Saved.read(source) if source else None
+    saved = SavedProject.read(source) if source else None
     view = saved.view if saved else SavedView()
     typed = {
         "panels": None if panels is None else _panels(panels),
@@ -156,13 +156,13 @@ def figure(
     print(f"The figure is in {out}")
 
 
-def _demo(progress: "Progress") -> Saved:
+def _demo(progress: "Progress") -> SavedProject:
     from sam3d.demo import demo_scan
     from sam3d.project import Project
     from sam3d.scans.options import ScanOptions
 
     scan, masks = demo_scan(progress)
-    return Saved(Project(scan, ScanOptions(masks=masks)))
+    return SavedProject(Project(scan, ScanOptions(masks=masks)))
 
 
 def _named(option: str, name: str, choices: dict[str, Any]) -> Any:
@@ -199,7 +199,7 @@ def _rows(
     rows = [FigureRow(view=name, viewpoint=_named("--camera", name, known)) for name in cameras]
     rows = [
         *(rows or recipe.rows),
-        *(FigureRow.of_scene(p, Saved.read(p).view.viewpoint) for p in scenes),
+        *(FigureRow.of_scene(p, SavedProject.read(p).view.viewpoint) for p in scenes),
     ]
     if len(rows) > 1 and (scenes or cameras) and recipe.template != "comparison":
         raise Sam3dError("Only a comparison has several rows. Give one --camera and no --scene.")

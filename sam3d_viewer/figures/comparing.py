@@ -94,7 +94,7 @@ def _panes(
     switches = stage_panels(snapshot.result.params, names)
     stages = {name: varied(snapshot, progress, **values) for name, values in switches.items()}
     model = [*stages.values(), snapshot][0]
-    edges, swatches = snapshot.result.scene.graph.edges, snapshot.outcome.palette.swatches
+    edges, swatches = snapshot.result.scene.graph.edges, snapshot.explained.palette.swatches
 
     def pane(name: str) -> Pane | None:
         if name == "rgb":

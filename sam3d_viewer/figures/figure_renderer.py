@@ -46,7 +46,7 @@ class FigureRenderer:
         content = recipe.changed(**plain, rows=tuple(r.changed(inset=None) for r in recipe.rows))
         files = [Path(name) for name in recipe.panels if name not in PANELS]
         stamps = tuple(map(_stamp, [*files, *(row.scene for row in recipe.rows)]))
-        key = snapshot.outcome, snapshot.display, content, stamps
+        key = snapshot.explained, snapshot.display, content, stamps
         return self._tables.get(key, lambda: self._table(snapshot, content, progress))
 
     def sheet(

@@ -45,7 +45,7 @@ def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progr
         raise Sam3dError(f"The scene has no instance{named}. Select one, or name a mask: 168#10.")
     members = np.array(snapshot.explainer.instance(label).masks, int)
     frames = np.array([masks.frame_of(mask) for mask in members], int)
-    areas = np.bincount(frames, snapshot.outcome.palette.areas[members])
+    areas = np.bincount(frames, snapshot.explained.palette.areas[members])
 
     rgb = scene_colors(snapshot, "rgb").colors
     colors = np.repeat(rgb.mean(axis=1, keepdims=True) * 0.45 + 135, 3, axis=1).astype(np.uint8)

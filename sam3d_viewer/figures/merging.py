@@ -63,7 +63,7 @@ def merge(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress
     bands = []
     for side, child in enumerate(node.children):
         frame = child.frames[len(child.frames) // 2]
-        table = snapshot.outcome.palette.table(child.mask_to_label, child.place.masks.start)
+        table = snapshot.explained.palette.table(child.mask_to_label, child.place.masks.start)
         mask_to_label = np.full(len(masks) + 1, -1, np.int32)
         mask_to_label[child.place.masks.start : child.place.masks.stop] = child.mask_to_label
         photo = Photo(

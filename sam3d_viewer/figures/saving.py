@@ -16,7 +16,7 @@ from sam3d_viewer.figures.figure_renderer import FigureRenderer
 from sam3d_viewer.figures.printing import write_sheet
 from sam3d_viewer.figures.sheet import Box, Sheet
 from sam3d_viewer.figures.video import write_video
-from sam3d_viewer.state.background.subprocess_jobs import offload
+from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, check_format
 from sam3d_viewer.state.snapshot import Snapshot
 
@@ -27,9 +27,9 @@ def save_figure(
     snapshot: Snapshot,
     recipe: Recipe,
     progress: Progress = silent,
-    apart: bool = False,
+    in_subprocess: bool = False,
 ) -> str:
-    """Returns a warning, or nothing. With `apart` a child encodes, since that holds the GIL."""
+    """Returns a warning, or nothing. Encoding holds the GIL, hence `in_subprocess`."""
     check_format(path.suffix, recipe)
     if path.is_dir():
         raise Sam3dError(f"{path} is a folder. Name a file.")
@@ -41,7 +41,7 @@ def save_figure(
             return ""
         table = artist.table(snapshot, recipe, progress)
         sheet = artist.sheet(table, recipe, recipe.width_px, progress)
-        if apart:
+        if in_subprocess:
             _write_apart(scratch, sheet, bool(recipe.width), progress)
         else:
             progress("Writing the figure", 0, 0)
@@ -67,7 +67,7 @@ def _write_apart(path: Path, sheet: Sheet, in_pixels: bool, progress: Progress) 
         for (_, file), (_, picture) in zip(files, sheet.pictures, strict=True):
             np.save(file, picture)
         bare = replace(sheet, pictures=[])
-        offload(_write_from_files, path, bare, files, in_pixels, progress=progress)
+        run_in_subprocess(_write_from_files, path, bare, files, in_pixels, progress=progress)
 
 
 def _write_from_files(

@@ -11,32 +11,32 @@ from sam3d.explain import Explainer
 from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scans.check import require_sound
-from sam3d_viewer.state.project.saved import Saved
+from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.state.selection import Display, Selection
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 
 
-def load(saved: Saved, progress: Progress, in_window: bool = False) -> Snapshot:
+def load(saved: SavedProject, progress: Progress, in_window: bool = False) -> Snapshot:
     """A project's result, if its scan passes the check. SAM never runs unasked in the window."""
     if saved.needs_demo:
         saved = saved.on_demo(*demo_scan(progress))
     project = saved.project
     if saved.path:
         project.require_inputs(saved.path)
-    workspace = Workspace(project.scan, project.options, progress, apart=in_window)
+    workspace = Workspace(project.scan, project.options, progress, in_subprocess=in_window)
     require_sound(workspace.scan, own_surface(workspace.pipeline, project.params, progress))
     display = saved.view.display or Display(style=replace(Display().style, up=workspace.up))
     if not in_window:
         workspace.pipeline.masks(project.params, progress)
-    outcome = workspace.compute(project.params, project.pins, display.swatches, progress)
-    if not isinstance(outcome, ExplainedResult):
+    explained = workspace.compute(project.params, project.pins, display.swatches, progress)
+    if not isinstance(explained, ExplainedResult):
         raise Sam3dError(f"{project.scan} has no masks yet. Open it and compute them first.")
-    return Snapshot(workspace, outcome, Selection(), display)
+    return Snapshot(workspace, explained, Selection(), display)
 
 
 def load_other(path: Path, params: Params, progress: Progress, in_window: bool = False) -> Snapshot:
-    saved = Saved.read(path)
+    saved = SavedProject.read(path)
     if not saved.path:
         saved = replace(saved, project=replace(saved.project, params=params))
     return load(saved, progress, in_window)
@@ -45,9 +45,9 @@ def load_other(path: Path, params: Params, progress: Progress, in_window: bool =
 def for_print(snapshot: Snapshot, colorblind: bool) -> Snapshot:
     """Without what belongs to the moment, such as the selection, which no project keeps."""
     swatches, workspace = "colorblind" if colorblind else "default", snapshot.workspace
-    outcome = replace(snapshot.outcome, palette=workspace.palette(snapshot.result, swatches))
+    explained = replace(snapshot.explained, palette=workspace.palette(snapshot.result, swatches))
     display = snapshot.display.changed(color_mode="instance", isolate=False, whole_level=False)
-    return Snapshot(workspace, outcome, Selection(), display)
+    return Snapshot(workspace, explained, Selection(), display)
 
 
 def varied(snapshot: Snapshot, progress: Progress, **values: Any) -> Snapshot:
@@ -58,5 +58,5 @@ def varied(snapshot: Snapshot, progress: Progress, **values: Any) -> Snapshot:
         return snapshot
     pins = result.given_pins
     result = snapshot.workspace.pipeline.run(params, pins, progress)
-    outcome = replace(snapshot.outcome, result=result, explainer=Explainer(result))
-    return replace(snapshot, outcome=outcome)
+    explained = replace(snapshot.explained, result=result, explainer=Explainer(result))
+    return replace(snapshot, explained=explained)

@@ -11,7 +11,7 @@ from sam3d.errors import Sam3dError
 from sam3d_viewer.figures.fonts import Fonts, printable
 from sam3d_viewer.figures.photos import Photo
 from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable
-from sam3d_viewer.state.project.recipe import MM_AN_INCH, Recipe
+from sam3d_viewer.state.project.recipe import MM_PER_INCH, Recipe
 from sam3d_viewer.viewport.content import Rgb
 
 _PAPERS: dict[str, Rgb | None] = {"white": (255, 255, 255), "dark": (22, 24, 29)}
@@ -78,7 +78,7 @@ class _Layout:
         words = [*map(self._texts.__getitem__, table.captions), *(c.note for c in table.cells)]
         self._lettering = lettering = Fonts(recipe.font, words)
         self._ink, self._pale_ink = _INKS[recipe.background == "dark"]
-        self._width = recipe.print_width / MM_AN_INCH * 72
+        self._width = recipe.print_width / MM_PER_INCH * 72
         self._scale, self._gap = width / self._width, self._width * _GAP_SHARE
         paper = _PAPERS.get(recipe.background)
         self.sheet = Sheet(width, 0, 72 * self._scale, paper, lettering.families, lettering.lacking)

@@ -49,7 +49,7 @@ class ResultPanel(QWidget, Generic[T]):
     def live(self) -> Snapshot | None:
         """The document's snapshot, if the panel's rows are about its result and may be acted on."""
         now, shown = self.document.snapshot, self._presented
-        return now if now and shown and now.outcome is shown.outcome else None
+        return now if now and shown and now.explained is shown.explained else None
 
     def set_content(self, layout: QLayout) -> None:
         layout.setContentsMargins(SPACING, SPACING, SPACING, SPACING)
@@ -91,7 +91,7 @@ class ResultPanel(QWidget, Generic[T]):
         snapshot = self.document.snapshot
         if not snapshot or not self._in_sight:
             return
-        key = (snapshot.outcome, self.key(snapshot))
+        key = (snapshot.explained, self.key(snapshot))
         if key != self._key:
             self._key = key
             self._worker.submit(

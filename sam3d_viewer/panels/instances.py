@@ -112,7 +112,7 @@ class InstancesPanel(ResultPanel[_Content]):
         with QSignalBlocker(self.confidence):
             self.confidence.setValue(round(self.document.params.min_confidence * 100))
         if (
-            filled := (weakref.ref(snapshot.outcome), snapshot.site, display, self._show_small)
+            filled := (weakref.ref(snapshot.explained), snapshot.site, display, self._show_small)
         ) != self._filled:
             self._filled = filled
             self.table.fill(content.columns, content.shown)

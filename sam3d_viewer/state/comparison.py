@@ -41,16 +41,16 @@ CHANGES: dict[Change, tuple[str, Rgb]] = {
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """One id for each vertex of `scene`. With an `outcome`, it is that result's."""
+    """One id for each vertex of `scene`. With an `explained`, it is that result's."""
 
     name: str
     scene: Scene
     labels: Labels
-    outcome: ExplainedResult | None = None
+    explained: ExplainedResult | None = None
 
     @classmethod
-    def of(cls, outcome: ExplainedResult, name: str) -> "Labelling":
-        return cls(name, outcome.result.scene, outcome.result.labels, outcome)
+    def of(cls, explained: ExplainedResult, name: str) -> "Labelling":
+        return cls(name, explained.result.scene, explained.result.labels, explained)
 
     @classmethod
     def from_file(cls, path: Path, scene: Scene) -> "Labelling":
@@ -99,7 +99,7 @@ class Comparison:
             void = a < 0 if self.a == "truth" else b < 0 if self.b == "truth" else None
             return difference(a, b, void)
 
-        return self._differences.get((snapshot.outcome, snapshot.display.classes), compute)
+        return self._differences.get((snapshot.explained, snapshot.display.classes), compute)
 
     def panes(self, snapshot: Snapshot, own: Pane) -> tuple[Pane, ...]:
         panes: list[Pane] = []
@@ -127,21 +127,21 @@ class Comparison:
         """Each instance borrows the colour of the one in `like` that it overlaps best."""
 
         def compute() -> Colors:
-            edges, swatches = snapshot.result.scene.graph.edges, snapshot.outcome.palette.swatches
+            edges, swatches = snapshot.result.scene.graph.edges, snapshot.explained.palette.swatches
             table = distinct_table(side.on(snapshot), edges, swatches, like)
             unseen = np.arange(len(table), side.labels.max(initial=-1) + 1)
             return np.concatenate([table, swatches[unseen % len(swatches)]])
 
         display = snapshot.display
-        key = letter, snapshot.outcome, display.recolored, display.classes
+        key = letter, snapshot.explained, display.recolored, display.classes
         return self._tables.get(key, compute)
 
 
 def caption(side: Labelling, other: Labelling) -> str:
     """A side's name, with the settings in which two results differ."""
-    if not (side.outcome and other.outcome):
+    if not (side.explained and other.explained):
         return side.name
-    ours, theirs = side.outcome.inputs, other.outcome.inputs
+    ours, theirs = side.explained.inputs, other.explained.inputs
     parts = [
         f"{setting.shown.label} {_in_words(value, setting.shown.unit)}"
         for setting in declared(Params)
@@ -164,7 +164,7 @@ def _resolved(side: Side, snapshot: Snapshot) -> Labelling:
     if isinstance(side, Labelling):
         return side
     if side == "current":
-        return Labelling.of(snapshot.outcome, "Current result")
+        return Labelling.of(snapshot.explained, "Current result")
     truth = snapshot.result.scene.truth(snapshot.display.classes)
     assert truth
     return Labelling("Ground truth", snapshot.result.scene, small_ids(truth.labels))
@@ -175,8 +175,8 @@ def _layer(side: Labelling, table: Colors, snapshot: Snapshot, own: Layer) -> La
     display, geometry = snapshot.display, snapshot.workspace.clouds.of_scene(side.scene)
     mode, truth = display.color_mode, side.scene.truth(display.classes)
     painted = coloring.Painted(paint(table, side.labels), side.labels)
-    if side.outcome and mode != "instance" and coloring.is_available(mode, side.outcome.result):
-        kept = Snapshot(snapshot.workspace, side.outcome, Selection(), display)
+    if side.explained and mode != "instance" and coloring.is_available(mode, side.explained.result):
+        kept = Snapshot(snapshot.workspace, side.explained, Selection(), display)
         painted = coloring.scene_colors(kept, mode)
     elif mode == "errors" and truth:
         painted = coloring.error_colors(side.labels, truth.labels)

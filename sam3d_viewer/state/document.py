@@ -17,9 +17,9 @@ from sam3d.progress import Progress, silent
 from sam3d.scans import ScanOptions
 from sam3d.scans.check import ScanCheck, require_sound
 from sam3d_viewer.state.background.open3d_jobs import demo_apart
-from sam3d_viewer.state.background.prefetch import warm_up
-from sam3d_viewer.state.background.subprocess_jobs import offload
+from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.background.workers import Workers
+from sam3d_viewer.state.prefetch import warm_up
 from sam3d_viewer.state.selection import DecisionKey, Display, Handle, Selection
 from sam3d_viewer.state.snapshot import Rival, Snapshot
 from sam3d_viewer.state.undo import Inputs, UndoStack
@@ -27,7 +27,7 @@ from sam3d_viewer.state.workspace import ExplainedResult, Preview, Workspace
 
 
 @dataclass(frozen=True)
-class Opening:
+class OpenRequest:
     """A request to open a scan; with no path, the demo. With no display, the present one adapts."""
 
     path: Path | None = None
@@ -99,7 +99,7 @@ class Document(QObject):
 
     def open(
         self,
-        request: Opening,
+        request: OpenRequest,
         then: Callable[[], None] | None = None,
         stopped: Callable[[Exception], None] | None = None,
     ) -> None:
@@ -138,7 +138,7 @@ class Document(QObject):
         """The same scan, with some options replaced."""
         if self.workspace:
             scan = self.workspace.scan
-            self.open(Opening(scan.path, scan.options.changed(**options), self.edits.current))
+            self.open(OpenRequest(scan.path, scan.options.changed(**options), self.edits.current))
 
     def set_params(self, **values: Any) -> None:
         if any(values.get(switch) for switch in self.params.stages()):  # one replaces another
@@ -238,7 +238,7 @@ class Document(QObject):
                     finished = done
                     self.workers.post(self._on_frame_masked)
 
-            offload(source.prepare, frames, thresholds, progress=watch)
+            run_in_subprocess(source.prepare, frames, thresholds, progress=watch)
 
         self._masking.submit(work, lambda _: self._recompute(), lambda _: self._recompute())
         self.changed.emit()
@@ -247,7 +247,7 @@ class Document(QObject):
         self.workers.close()
 
     def _adopt(
-        self, request: Opening, workspace: Workspace, shown: ExplainedResult | Preview
+        self, request: OpenRequest, workspace: Workspace, shown: ExplainedResult | Preview
     ) -> None:
         for lane in (self._masking, self._computing, self._pinning, self._warming):
             lane.drop()
@@ -301,7 +301,7 @@ class Document(QObject):
         if (
             isinstance(shown, ExplainedResult)
             and self.snapshot
-            and self.snapshot.outcome is not shown
+            and self.snapshot.explained is not shown
         ):
             self.selection = replace(self.selection, stage_row=None)
             if self.snapshot.result.masks.thresholds != shown.result.masks.thresholds:

@@ -33,18 +33,18 @@ class Snapshot:
     """Plain properties are instant. Lazy ones and methods may take a while."""
 
     workspace: Workspace
-    outcome: ExplainedResult
+    explained: ExplainedResult
     selection: Selection
     display: Display
     rival: Rival | None = None
 
     @property
     def result(self) -> Result:
-        return self.outcome.result
+        return self.explained.result
 
     @property
     def explainer(self) -> Explainer:
-        return self.outcome.explainer
+        return self.explained.explainer
 
     @property
     def site(self) -> Site | None:
@@ -101,7 +101,7 @@ class Snapshot:
     @lazy
     def table(self) -> Colors:
         """The colour of each label at this level."""
-        palette = self.outcome.palette
+        palette = self.explained.palette
         table = (
             palette.table(self.mask_to_label)
             if self.site

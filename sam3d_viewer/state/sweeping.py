@@ -111,7 +111,7 @@ class Sweeper(QObject):
         """Around the result on show. An empty axis keeps its value; a bad one raises at once."""
         if not (snapshot := self._document.snapshot):
             return
-        base, display = snapshot.outcome.inputs, snapshot.display
+        base, display = snapshot.explained.inputs, snapshot.display
         swept = ("delta", "voxel_size", *["rule"] * bool(rules))
         if ensembles:  # the grid then switches the other stages off
             swept += tuple(Params.stages())

@@ -27,7 +27,7 @@ from sam3d.scans.up import estimate_up
 from sam3d.scoring.scorer import Scorer
 from sam3d.surface.scene import load_surface
 from sam3d_viewer.state.background.open3d_jobs import surface_apart
-from sam3d_viewer.state.panes.clouds import Clouds
+from sam3d_viewer.state.clouds import GeometryCache
 from sam3d_viewer.state.undo import Inputs
 from sam3d_viewer.viewport.camera import as_vector
 from sam3d_viewer.viewport.content import Geometry
@@ -82,14 +82,18 @@ class _MasksSoFar:
 
 
 class Workspace:
-    def __init__(self, path: Path, options: ScanOptions, progress: Progress, apart: bool = True):
-        """With `apart`, work that needs Open3D goes to a child process."""
+    def __init__(
+        self, path: Path, options: ScanOptions, progress: Progress, in_subprocess: bool = True
+    ):
+        """With `in_subprocess`, work that needs Open3D goes to a child process."""
         progress("Opening the scan", 0, 0)
         self.scan = open_scan(path, options, progress=progress)
-        self.pipeline = Pipeline(self.scan, surface_loader=surface_apart if apart else load_surface)
+        self.pipeline = Pipeline(
+            self.scan, surface_loader=surface_apart if in_subprocess else load_surface
+        )
         self.up = as_vector(estimate_up(self.scan))
         self.is_synthetic = is_synthetic(self.scan.path)
-        self.clouds = Clouds()
+        self.clouds = GeometryCache()
         self._complete: set[SamThresholds] = set()
         self._palettes: Memo[Palette] = Memo(4)
         self._adapted: WeakKeyDictionary[MergeTree, dict[str, Palette]] = WeakKeyDictionary()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from sam3d.export import EXPORTS
-from sam3d_viewer.state.background.exporting import export
+from sam3d_viewer.state.exporting import export
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window.projects import Projects
 

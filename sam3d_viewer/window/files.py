@@ -13,12 +13,12 @@ from sam3d.project import is_project
 from sam3d.scans import ScanOptions, UnknownLayout
 from sam3d.scans.check import MisreadScan
 from sam3d_viewer.panels.importing import ImportDialog
-from sam3d_viewer.state.document import Opening
+from sam3d_viewer.state.document import OpenRequest
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
 from sam3d_viewer.window.cameras import fill_camera_menu
 from sam3d_viewer.window.exports import Exports
-from sam3d_viewer.window.projects import Launch, Projects
+from sam3d_viewer.window.projects import LaunchRequest, Projects
 
 if TYPE_CHECKING:
     from sam3d_viewer.panels.figure.dialog import FigureDialog
@@ -35,7 +35,7 @@ class Files:
         add(menu, "Open a &project or file…", self._choose_file, "Ctrl+Shift+O")
         self._recent = menu.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._list_recent)
-        add(menu, "Open the &demo", lambda: self.open(Opening()))
+        add(menu, "Open the &demo", lambda: self.open(OpenRequest()))
 
         def is_open() -> bool:
             return bool(document.workspace)
@@ -60,14 +60,14 @@ class Files:
         add(menu, "&Quit", window.close, "Ctrl+Q")
         document.opened.connect(self._on_opened)
 
-    def open(self, request: Opening) -> None:
+    def open(self, request: OpenRequest) -> None:
         """A scan or a project. If what is open has changes, the user is asked first."""
         projects = self.projects
         if request.path and is_project(request.path):
             projects.leave(lambda: projects.open(request))
         else:
             projects.leave(lambda: self._open_scan(request, projects.start_afresh))
-        if isinstance(request, Launch):
+        if isinstance(request, LaunchRequest):
             QTimer.singleShot(0, self._window, projects.offer_recovery)
 
     def may_close(self) -> bool:
@@ -93,7 +93,7 @@ class Files:
         self.figure_dialog.raise_()
         self.figure_dialog.activateWindow()
 
-    def _open_scan(self, request: Opening, then: Callable[[], None] | None) -> None:
+    def _open_scan(self, request: OpenRequest, then: Callable[[], None] | None) -> None:
         """A folder in no known layout, or a scan that is misread, brings up the import dialog."""
 
         def stopped(reason: Exception) -> None:
@@ -107,20 +107,20 @@ class Files:
 
     def _choose_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self._window, "Open a scan"):
-            self.open(Opening(Path(path)))
+            self.open(OpenRequest(Path(path)))
 
     def _choose_file(self) -> None:
         if path := QFileDialog.getOpenFileName(
             self._window, "Open a file", filter=prompts.SCENE_FILES
         )[0]:
-            self.open(Opening(Path(path)))
+            self.open(OpenRequest(Path(path)))
 
     def _edit_options(self) -> None:
         if workspace := self._document.workspace:
             scan = workspace.scan
-            self._import(Opening(scan.path, scan.options, self._document.edits.current))
+            self._import(OpenRequest(scan.path, scan.options, self._document.edits.current))
 
-    def _import(self, request: Opening, then: Callable[[], None] | None = None) -> None:
+    def _import(self, request: OpenRequest, then: Callable[[], None] | None = None) -> None:
         assert request.path
         dialog = ImportDialog(
             self._window, request.path, request.options, self._document.display.style
@@ -140,9 +140,9 @@ class Files:
 
     def _open_recent(self, path: Path, options: str) -> None:
         try:
-            self.open(Opening(path, ScanOptions.model_validate_json(options)))
+            self.open(OpenRequest(path, ScanOptions.model_validate_json(options)))
         except (Sam3dError, ValueError):
-            self.open(Opening(path))
+            self.open(OpenRequest(path))
 
     def _on_opened(self) -> None:
         assert self._document.workspace

@@ -11,7 +11,7 @@ from sam3d.errors import Sam3dError
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.levels import LevelBar
 from sam3d_viewer.panels.view import ViewPanel
-from sam3d_viewer.state.document import Document, Opening
+from sam3d_viewer.state.document import Document, OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.widgets.basics import SPACING, boxed, column
 from sam3d_viewer.window import menus
@@ -108,7 +108,7 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         url = next(url for url in event.mimeData().urls() if url.isLocalFile())
-        self.files.open(Opening(Path(url.toLocalFile())))
+        self.files.open(OpenRequest(Path(url.toLocalFile())))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.files.may_close():

@@ -14,11 +14,16 @@ from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
 from sam3d.project import SUFFIX, Project, is_project, masks_fingerprint, option_paths
 from sam3d_viewer.state.background.open3d_jobs import demo_apart
-from sam3d_viewer.state.document import Opening
+from sam3d_viewer.state.document import OpenRequest
 from sam3d_viewer.state.project.autosave import Autosave
 from sam3d_viewer.state.project.bookmarks import Bookmarks
 from sam3d_viewer.state.project.recipe import Viewpoint
-from sam3d_viewer.state.project.saved import Saved, SavedView, changed_masks_notice, file_digest
+from sam3d_viewer.state.project.saved import (
+    SavedProject,
+    SavedView,
+    changed_masks_notice,
+    file_digest,
+)
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.undo import Inputs
 from sam3d_viewer.widgets import prompts
@@ -31,7 +36,7 @@ AUTOSAVE_MS = 2000
 
 
 @dataclass(frozen=True)
-class Launch(Opening):
+class LaunchRequest(OpenRequest):
     """What the command line asks for. Only the values that were typed override a project's."""
 
     typed_options: dict[str, Any] = field(default_factory=dict)
@@ -83,13 +88,13 @@ class Projects:
         aspect = min(max(area.width() / max(area.height(), 1), 0.25), 4)
         return Viewpoint(camera=canvas.camera, aspect=aspect)
 
-    def open(self, request: Opening) -> None:
+    def open(self, request: OpenRequest) -> None:
         """A project's file, with whatever was typed laid over it."""
         assert request.path
         try:
-            saved = Saved.read(request.path)
+            saved = SavedProject.read(request.path)
             project = saved.project
-            if isinstance(request, Launch):
+            if isinstance(request, LaunchRequest):
                 typed = request.typed_options, request.typed_params, request.inputs.pins
                 project = project.overridden(*typed)
         except Sam3dError as error:
@@ -171,7 +176,9 @@ class Projects:
         name = (origin or saved.project.scan).name
         prompts.ask(self._window, f"The viewer ended with unsaved changes to {name}.", answers)
 
-    def _open(self, saved: Saved, is_kept: bool, then: Callable[[], object] = lambda: None) -> None:
+    def _open(
+        self, saved: SavedProject, is_kept: bool, then: Callable[[], object] = lambda: None
+    ) -> None:
         project, view, document = saved.project, saved.view, self._document
 
         def opened() -> None:
@@ -191,9 +198,9 @@ class Projects:
             self._window.banner.say(text, "Locate…", lambda: self._locate(saved, missing[0], then))
         else:
             inputs = Inputs(project.params, project.pins)
-            document.open(Opening(project.scan, project.options, inputs, view.display), opened)
+            document.open(OpenRequest(project.scan, project.options, inputs, view.display), opened)
 
-    def _locate(self, saved: Saved, missing: Path, then: Callable[[], object]) -> None:
+    def _locate(self, saved: SavedProject, missing: Path, then: Callable[[], object]) -> None:
         project, title = saved.project, f"Locate {missing.name}"
         names = [name for name, path in option_paths(project.options).items() if path == missing]
         start = str(saved.path.parent) if saved.path else ""
@@ -230,7 +237,7 @@ class Projects:
             (self.bookmarks.cameras, self.bookmarks.figures),
         )
 
-    def _saved(self) -> Saved:
+    def _saved(self) -> SavedProject:
         document, snapshot = self._document, self._document.snapshot
         assert document.workspace
         scan, masks = document.workspace.scan, self._expected_masks
@@ -243,7 +250,9 @@ class Projects:
             figures=self.bookmarks.figures,
             is_demo=document.workspace.is_synthetic and scan.path.is_relative_to(cache_folder()),
         )
-        return Saved(Project(scan.path, scan.options, document.params, document.pins, masks), view)
+        return SavedProject(
+            Project(scan.path, scan.options, document.params, document.pins, masks), view
+        )
 
     def _fingerprint(self, snapshot: Snapshot) -> str:
         result, pipeline = snapshot.result, snapshot.workspace.pipeline

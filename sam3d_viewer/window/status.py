@@ -46,7 +46,7 @@ class StatusBar(QStatusBar):
             self._counting.drop()
             self._counted = None
             self.figures.setText("Masks are yet to be computed" if shown else "")
-        elif (key := (snapshot.outcome, [n.site for n in snapshot.nodes])) != self._counted:
+        elif (key := (snapshot.explained, [n.site for n in snapshot.nodes])) != self._counted:
             self._counted = key
             self._counting.submit(lambda _: _figures(snapshot), self.figures.setText)
 
@@ -78,4 +78,4 @@ def _figures(snapshot: Snapshot) -> str:
     share = f"{labelled_share(labels):.0%} labelled"
     if not nodes and result.stage and result.labelled_share != labelled_share(labels):
         share += f" ({result.labelled_share:.0%} before {result.stage.kind.phrase})"
-    return f"{counts}  ·  {share}  ·  updated in {snapshot.outcome.seconds * 1000:,.0f} ms"
+    return f"{counts}  ·  {share}  ·  updated in {snapshot.explained.seconds * 1000:,.0f} ms"

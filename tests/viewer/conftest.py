@@ -4,8 +4,8 @@ from PySide6.QtCore import QEvent
 from sam3d.demo import write_demo
 from sam3d.errors import Sam3dError
 from sam3d.scans import ScanOptions
-from sam3d_viewer.state.background import prefetch
-from sam3d_viewer.state.document import Document, Opening
+from sam3d_viewer.state import prefetch
+from sam3d_viewer.state.document import Document, OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import settle
@@ -39,7 +39,7 @@ def empty_window(qapp, tmp_path, monkeypatch):
 
 @pytest.fixture
 def window(empty_window, room):
-    empty_window.document.open(Opening(room, ScanOptions(masks=room / "true_masks")))
+    empty_window.document.open(OpenRequest(room, ScanOptions(masks=room / "true_masks")))
     settle(empty_window)
     assert empty_window.document.snapshot
     return empty_window

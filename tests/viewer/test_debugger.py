@@ -7,7 +7,7 @@ from sam3d import Params, ScanOptions
 from sam3d.merging.decisions import Outcome
 from sam3d.merging.tree import Site
 from sam3d.refinement.decisions import Reason
-from sam3d_viewer.state.document import Opening
+from sam3d_viewer.state.document import OpenRequest
 from sam3d_viewer.state.panes.merge_views import MATCHED
 from sam3d_viewer.state.selection import Picked
 from sam3d_viewer.state.undo import Inputs
@@ -215,7 +215,7 @@ def test_refinement_shows_its_decisions_votes_and_confidences(window):
 def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window, data):
     window = empty_window
     options = ScanOptions(masks=data / "office_masks", mesh=data / "office_mesh/office.ply")
-    window.document.open(Opening(data / "office", options, Inputs(Params())))
+    window.document.open(OpenRequest(data / "office", options, Inputs(Params())))
     settle(window)
     result = window.document.snapshot.result
     find, height = result.masks.find, result.points[:, 1]

@@ -16,12 +16,12 @@ from sam3d.pins import Anchor, Pin
 from sam3d.progress import silent
 from sam3d.project import Project
 from sam3d.scans import ScanOptions
-from sam3d_viewer.state.document import Opening
+from sam3d_viewer.state.document import OpenRequest
 from sam3d_viewer.state.project.autosave import Autosave
 from sam3d_viewer.state.project.recipe import Recipe
-from sam3d_viewer.state.project.saved import Saved, SavedView
+from sam3d_viewer.state.project.saved import SavedProject, SavedView
 from sam3d_viewer.window import preferences
-from sam3d_viewer.window.projects import Launch
+from sam3d_viewer.window.projects import LaunchRequest
 from tests.viewer.driving import settle, wait_until
 from tests.viewer.test_cli import viewer
 
@@ -36,13 +36,13 @@ def study(room, tmp_path):
 
 
 def opened(window, request):
-    window.files.open(request if isinstance(request, Opening) else Opening(request))
+    window.files.open(request if isinstance(request, OpenRequest) else OpenRequest(request))
     settle(window)
     return window.document
 
 
 def of_room(folder):
-    return Opening(folder / "room", ScanOptions(masks=folder / "room" / "true_masks"))
+    return OpenRequest(folder / "room", ScanOptions(masks=folder / "room" / "true_masks"))
 
 
 def question(window):
@@ -106,7 +106,7 @@ def test_a_moved_project_gives_the_same_labels_and_figure(empty_window, study, m
 
 def test_version_1_opens_with_its_view_and_what_is_typed(empty_window, study, monkeypatch):
     project = Path(shutil.copy(VERSION_1, study))
-    document = opened(empty_window, Launch(project, typed_params={"delta": 0.5}))
+    document = opened(empty_window, LaunchRequest(project, typed_params={"delta": 0.5}))
     bookmarks = empty_window.files.projects.bookmarks
     assert (document.params.delta, document.params.voxel_size) == (0.5, 0.06)
     assert empty_window.isWindowModified()
@@ -154,27 +154,29 @@ def test_changes_are_never_dropped_unasked(window, room, tmp_path, monkeypatch):
     window.close()
     answer(window, "Save")
     assert not window.isVisible()
-    assert Saved.read(tmp_path / "a.sam3d.json").project.params.delta == 0.8
+    assert SavedProject.read(tmp_path / "a.sam3d.json").project.params.delta == 0.8
 
 
 def test_a_crash_is_recovered_but_a_running_windows_autosave_is_left(empty_window, room, tmp_path):
     window, folder = empty_window, preferences.config_folder() / "autosave"
     project, options = tmp_path / "paper.sam3d.json", of_room(room.parent).options
-    Saved(Project(room, options), SavedView(origin=str(project))).write(tmp_path / "x.sam3d.json")
+    SavedProject(Project(room, options), SavedView(origin=str(project))).write(
+        tmp_path / "x.sam3d.json"
+    )
     code = (
         "import sys; from pathlib import Path;"
-        "from sam3d_viewer.state.project.autosave import Autosave, Saved;"
-        "kept = Autosave.new(Path(sys.argv[1])); kept.write(Saved.read(Path(sys.argv[2])));"
+        "from sam3d_viewer.state.project.autosave import Autosave, SavedProject;"
+        "kept = Autosave.new(Path(sys.argv[1])); kept.write(SavedProject.read(Path(sys.argv[2])));"
         "print(flush=True); input()"
     )
     command = [sys.executable, "-c", code, folder, tmp_path / "x.sam3d.json"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()
         (theirs,) = folder.glob("*.json")
-        opened(window, Launch(room, options))
+        opened(window, LaunchRequest(room, options))
         assert not question(window)
         other.kill()
-    opened(window, Launch(room, options))
+    opened(window, LaunchRequest(room, options))
     answer(window, "Recover")
     settle(window)
     assert window.files.projects.path == project and window.isWindowModified()
@@ -182,7 +184,7 @@ def test_a_crash_is_recovered_but_a_running_windows_autosave_is_left(empty_windo
     assert ours != theirs and Autosave.abandoned(folder) is None
 
     window.document.set_params(delta=0.65)
-    wait_until(lambda: Saved.read(ours).project.params.delta == 0.65)
+    wait_until(lambda: SavedProject.read(ours).project.params.delta == 0.65)
     window.close()
     answer(window, "Discard")
     assert not list(folder.iterdir()) and not project.exists()
@@ -226,7 +228,7 @@ def test_a_damaged_view_is_explained(tmp_path, view):
     path = tmp_path / "a.sam3d.json"
     path.write_text(json.dumps(json.loads(VERSION_1.read_text("utf-8")) | {"view": view}))
     with pytest.raises(Sam3dError, match=r"a\.sam3d\.json"):
-        Saved.read(path)
+        SavedProject.read(path)
 
 
 def test_a_project_of_the_demo_finds_it_on_any_machine(room, tmp_path, monkeypatch):
@@ -234,7 +236,9 @@ def test_a_project_of_the_demo_finds_it_on_any_machine(room, tmp_path, monkeypat
 
     monkeypatch.setattr(scenes, "demo_scan", lambda _: (room, room / "true_masks"))
     gone = Project(tmp_path / "cache" / "room", ScanOptions(masks=tmp_path / "true_masks"))
-    assert scenes.load(Saved(gone, SavedView(is_demo=True)), silent).workspace.scan.path == room
+    assert (
+        scenes.load(SavedProject(gone, SavedView(is_demo=True)), silent).workspace.scan.path == room
+    )
 
 
 def test_exports_hold_what_the_window_shows(window, tmp_path, monkeypatch):

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 import sam3d
-from sam3d_viewer.state.document import Document, Opening
+from sam3d_viewer.state.document import Document, OpenRequest
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, settle
 
@@ -119,7 +119,9 @@ class User:
     def open(self):
         frames = self.random.choice([None, None, "::2", "3:4", "2:5"])
         masks = self.random.choice([self.room / "true_masks"] * 6 + [None, self.room / "nothing"])
-        self.window.document.open(Opening(self.room, sam3d.ScanOptions(frames=frames, masks=masks)))
+        self.window.document.open(
+            OpenRequest(self.room, sam3d.ScanOptions(frames=frames, masks=masks))
+        )
 
     def cancel(self):
         self.window.document.workers.cancel()
@@ -187,7 +189,7 @@ def test_closing_in_the_middle_of_work_leaves_no_process(
     monkeypatch.setenv("SAM3D_CACHE", str(tmp_path))
     before, window = workers(), MainWindow(Document())
     window.show()
-    window.document.open(Opening())  # the demo is generated in a child process
+    window.document.open(OpenRequest())  # the demo is generated in a child process
     QTest.qWait(wait_ms)
     assert window.close()
     assert workers() <= before

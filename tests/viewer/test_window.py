@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QTreeWidget
 
 import sam3d
 from sam3d.common.swatches import GREY
-from sam3d_viewer.state.document import Document, Opening
-from sam3d_viewer.state.panes import clouds
+from sam3d_viewer.state import clouds
+from sam3d_viewer.state.document import Document, OpenRequest
 from sam3d_viewer.state.panes.composition import compose
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, PLAIN, click, press, settle, tap, wait_until
@@ -123,7 +123,7 @@ def test_each_colour_mode_and_view_control_changes_the_picture(window):
 
 def test_a_bad_scan_or_parameter_gets_a_message_and_the_scene_stays(window, tmp_path, monkeypatch):
     snapshot = window.document.snapshot
-    window.files.open(Opening(tmp_path / "<b>nothing"))
+    window.files.open(OpenRequest(tmp_path / "<b>nothing"))
     settle(window)
     assert window.banner.isVisible()
     assert "<b>nothing does not exist" in window.banner.message.text()
@@ -133,7 +133,7 @@ def test_a_bad_scan_or_parameter_gets_a_message_and_the_scene_stays(window, tmp_
     type_into(window, window.panels["Parameters"].main.editors["voxel_size"], "0.01")
     assert "Use a larger voxel size" in window.banner.message.text()
     assert window.panels["Parameters"].main.editors["voxel_size"].value() == 0.05
-    assert window.document.snapshot.outcome is snapshot.outcome
+    assert window.document.snapshot.explained is snapshot.explained
 
 
 def test_a_killed_renderer_comes_back_with_the_picture(window):
@@ -172,7 +172,7 @@ def test_real_sam_fills_in_the_scan_frame_by_frame(empty_window, room):
     except sam3d.Sam3dError as error:
         unavailable(str(error))
     window, missing = empty_window, []
-    window.files.open(Opening(room, sam3d.ScanOptions(frames="3:5", model="vit_b")))
+    window.files.open(OpenRequest(room, sam3d.ScanOptions(frames="3:5", model="vit_b")))
     settle(window)
     window.document.changed.connect(
         lambda: missing.append(len(getattr(window.document.shown, "missing", ())))
@@ -187,7 +187,7 @@ def test_an_unknown_folder_opens_through_the_import_dialog(empty_window, room, t
     folder.mkdir()
     for name, own in {"color": "pictures", "depth": "depth", "pose": "where"}.items():
         (folder / own).symlink_to(room / name)
-    window.files.open(Opening(folder, sam3d.ScanOptions(masks=room / "true_masks")))
+    window.files.open(OpenRequest(folder, sam3d.ScanOptions(masks=room / "true_masks")))
     wait_until(lambda: window.findChildren(QDialog))
     (dialog,) = window.findChildren(QDialog)
     wait_until(lambda: dialog.workers.is_idle)
@@ -280,10 +280,10 @@ def test_a_large_level_comes_as_a_sketch_and_then_whole(window, monkeypatch):
     snapshot = window.document.snapshot
     assert 1000 <= sizes[0] < 1400 < sizes[-1] == sum(len(node.labels) for node in snapshot.nodes)
 
-    sketch = compose(snapshot, sketch=True)
-    layer = sketch.panes[0].layers[0]
+    coarse = compose(snapshot, coarse=True)
+    layer = coarse.panes[0].layers[0]
     for index in (0, 517, 999):
-        point, site = sketch.point(0, 0, index)
+        point, site = coarse.point(0, 0, index)
         node = snapshot.explainer.node(site)
         assert (node.points[point] == layer.geometry.points[index]).all()
         assert node.labels[point] == layer.labels[index]

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from sam3d import Cancelled, Sam3dError
-from sam3d_viewer.state.background.subprocess_jobs import offload
+from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.background.workers import Workers
 from tests.viewer.driving import wait_until
 
@@ -42,10 +42,10 @@ def _answer(number, progress):
 
 
 def test_a_child_returns_its_answer_its_error_or_news_of_its_death():
-    from tests.viewer import test_lanes as importable
+    from tests.viewer import test_workers as importable
 
     def ask(number):
-        return offload(importable._answer, number, progress=lambda *status: None)
+        return run_in_subprocess(importable._answer, number, progress=lambda *status: None)
 
     assert ask(2) == 3
     with pytest.raises(Sam3dError, match="negative"):

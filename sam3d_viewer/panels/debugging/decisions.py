@@ -119,7 +119,7 @@ class DecisionsPanel(ResultPanel[_Content]):
         self.title.setText(content.title[0].upper() + content.title[1:])
         self.table.hint = "No decision fits the filter." if content.columns else _NO_MERGE
         if (
-            filled := (weakref.ref(snapshot.outcome), snapshot.site, self._filters)
+            filled := (weakref.ref(snapshot.explained), snapshot.site, self._filters)
         ) != self._filled:
             self._filled = filled
             self.table.fill(content.columns, content.shown)

@@ -19,7 +19,7 @@ from sam3d_viewer.panels.figure.rows import Rows
 from sam3d_viewer.panels.figure.subjects import Subjects
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.project.bookmarks import Bookmarks, unused_name
-from sam3d_viewer.state.project.recipe import FORMATS, MM_AN_INCH, Recipe, Viewpoint
+from sam3d_viewer.state.project.recipe import FORMATS, MM_PER_INCH, Recipe, Viewpoint
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
@@ -187,7 +187,7 @@ class FigureDialog(QDialog):
         snapshot, room = self._document.snapshot, self.preview.room
         if not self.isVisible() or self._is_saving:
             return
-        key = snapshot and (snapshot.outcome, snapshot.display, self.recipe, room)
+        key = snapshot and (snapshot.explained, snapshot.display, self.recipe, room)
         if not snapshot:
             self._drawn = None
             self._worker.drop()
@@ -205,7 +205,7 @@ class FigureDialog(QDialog):
         sizes = (
             f"{width:,} × {height:,} pixels",
             f"{width_mm:g} × {width_mm * height / width:.0f} mm",
-            f"{width / width_mm * MM_AN_INCH:.0f} DPI",
+            f"{width / width_mm * MM_PER_INCH:.0f} DPI",
         )
         self.message.setText(proof.warning or "  ·  ".join(sizes))
 

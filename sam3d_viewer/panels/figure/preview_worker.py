@@ -59,7 +59,7 @@ class PreviewWorker:
     def save(self, path: Path, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> None:
         from sam3d_viewer.figures.saving import save_figure
 
-        save_figure(path, self._ready(), snapshot, recipe, progress, apart=True)
+        save_figure(path, self._ready(), snapshot, recipe, progress, in_subprocess=True)
 
     def copy(self, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> tuple[bytes, QImage]:
         """As a PNG too: Qt would otherwise encode one on the GUI thread at every paste."""

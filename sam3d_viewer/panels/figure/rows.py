@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from sam3d.errors import Sam3dError
 from sam3d_viewer.state.project.bookmarks import Bookmarks
 from sam3d_viewer.state.project.recipe import VIEWS, FigureRow, Recipe, Viewpoint
-from sam3d_viewer.state.project.saved import Saved
+from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
@@ -123,7 +123,9 @@ class Rows(QWidget):
     def _add_scene(self, path: str) -> None:
         try:
             if path:
-                self._add(FigureRow.of_scene(Path(path), Saved.read(Path(path)).view.viewpoint))
+                self._add(
+                    FigureRow.of_scene(Path(path), SavedProject.read(Path(path)).view.viewpoint)
+                )
         except Sam3dError as error:
             self.refused.emit(str(error))
 

@@ -186,7 +186,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
             self.arrangement.setCurrentText(ARRANGEMENTS[comparison.arrangement])
         for control in (self.swap, self.stop, self.side_b, self.arrangement):
             control.setEnabled(comparison is not None)
-        kept = self._kept and self._kept.outcome
+        kept = self._kept and self._kept.explained
         self.restore.setEnabled(bool(kept and kept.inputs != self.document.edits.current))
         selection = snapshot.selection
         self.back.setEnabled(
@@ -213,22 +213,22 @@ class ComparePanel(DebouncedPanel[Compared | None]):
 
     def _keep(self) -> None:
         if snapshot := self.document.snapshot:
-            self._kept = Labelling.of(snapshot.outcome, "Kept result")
+            self._kept = Labelling.of(snapshot.explained, "Kept result")
             self._change(a=self._kept, b="current")
 
     def _restore(self) -> None:
-        if self._kept and self._kept.outcome:
-            self.document.set_inputs(self._kept.outcome.inputs)
+        if self._kept and self._kept.explained:
+            self.document.set_inputs(self._kept.explained.inputs)
 
     def _swap(self) -> None:
         """The kept and the current result trade roles, so that it is still B that is tuned."""
         comparison, kept = self.comparison, self._kept
         if not comparison:
             return
-        if kept and kept.outcome and (comparison.a, comparison.b) == (kept, "current"):
+        if kept and kept.explained and (comparison.a, comparison.b) == (kept, "current"):
             if not self.document.is_stale:
                 self._keep()
-                self.document.set_inputs(kept.outcome.inputs)
+                self.document.set_inputs(kept.explained.inputs)
         else:
             self._change(a=comparison.b, b=comparison.a)
 

@@ -28,12 +28,12 @@ class Compared(NamedTuple):
 def compare_sides(rival: Comparison, snapshot: Snapshot, progress: Progress) -> Compared:
     a, b = rival.sides(snapshot)
     found, why_none = [], "No decision has flipped."
-    if not (a.outcome and b.outcome):
+    if not (a.explained and b.explained):
         why_none = "Only a kept result and the current one have decisions to compare."
-    elif not share_masks(a.outcome.result, b.outcome.result):
+    elif not share_masks(a.explained.result, b.explained.result):
         why_none = "SAM's thresholds gave other masks, so decisions cannot be paired."
     else:
-        found = flips(a.outcome.explainer, b.outcome.explainer, progress)
+        found = flips(a.explained.explainer, b.explained.explainer, progress)
     figures = _figures(a, snapshot, progress), _figures(b, snapshot, progress)
     changes = rival.difference(snapshot)
     return Compared(figures, [changes.share(change) for change in CHANGES], found, why_none)
@@ -46,8 +46,8 @@ def _figures(side: Labelling, snapshot: Snapshot, progress: Progress) -> dict[st
     truth = side.scene.truth(classes)
     if truth and (matching := match_instances(side.labels, truth.labels)).instances:
         figures["ap"] = format(average_precision([matching]).ap, METRICS["ap"].format)
-    if side.outcome:
-        inputs = side.outcome.inputs
+    if side.explained:
+        inputs = side.explained.inputs
         scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
         figures |= {n: METRICS[n].text(scores) for n in ("scene_view_agreement", "boundary_share")}
     return figures

@@ -103,7 +103,7 @@ class ScorePanel(DebouncedPanel[Scored]):
         return snapshot.display.classes
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> Scored:
-        inputs, classes = snapshot.outcome.inputs, snapshot.display.classes
+        inputs, classes = snapshot.explained.inputs, snapshot.display.classes
         scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
         return Scored(scores, snapshot.result.scene.truth(classes))
 

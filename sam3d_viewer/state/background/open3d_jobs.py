@@ -8,12 +8,12 @@ from sam3d.scans import Scan
 from sam3d.scans.model import Surface
 from sam3d.surface.fusion import cached_surface
 from sam3d.surface.scene import load_surface
-from sam3d_viewer.state.background.subprocess_jobs import offload
+from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 
 
 def demo_apart(progress: Progress) -> tuple[Path, Path]:
     """`demo_scan`, in a child process if the room has yet to be generated."""
-    return demo_scan() if demo_is_ready() else offload(demo_scan, progress=progress)
+    return demo_scan() if demo_is_ready() else run_in_subprocess(demo_scan, progress=progress)
 
 
 def surface_apart(
@@ -24,4 +24,4 @@ def surface_apart(
     is_fused = not (scan.mesh or scan.segments or scan.truth)
     if is_fused and (kept := cached_surface(scan.frames, resolution_m, max_depth_m)):
         return kept
-    return offload(load_surface, scan, resolution_m, max_depth_m, progress=progress)
+    return run_in_subprocess(load_surface, scan, resolution_m, max_depth_m, progress=progress)

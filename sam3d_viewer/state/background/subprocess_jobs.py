@@ -18,7 +18,7 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.05
 
 
-def offload(function: Callable[..., T], *arguments: Any, progress: Progress) -> T:
+def run_in_subprocess(function: Callable[..., T], *arguments: Any, progress: Progress) -> T:
     """`function(*arguments, progress)` in a child, which is killed if `progress` raises.
 
     The files that it leaves unfinished are then removed.

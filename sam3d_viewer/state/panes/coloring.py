@@ -40,7 +40,7 @@ def is_available(mode: ColorMode, result: Result) -> bool:
 
 def scene_colors(snapshot: Snapshot, mode: ColorMode) -> Painted:
     """One colour a vertex. A mode that the result cannot give falls back to instances."""
-    result, swatches = snapshot.result, snapshot.outcome.palette.swatches
+    result, swatches = snapshot.result, snapshot.explained.palette.swatches
     scene, truth = result.scene, result.scene.truth(snapshot.display.classes)
     if mode == "rgb":
         plain = np.full((len(result.points), 3), GREY, np.uint8)
@@ -57,7 +57,7 @@ def scene_colors(snapshot: Snapshot, mode: ColorMode) -> Painted:
             np.interp(result.confidence, (0, 0.5, 1), c) for c in np.transpose(CONFIDENCE_COLORS)
         ]
         return Painted(paint(np.column_stack(ramp).astype(np.uint8), result.labels), result.labels)
-    table = snapshot.outcome.palette.scene_table(result) if snapshot.site else snapshot.table
+    table = snapshot.explained.palette.scene_table(result) if snapshot.site else snapshot.table
     return Painted(paint(table, result.labels), result.labels)
 
 
@@ -75,10 +75,10 @@ def scene_layer(snapshot: Snapshot) -> Layer:
     return _selected(snapshot, Layer(geometry, *painted), snapshot.result.labels)
 
 
-def nodes_layer(snapshot: Snapshot, sketch: bool = False) -> Layer:
+def nodes_layer(snapshot: Snapshot, coarse: bool = False) -> Layer:
     """The nodes on show, likewise."""
     result, mode = snapshot.result, snapshot.display.color_mode
-    cloud = snapshot.workspace.clouds.of_nodes(result.tree.plan, snapshot.nodes, sketch)
+    cloud = snapshot.workspace.clouds.of_nodes(result.tree.plan, snapshot.nodes, coarse)
     labels = np.ascontiguousarray(
         np.concatenate([node.labels for node in snapshot.nodes])[:: cloud.stride]
     )

@@ -42,9 +42,9 @@ class Composition:
         return index - int(starts[node]), site and Site(site.level, site.position + node)
 
 
-def compose(snapshot: Snapshot, sketch: bool = False) -> Composition:
+def compose(snapshot: Snapshot, coarse: bool = False) -> Composition:
     report = snapshot.report if snapshot.selection.step != "pooled" or snapshot.decision else None
-    made = _merge(snapshot, report) if report else _pooled(snapshot, sketch)
+    made = _merge(snapshot, report) if report else _pooled(snapshot, coarse)
     panes = made.panes
     if snapshot.site:
         panes = tuple(_in_context(snapshot, pane, bool(report)) for pane in panes)
@@ -64,7 +64,7 @@ def compose_preview(preview: Preview) -> Composition:
     return Composition((Pane((Layer(preview.geometry, colors),)),))
 
 
-def _pooled(snapshot: Snapshot, sketch: bool) -> Composition:
+def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
     result, mode = snapshot.result, snapshot.display.color_mode
     legend: Legend = ()
     if mode == "errors" and coloring.is_available(mode, result):
@@ -73,8 +73,8 @@ def _pooled(snapshot: Snapshot, sketch: bool) -> Composition:
     elif mode == "confidence" and coloring.is_available(mode, result):
         legend = tuple(zip(("Confidence 0", "0.5", "1"), coloring.CONFIDENCE_COLORS, strict=True))
     if nodes := snapshot.nodes:
-        layer = coloring.nodes_layer(snapshot, sketch)
-        stride = snapshot.workspace.clouds.of_nodes(result.tree.plan, nodes, sketch).stride
+        layer = coloring.nodes_layer(snapshot, coarse)
+        stride = snapshot.workspace.clouds.of_nodes(result.tree.plan, nodes, coarse).stride
         starts = np.cumsum([0, *(node.place.size for node in nodes)])
         origin = nodes[0].site, starts
         return Composition((Pane((layer,)),), legend, {layer.geometry: origin}, stride)

@@ -125,6 +125,6 @@ def _geometries(snapshot: Snapshot, report: MergeReport) -> list[Geometry]:
 
 
 def _table(snapshot: Snapshot, report: MergeReport, mask_to_label: Array) -> Colors:
-    palette, first = snapshot.outcome.palette, report.merge.first_id
+    palette, first = snapshot.explained.palette, report.merge.first_id
     segments = max(first + len(mask_to_label) - len(snapshot.result.masks), 0)
     return np.concatenate([palette.table(mask_to_label, first), palette.pale(segments)])

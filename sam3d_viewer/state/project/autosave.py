@@ -8,7 +8,7 @@ from PySide6.QtCore import QLockFile
 
 from sam3d.errors import Sam3dError
 from sam3d.project import SUFFIX
-from sam3d_viewer.state.project.saved import Saved
+from sam3d_viewer.state.project.saved import SavedProject
 
 
 class Autosave:
@@ -24,7 +24,7 @@ class Autosave:
         return cls(folder / f"{uuid.uuid4().hex}{SUFFIX}")
 
     @classmethod
-    def abandoned(cls, folder: Path) -> "tuple[Autosave, Saved] | None":
+    def abandoned(cls, folder: Path) -> "tuple[Autosave, SavedProject] | None":
         """The latest one that no running window holds, now locked, and its content."""
         written = {}
         for path in folder.glob(f"*{SUFFIX}"):
@@ -34,11 +34,11 @@ class Autosave:
             found = cls(path)
             if found._lock.tryLock(0):
                 with suppress(Sam3dError):
-                    return found, Saved.read(path)
+                    return found, SavedProject.read(path)
                 found.release()
         return None
 
-    def write(self, saved: Saved) -> None:
+    def write(self, saved: SavedProject) -> None:
         with suppress(OSError):  # Writing then says what is wrong.
             self.path.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():

@@ -41,7 +41,7 @@ PRINT_WIDTHS_MM = {"single": 83.0, "page": 122.0, "double": 175.0, "slide": 254.
 """One column of a two-column paper, a one-column page, both columns, and a slide."""
 FORMATS = {".png": "PNG", ".pdf": "PDF", ".svg": "SVG", ".jpg": "JPEG", ".mp4": "MP4 video"}
 WIDEST_PX = 8192
-MM_AN_INCH = 25.4
+MM_PER_INCH = 25.4
 LONGEST_CAPTION = 500
 MOST_PANELS = 12
 MOST_ROWS = 12
@@ -189,7 +189,7 @@ class Recipe(Settings):
 
     @property
     def width_px(self) -> int:
-        return self.width or round(self.print_width / MM_AN_INCH * self.dpi)
+        return self.width or round(self.print_width / MM_PER_INCH * self.dpi)
 
     @property
     def video_width_px(self) -> int:

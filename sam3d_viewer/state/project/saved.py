@@ -38,7 +38,7 @@ class SavedView(Settings):
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedProject:
     """A project with its view read. Paths are absolute here, and relative in the file."""
 
     project: Project

@@ -5,7 +5,7 @@ from sam3d.project import Project
 from sam3d.scans import ScanOptions
 from sam3d_viewer.figures.figure_renderer import FigureRenderer
 from sam3d_viewer.figures.scenes import load
-from sam3d_viewer.state.project.saved import Saved
+from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.viewport.process.client import RendererClient
 
 
@@ -18,4 +18,4 @@ def artist():
 
 @pytest.fixture(scope="session")
 def snapshot(room):
-    return load(Saved(Project(room, ScanOptions(masks=room / "true_masks"))), silent)
+    return load(SavedProject(Project(room, ScanOptions(masks=room / "true_masks"))), silent)

@@ -18,7 +18,7 @@ from sam3d_viewer.figures.saving import save_figure
 from sam3d_viewer.figures.sheet import lay_out
 from sam3d_viewer.figures.shots import Crop, PanelCamera, take
 from sam3d_viewer.state.project.recipe import FigureRow, Recipe, Viewpoint
-from sam3d_viewer.state.project.saved import Saved
+from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Pane
@@ -90,7 +90,9 @@ def test_the_colour_blind_palette_is_the_only_one_used(artist, snapshot):
 
 def test_another_scene_is_a_row_with_its_own_parameters(artist, snapshot, room, tmp_path):
     other = tmp_path / "loose.sam3d.json"
-    Saved(Project(room, snapshot.workspace.scan.options, sam3d.Params(delta=1.2))).write(other)
+    SavedProject(Project(room, snapshot.workspace.scan.options, sam3d.Params(delta=1.2))).write(
+        other
+    )
     table = artist.table(
         snapshot, ONE.changed(rows=(FigureRow(), FigureRow(view="top", scene=other)))
     )

@@ -28,4 +28,4 @@ def _steps(snapshot: Snapshot) -> Iterator[object]:
     for place in tree.plan.levels[0]:
         yield place.leaf and place.leaf.appearance
     for level in reversed(tree.levels):
-        yield snapshot.workspace.clouds.of_nodes(tree.plan, level, sketch=True)
+        yield snapshot.workspace.clouds.of_nodes(tree.plan, level, coarse=True)

@@ -49,7 +49,7 @@ class NodeCloud:
         return self._nearest.get(scene, search)
 
 
-class Clouds:
+class GeometryCache:
     def __init__(self) -> None:
         self._nodes: weakref.WeakKeyDictionary[Plan, tuple[Memo[NodeCloud], ...]] = (
             weakref.WeakKeyDictionary()
@@ -57,11 +57,11 @@ class Clouds:
         """Whole clouds and sketches, apart, since one whole level can fill a memo."""
         self._scenes: weakref.WeakKeyDictionary[Scene, Geometry] = weakref.WeakKeyDictionary()
 
-    def of_nodes(self, plan: Plan, nodes: Sequence[Node], sketch: bool = False) -> NodeCloud:
-        """With `sketch`, a large cloud is thinned, so that it is on the screen at once."""
+    def of_nodes(self, plan: Plan, nodes: Sequence[Node], coarse: bool = False) -> NodeCloud:
+        """With `coarse`, a large cloud is thinned, so that it is on the screen at once."""
         places = tuple(node.place for node in nodes)
         stride = sum(place.size for place in places) // _SKETCH_POINTS
-        stride = stride if sketch and stride >= _WORTH_A_SKETCH else 1
+        stride = stride if coarse and stride >= _WORTH_A_SKETCH else 1
 
         def make() -> NodeCloud:
             points = _gathered(places, NodeGeometry.points, stride, np.float64)

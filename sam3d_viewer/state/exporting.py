@@ -14,7 +14,7 @@ from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.scans import Scan
-from sam3d_viewer.state.background.subprocess_jobs import offload
+from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot
 
@@ -27,12 +27,12 @@ def export(kind: str, path: Path, snapshot: Snapshot, progress: Progress) -> Non
     progress("Exporting", 0, 0)
     result, scan = snapshot.result, snapshot.workspace.scan
     job = ExportJob(
-        scan, result, np.empty((0, 3), np.uint8), snapshot.site, snapshot.outcome.palette
+        scan, result, np.empty((0, 3), np.uint8), snapshot.site, snapshot.explained.palette
     )
     colors = paint(replace(snapshot, selection=Selection()).table, job.labels)
     if kind in _APART:
         inputs = scan, result.params, result.given_pins
-        offload(_export_anew, kind, path, *inputs, job.labels, colors, progress=progress)
+        run_in_subprocess(_export_anew, kind, path, *inputs, job.labels, colors, progress=progress)
     else:
         EXPORTS[kind].write(path, replace(job, colors=colors), progress)
 
