@@ -18,7 +18,7 @@ from common import seconds
 
 from sam3d import Params, Pipeline, open_scan
 from sam3d.demo import is_synthetic, write_demo
-from sam3d.demo.recipe import scene_files
+from sam3d.demo.config import scene_files
 from sam3d.refinement.ideas import ALL_IDEAS, Ideas
 from sam3d.scans.truth.annotations import read_truth
 from sam3d.scoring.ap import ApScores, average_precision, match_instances

@@ -20,7 +20,7 @@ from sam3d_viewer.viewport import launch
 start = launch.RendererProcess
 def watched():
     renderer, launch.RendererProcess = start(), start
-    from sam3d_viewer.viewport.widget.screen import Screen
+    from sam3d_viewer.viewport.widget.pane_display import Screen
     import os
     Screen._on_shot = lambda *_: (print(flush=True), os._exit(0))
     return renderer

@@ -10,7 +10,7 @@ from sam3d.cli.arguments import OutFolder, Source
 from sam3d.cli.options import Given, with_parameters, with_scan_options
 from sam3d.common.parsing import number_pair
 from sam3d.common.settings import Context
-from sam3d.demo.recipe import DemoConfig
+from sam3d.demo.config import DemoConfig
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 

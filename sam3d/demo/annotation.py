@@ -17,9 +17,9 @@ import open3d as o3d
 
 from sam3d.common.arrays import Array, Flags, Labels
 from sam3d.demo.builder import Room
-from sam3d.demo.recipe import scene_files
+from sam3d.demo.config import scene_files
+from sam3d.demo.ray_casting import Tracer
 from sam3d.demo.shapes import smoothed
-from sam3d.demo.tracing import Tracer
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.progress import Progress

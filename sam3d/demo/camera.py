@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from sam3d.common.arrays import Array, Colors
 from sam3d.demo.builder import Room
+from sam3d.demo.ray_casting import Hits, Tracer, light_vertices
 from sam3d.demo.textures import TILE
-from sam3d.demo.tracing import Hits, Tracer, light_vertices
 from sam3d.scans.model import Intrinsics
 
 _POSE_NOISE_M = 0.003

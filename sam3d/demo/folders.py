@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from sam3d.common.cleanup import cleaned_by
 from sam3d.common.storage import atomic_path, cache_folder, explain_write_error, locked, resource
-from sam3d.demo.recipe import INTRINSICS, DemoConfig, frame_files, scene_files, true_mask_file
+from sam3d.demo.config import INTRINSICS, DemoConfig, frame_files, scene_files, true_mask_file
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress, silent
 

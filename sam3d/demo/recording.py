@@ -10,8 +10,8 @@ from sam3d.common.parallel import THREADS, parallel_map
 from sam3d.demo.annotation import scan_room, write_scene
 from sam3d.demo.builder import Room
 from sam3d.demo.camera import SyntheticCamera, SyntheticFrame, lens, walk
-from sam3d.demo.layout import furnish
-from sam3d.demo.recipe import INTRINSICS, DemoConfig, frame_files, true_mask_file
+from sam3d.demo.config import INTRINSICS, DemoConfig, frame_files, true_mask_file
+from sam3d.demo.floor_plan import furnish
 from sam3d.progress import Progress
 from sam3d.scans import open_scan
 

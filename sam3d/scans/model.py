@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sam3d.common.arrays import Array, Colors, Indices, Points
-from sam3d.scans.calibration.lens import Lens
+from sam3d.scans.lens import Lens
 from sam3d.scans.options import PoseConvention, ScanOptions
 
 

@@ -46,7 +46,7 @@ class TextRow(NamedTuple):
         cells = zip(columns, self.fields, strict=False)
         return {column: float(field) for column, field in cells if _is_number(field)}
 
-    def complaint(self, path: Path, width: int = 0) -> str:
+    def problem(self, path: Path, width: int = 0) -> str:
         """Why this is no row of `width` numbers."""
         word = next((field for field in self.fields if not _is_number(field)), None)
         if word is None:
@@ -102,7 +102,7 @@ def read_numbers(path: Path) -> list[float]:
     numbers = []
     for row in below_headings(read_rows(path)):
         if not row.numbers:
-            raise Sam3dError(f"{row.complaint(path)} Fix it, or start the line with #.")
+            raise Sam3dError(f"{row.problem(path)} Fix it, or start the line with #.")
         numbers += row.numbers
     return numbers
 

@@ -127,7 +127,7 @@ def figure(
         from sam3d.project import masks_fingerprint
         from sam3d_viewer.figures.figure_renderer import FigureRenderer
         from sam3d_viewer.figures.saving import save_figure
-        from sam3d_viewer.figures.scenes import load
+        from sam3d_viewer.figures.snapshots import load
         from sam3d_viewer.figures.usage import figure_usage
 
         with Terminal() as terminal:

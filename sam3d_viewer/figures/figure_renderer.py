@@ -7,14 +7,14 @@ from sam3d.common.arrays import Array
 from sam3d.common.memo import Memo
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress, silent
-from sam3d_viewer.figures.comparing import comparison, grid
-from sam3d_viewer.figures.instance import instance
-from sam3d_viewer.figures.merging import levels, merge
+from sam3d_viewer.figures.page_layout import Box, Page, lay_out
+from sam3d_viewer.figures.panel_camera import Framer, PanelCamera, take
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.scenes import for_print, load_other
-from sam3d_viewer.figures.sheet import Box, Sheet, lay_out
-from sam3d_viewer.figures.shots import Framer, PanelCamera, take
+from sam3d_viewer.figures.snapshots import for_print, load_other
 from sam3d_viewer.figures.table import FigureTable
+from sam3d_viewer.figures.templates.comparison import comparison, grid
+from sam3d_viewer.figures.templates.instance import instance
+from sam3d_viewer.figures.templates.merge_tree import levels, merge
 from sam3d_viewer.state.project.recipe import PANELS, Recipe
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Pane
@@ -49,9 +49,9 @@ class FigureRenderer:
         key = snapshot.explained, snapshot.display, content, stamps
         return self._tables.get(key, lambda: self._table(snapshot, content, progress))
 
-    def sheet(
+    def page(
         self, table: FigureTable, recipe: Recipe, width: int, progress: Progress = silent
-    ) -> Sheet:
+    ) -> Page:
         sheet, places = lay_out(table, recipe, width)
         for done, (cell, box) in enumerate(places):
             progress("Drawing the panels", done, len(places))

@@ -13,8 +13,8 @@ from sam3d.progress import Progress, silent
 from sam3d.project import open_project
 from sam3d.scans import open_scan
 from sam3d_viewer.figures.figure_renderer import FigureRenderer
-from sam3d_viewer.figures.printing import write_sheet
-from sam3d_viewer.figures.sheet import Box, Sheet
+from sam3d_viewer.figures.page_layout import Box, Page
+from sam3d_viewer.figures.page_output import write_sheet
 from sam3d_viewer.figures.video import write_video
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, check_format
@@ -29,7 +29,7 @@ def save_figure(
     progress: Progress = silent,
     in_subprocess: bool = False,
 ) -> str:
-    """Returns a warning, or nothing. Encoding holds the GIL, hence `in_subprocess`."""
+    """Returns a warning, or nothing. Encoding holds the GIL, which `in_subprocess` avoids."""
     check_format(path.suffix, recipe)
     if path.is_dir():
         raise Sam3dError(f"{path} is a folder. Name a file.")
@@ -40,7 +40,7 @@ def save_figure(
             write_video(scratch, artist, snapshot, recipe, progress)
             return ""
         table = artist.table(snapshot, recipe, progress)
-        sheet = artist.sheet(table, recipe, recipe.width_px, progress)
+        sheet = artist.page(table, recipe, recipe.width_px, progress)
         if in_subprocess:
             _write_apart(scratch, sheet, bool(recipe.width), progress)
         else:
@@ -60,7 +60,7 @@ def _protect_inputs(path: Path, snapshot: Snapshot, recipe: Recipe, progress: Pr
             protect_file(path, open_scan(project.scan, project.options, progress=progress))
 
 
-def _write_apart(path: Path, sheet: Sheet, in_pixels: bool, progress: Progress) -> None:
+def _write_apart(path: Path, sheet: Page, in_pixels: bool, progress: Progress) -> None:
     """The pictures go by way of files: pickling them would hold the GIL too."""
     with tempfile.TemporaryDirectory() as folder:
         files = [(box, Path(folder, f"{n}.npy")) for n, (box, _) in enumerate(sheet.pictures)]
@@ -71,7 +71,7 @@ def _write_apart(path: Path, sheet: Sheet, in_pixels: bool, progress: Progress) 
 
 
 def _write_from_files(
-    path: Path, sheet: Sheet, files: list[tuple[Box, Path]], in_pixels: bool, progress: Progress
+    path: Path, sheet: Page, files: list[tuple[Box, Path]], in_pixels: bool, progress: Progress
 ) -> None:
     progress("Writing the figure", 0, 0)
     sheet.pictures = [(box, np.load(file)) for box, file in files]

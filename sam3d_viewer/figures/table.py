@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sam3d_viewer.figures.panel_camera import PanelCamera
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.shots import PanelCamera
 from sam3d_viewer.viewport.content import Pane
 
 

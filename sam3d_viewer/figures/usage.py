@@ -2,7 +2,7 @@
 
 from sam3d.common.settings import Context
 from sam3d.effects import Usage
-from sam3d_viewer.figures.comparing import stage_panels
+from sam3d_viewer.figures.templates.comparison import stage_panels
 from sam3d_viewer.state.project.recipe import Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 

@@ -11,8 +11,8 @@ import numpy as np
 from sam3d.common.arrays import Array
 from sam3d.progress import Progress
 from sam3d_viewer.figures.figure_renderer import FigureRenderer
-from sam3d_viewer.figures.printing import pixels
-from sam3d_viewer.figures.shots import Crop, Framer, PanelCamera
+from sam3d_viewer.figures.page_output import pixels
+from sam3d_viewer.figures.panel_camera import Crop, Framer, PanelCamera
 from sam3d_viewer.figures.table import Band, Cell, FigureTable
 from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot
@@ -67,7 +67,7 @@ def _growth(
         pane, shot = cell.content
         wide = replace(shot, crop=shot.crop.widened(_GROWTH_ASPECT))
         table = FigureTable([Band([replace(cell, content=(pane, wide))], 1)])
-        stills.append(pixels(artist.sheet(table, recipe, recipe.video_width_px)))
+        stills.append(pixels(artist.page(table, recipe, recipe.video_width_px)))
     height = max(map(len, stills))
     stills = [np.pad(s, ((0, height - len(s)), (0, 0), (0, 0)), "edge") for s in stills]
     for frame in range(count):
@@ -98,7 +98,7 @@ def _turntable(
     for yaw in np.arange(count) * 360 / count:
         bands = [replace(b, cells=[turned(cell, yaw) for cell in b.cells]) for b in table.bands]
         moment = FigureTable(bands, table.beside and turned(table.beside, yaw))
-        yield pixels(artist.sheet(moment, recipe, recipe.video_width_px))
+        yield pixels(artist.page(moment, recipe, recipe.video_width_px))
 
 
 def _turning_shot(framer: Framer, pane: Pane, shot: PanelCamera, is_own: bool) -> PanelCamera:

@@ -8,8 +8,16 @@ from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.selection import STEPS
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import column, icon, label, row, slider, tool_button, tooltip
-from sam3d_viewer.widgets.choices import Choices
+from sam3d_viewer.widgets.basics import (
+    Choices,
+    column,
+    icon,
+    label,
+    row,
+    slider,
+    tool_button,
+    tooltip,
+)
 
 _PLAY_MS = 800
 _STEP_TIPS = {

@@ -16,8 +16,7 @@ from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import column, label, row, tooltip
-from sam3d_viewer.widgets.choices import Choices
+from sam3d_viewer.widgets.basics import Choices, column, label, row, tooltip
 from sam3d_viewer.widgets.plots import plot
 
 _NEAR_SHARE, _NEAR_OVERLAP = 0.8, 10

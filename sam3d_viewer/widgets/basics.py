@@ -1,10 +1,11 @@
 """Small widgets. Labels hold plain text, so that a name is never read as markup."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import qtawesome
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -138,3 +139,23 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int) -> QBoxLay
             require_focus_for_wheel(part)
             layout.addWidget(part, stretch)
     return layout
+
+
+class Choices(QWidget):
+    chosen = Signal(str)
+
+    def __init__(self, titles: Mapping[str, str]) -> None:
+        super().__init__()
+        self.buttons = {name: QToolButton(autoRaise=True) for name in titles}
+        layout = row(*self.buttons.values(), None)
+        layout.setSpacing(1)
+        self.setLayout(layout)
+        for name, made in self.buttons.items():
+            made.setText(titles[name])
+            made.setCheckable(True)
+            made.setAutoExclusive(True)
+            made.clicked.connect(partial(self._on_clicked, name))
+        next(iter(self.buttons.values())).setChecked(True)
+
+    def _on_clicked(self, name: str, checked: bool = True) -> None:
+        self.chosen.emit(name)

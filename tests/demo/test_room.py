@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from sam3d import open_scan
 from sam3d.demo import demo_is_ready, demo_scan
-from sam3d.demo.layout import furnish
+from sam3d.demo.floor_plan import furnish
 from sam3d.merging.lifting import lift_pixels
 from sam3d.scans.surface import read_surface
 from sam3d.scans.truth.annotations import VOID_CLASSES, read_segments, read_truth

@@ -232,12 +232,13 @@ def test_a_damaged_view_is_explained(tmp_path, view):
 
 
 def test_a_project_of_the_demo_finds_it_on_any_machine(room, tmp_path, monkeypatch):
-    from sam3d_viewer.figures import scenes
+    from sam3d_viewer.figures import snapshots
 
-    monkeypatch.setattr(scenes, "demo_scan", lambda _: (room, room / "true_masks"))
+    monkeypatch.setattr(snapshots, "demo_scan", lambda _: (room, room / "true_masks"))
     gone = Project(tmp_path / "cache" / "room", ScanOptions(masks=tmp_path / "true_masks"))
     assert (
-        scenes.load(SavedProject(gone, SavedView(is_demo=True)), silent).workspace.scan.path == room
+        snapshots.load(SavedProject(gone, SavedView(is_demo=True)), silent).workspace.scan.path
+        == room
     )
 
 

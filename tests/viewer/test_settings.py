@@ -6,7 +6,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QWidget
 
 from sam3d_viewer import application, cli
-from sam3d_viewer.figures.comparing import scene_pane
+from sam3d_viewer.figures.templates.comparison import scene_pane
 from sam3d_viewer.figures.usage import figure_usage
 from sam3d_viewer.state.panes.coloring import scene_colors
 from sam3d_viewer.state.project.recipe import Recipe

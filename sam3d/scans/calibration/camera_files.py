@@ -10,9 +10,9 @@ import numpy as np
 
 from sam3d.errors import Sam3dError
 from sam3d.scans.calibration.cameras import Calibration, camera_from_numbers
-from sam3d.scans.calibration.lens import Lens
 from sam3d.scans.errors import Unusable
 from sam3d.scans.images.files import ImageFile
+from sam3d.scans.lens import Lens
 from sam3d.scans.names import Folder
 from sam3d.scans.text import read_json, read_numbers, read_text
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.calibration.lens import Lens
 from sam3d.scans.errors import Unusable
 from sam3d.scans.images.files import Size
+from sam3d.scans.lens import Lens
 from sam3d.scans.model import Intrinsics
 
 # Distances of a principal point from an image's centre, as shares of the image's side.

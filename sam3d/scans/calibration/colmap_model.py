@@ -102,7 +102,7 @@ def _text_images(path: Path) -> Iterator[tuple[str, StoredPose, float]]:
             yield name, _pose(row.numbers[1:8], f"{path}, line {number}"), row.numbers[8]
         else:
             short = TextRow.of(number, fields[:-1])
-            yield fields[-1], Unusable(short.complaint(path, 9)), 0
+            yield fields[-1], Unusable(short.problem(path, 9)), 0
 
 
 def _unpack(form: str, file: BinaryIO) -> tuple[Any, ...]:

@@ -149,7 +149,7 @@ def read_trajectory(path: Path, pose_width: int | None = None) -> Trajectory:
         widths = Counter(len(row.numbers) for row in rows if row.numbers)
         width = max(widths, key=lambda width: (widths[width], width), default=0)
         if not width:
-            fault = rows[0].complaint(path) if rows else f"{path} holds no poses."
+            fault = rows[0].problem(path) if rows else f"{path} holds no poses."
             raise Sam3dError(f"{fault} Give it one pose a line, in numbers only.")
         if width == 4:
             return _read_matrices(path, rows)
@@ -160,7 +160,7 @@ def read_trajectory(path: Path, pose_width: int | None = None) -> Trajectory:
             with suppress(ValueError):
                 numbers = [float(row.fields[column]) for column in columns.pose]
                 return LocatedPose(numbers, f"{path}, line {row.line}")
-        return Unusable(row.complaint(path, columns.width))
+        return Unusable(row.problem(path, columns.width))
 
     def values(column: int | None) -> list[float]:
         """A row of another length may have shifted, so that only its first field is known."""
@@ -174,7 +174,7 @@ def read_trajectory(path: Path, pose_width: int | None = None) -> Trajectory:
     poses = list(map(pose, rows))
     stamps = values(columns.frame if columns.time is None else columns.time)
     ids = [] if None in (columns.time, columns.frame) else values(columns.frame)
-    words = [row.complaint(path) for row in rows[:-1] if row.is_heading]
+    words = [row.problem(path) for row in rows[:-1] if row.is_heading]
     doubt = words[0] if words else _doubt(poses)
     cut_short = 0 < len(rows[-1].numbers) < columns.width
     return Trajectory(path, poses, stamps, doubt, cut_short, bool(words), ids)
@@ -300,7 +300,7 @@ def _read_matrices(path: Path, rows: list[TextRow]) -> Trajectory:
             numbers = (number for row in block for number in row.numbers)
             poses.append(LocatedPose(numbers, f"{path}, line {block[0].line}"))
         elif damaged := next((row for row in block if len(row.numbers) != 4), None):
-            poses.append(Unusable(damaged.complaint(path, 4)))
+            poses.append(Unusable(damaged.problem(path, 4)))
         else:
             poses.append(Unusable(f"{path}, line {rows[start].line}, starts no 4×4 matrix."))
     stamps = [rows[start].number(0) if logged else math.nan for start in starts]

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from sam3d.common.arrays import Array
-from sam3d.scans.calibration.lens import Lens, Pinhole
 from sam3d.scans.errors import Unusable
 from sam3d.scans.images.files import StoredImage, require_unchanged, single_channel
 from sam3d.scans.images.image_cache import decoded
+from sam3d.scans.lens import Lens, Pinhole
 from sam3d.scans.model import Depth
 
 SATURATED = 65535

@@ -157,7 +157,7 @@ def _read_g2o(path: Path) -> Trajectory:
     poses: list[StoredPose] = [
         LocatedPose(row.numbers[1:], f"{path}, line {row.line}")
         if len(row.numbers) == 8
-        else Unusable(row.complaint(path, 8))
+        else Unusable(row.problem(path, 8))
         for row in rows
     ]
     return Trajectory(path, poses, [row.number(0) for row in rows])

@@ -221,7 +221,7 @@ def _text_ids(path: Path) -> list[float]:
     rows = below_headings(read_rows(path))
     for row in rows:
         if not row.numbers:
-            raise Sam3dError(f"{row.complaint(path)} Give one id a line.")
+            raise Sam3dError(f"{row.problem(path)} Give one id a line.")
         if len(row.numbers) > 1 and len(rows) > 1:
             raise Sam3dError(f"{path}, line {row.line}, has several numbers. Give one id a line.")
     return [number for row in rows for number in row.numbers]

@@ -10,8 +10,7 @@ from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.debugging.joins import short_place
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import button, column, label, row, text_list
-from sam3d_viewer.widgets.choices import Choices
+from sam3d_viewer.widgets.basics import Choices, button, column, label, row, text_list
 
 _KINDS = {"contradiction": "Contradictions", "bridge": "Bridges", "miss": "Misses"}
 

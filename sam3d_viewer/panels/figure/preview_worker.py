@@ -40,8 +40,8 @@ class PreviewWorker:
     ) -> Proof:
         progress("Getting ready", 0, 0)
         artist = self._ready()
-        from sam3d_viewer.figures.printing import pixels
-        from sam3d_viewer.figures.sheet import lay_out
+        from sam3d_viewer.figures.page_layout import lay_out
+        from sam3d_viewer.figures.page_output import pixels
 
         check_format(".png", recipe)
         table = artist.table(snapshot, recipe, progress)
@@ -49,7 +49,7 @@ class PreviewWorker:
         width = max(min(room[0], room[1] * full.width // full.height), _NARROWEST_PX)
         places = lay_out(table, recipe, width)[1]
         return Proof(
-            to_image(pixels(artist.sheet(table, recipe, width, progress))),
+            to_image(pixels(artist.page(table, recipe, width, progress))),
             [(QRect(*box), cell.row) for cell, box in places if cell.row is not None],
             table.captions,
             (full.width, full.height),

@@ -34,8 +34,8 @@ from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button, tooltip
-from sam3d_viewer.widgets.figure_grid import FigureGrid, ShareKey
 from sam3d_viewer.widgets.form import SettingsForm
+from sam3d_viewer.widgets.number_grid import NumberGrid, ShareLegend
 from sam3d_viewer.widgets.table import Table
 
 _INTRODUCTION = (
@@ -87,8 +87,8 @@ class ComparePanel(DebouncedPanel[Compared | None]):
             choices.addWidget(label(title, wrap=False), line, 0)
             choices.addWidget(box, line, 1)
 
-        self.figures = FigureGrid(("A", "B"))
-        self.shares = ShareKey([(*CHANGES[change], _CHANGE_TIPS[change]) for change in CHANGES])
+        self.figures = NumberGrid(("A", "B"))
+        self.shares = ShareLegend([(*CHANGES[change], _CHANGE_TIPS[change]) for change in CHANGES])
         self.heading = label(role="heading", wrap=False)
         self.heading.setMinimumWidth(40)
         self.heading.setToolTip(tooltip("Joins that only one side makes. Click one to open it."))

@@ -12,8 +12,8 @@ from sam3d_viewer.panels.tuning.thumbnails import SIZE, Thumbnails
 from sam3d_viewer.state.sweeping import Band, Sweep
 from sam3d_viewer.widgets.basics import SPACING, column, label, row
 from sam3d_viewer.widgets.curves import Curves, row_colors
-from sam3d_viewer.widgets.figure_grid import FigureGrid
 from sam3d_viewer.widgets.heat_map import HeatMap, Place
+from sam3d_viewer.widgets.number_grid import NumberGrid
 from sam3d_viewer.widgets.plots import AXIS_COLOR
 
 _TALL_PX = 175
@@ -46,7 +46,7 @@ class SweepChart(QWidget):
         self.card_title, self.card_picture = label(role="heading", wrap=False), label(role="hint")
         self.card_picture.setFixedSize(*SIZE)
         self.card_picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.card_figures = FigureGrid(("",))
+        self.card_figures = NumberGrid(("",))
         self.card.setLayout(
             column(self.card_title, self.card_picture, self.card_figures, margin=SPACING)
         )

@@ -11,8 +11,8 @@ from typing import IO
 
 from sam3d.errors import Sam3dError
 from sam3d_viewer.viewport.content import Geometry
-from sam3d_viewer.viewport.process.jobs import Drop, Keep, Reply, Request
 from sam3d_viewer.viewport.process.launch import open_shared
+from sam3d_viewer.viewport.process.messages import Drop, Keep, Reply, Request
 
 
 class _Unpickler(pickle.Unpickler):

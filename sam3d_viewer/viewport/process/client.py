@@ -16,7 +16,8 @@ from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Pane
-from sam3d_viewer.viewport.process.jobs import (
+from sam3d_viewer.viewport.process.launch import RendererProcess
+from sam3d_viewer.viewport.process.messages import (
     Drop,
     Job,
     Keep,
@@ -26,7 +27,6 @@ from sam3d_viewer.viewport.process.jobs import (
     Reply,
     Request,
 )
-from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.viewport.style import Style
 
 _SPARE_BYTES = 64 << 20

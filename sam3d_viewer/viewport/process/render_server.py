@@ -12,7 +12,8 @@ import numpy as np
 from sam3d.errors import Cancelled
 from sam3d_viewer import heap
 from sam3d_viewer.viewport.content import Geometry, Lines, Pane
-from sam3d_viewer.viewport.process.jobs import (
+from sam3d_viewer.viewport.process.launch import HEADER_BYTES
+from sam3d_viewer.viewport.process.messages import (
     DEPTH_STEP,
     Detail,
     Draw,
@@ -22,12 +23,11 @@ from sam3d_viewer.viewport.process.jobs import (
     RenderImage,
     RenderScene,
 )
-from sam3d_viewer.viewport.process.launch import HEADER_BYTES
-from sam3d_viewer.viewport.rendering import probe
+from sam3d_viewer.viewport.rendering import gpu_probe
 from sam3d_viewer.viewport.rendering.backend import open_backend
-from sam3d_viewer.viewport.rendering.model import model_of
+from sam3d_viewer.viewport.rendering.pixel_camera import whole_view
+from sam3d_viewer.viewport.rendering.prepared_geometry import model_of
 from sam3d_viewer.viewport.rendering.renderer import Renderer, render_image
-from sam3d_viewer.viewport.rendering.view import whole_view
 from sam3d_viewer.viewport.style import Style
 
 _MOVING_S = 0.032
@@ -54,7 +54,7 @@ class RenderServer:
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no later move waits for one."""
-        layers, camera = probe.hills(8)
+        layers, camera = gpu_probe.hills(8)
         lines = Lines(np.zeros((1, 2, 3)), (0, 0, 0))
         for mesh in (False, True):
             render_image(Pane(layers, lines=(lines,)), camera, Style(mesh=mesh), 16, 16, 1, "cpu")
@@ -82,7 +82,7 @@ class RenderServer:
             return render_image(
                 scene.panes[0], scene.camera, scene.style, *size, backend, job.shift
             )
-        return probe.gpu_is_better()
+        return gpu_probe.gpu_is_better()
 
     def _draw(self, job: Draw) -> DrawnPanes | None:
         scene = job.scene

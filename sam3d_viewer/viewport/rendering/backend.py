@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from sam3d.common.arrays import Array, Indices
-from sam3d_viewer.viewport.rendering.model import VisibleFaces
-from sam3d_viewer.viewport.rendering.view import PixelCamera
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera
+from sam3d_viewer.viewport.rendering.prepared_geometry import VisibleFaces
 
 MOST_INDICES = 2**24 - 2
 """In one call: an index must fit a 24-bit colour."""

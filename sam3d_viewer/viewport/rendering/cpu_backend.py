@@ -9,8 +9,8 @@ import open3d as o3d
 
 from sam3d.common.arrays import Array, Indices
 from sam3d.common.parallel import kernel
-from sam3d_viewer.viewport.rendering.model import VisibleFaces
-from sam3d_viewer.viewport.rendering.view import PixelCamera
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera
+from sam3d_viewer.viewport.rendering.prepared_geometry import VisibleFaces
 
 _RAYS_A_BATCH = 1 << 18
 _MOST_BACKFACES = 24

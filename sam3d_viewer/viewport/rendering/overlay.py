@@ -6,7 +6,7 @@ from sam3d.common.arrays import Array
 from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Pane, Rgb
-from sam3d_viewer.viewport.rendering.view import PixelCamera
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera
 
 _LINE_HEIGHTS = 1 / 900
 _DOT_HEIGHTS = 1 / 150

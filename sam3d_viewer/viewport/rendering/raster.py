@@ -6,7 +6,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Indices
 from sam3d.common.parallel import kernel
-from sam3d_viewer.viewport.rendering.view import PixelCamera
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera
 
 
 class Raster(NamedTuple):

@@ -14,15 +14,15 @@ from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Pane
-from sam3d_viewer.viewport.rendering import occlusion
+from sam3d_viewer.viewport.rendering import ambient_occlusion
 from sam3d_viewer.viewport.rendering.backend import Backend, open_backend
-from sam3d_viewer.viewport.rendering.model import flags_key, model_of, plain
+from sam3d_viewer.viewport.rendering.compositing import Paint, add_layers, finish
 from sam3d_viewer.viewport.rendering.overlay import draw_overlay
-from sam3d_viewer.viewport.rendering.paint import Paint, add_layers, finish
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera, line_width, whole_view
+from sam3d_viewer.viewport.rendering.prepared_geometry import flags_key, model_of, plain
 from sam3d_viewer.viewport.rendering.raster import Raster, empty_raster
 from sam3d_viewer.viewport.rendering.splats import draw_points
 from sam3d_viewer.viewport.rendering.triangles import draw_faces
-from sam3d_viewer.viewport.rendering.view import PixelCamera, line_width, whole_view
 from sam3d_viewer.viewport.style import Style
 
 LONGEST_SIDE_PX = 16384
@@ -56,7 +56,7 @@ def render_image(
         raise Sam3dError(f"supersample cannot be {supersample}. Choose 1 to {MOST_SUPERSAMPLE}.")
     engine = open_backend(backend or os.environ.get("SAM3D_RENDERER", "cpu"))
     whole = whole_view(camera, int(width), int(height)).shifted(*map(float, shift))
-    margin = occlusion.shadow_margin(whole)
+    margin = ambient_occlusion.shadow_margin(whole)
     tile = max(1, _TILE_PX // margin) * margin
     picture = np.empty((height, width, 4), np.uint8)
     for top in range(0, height, tile):
@@ -223,8 +223,10 @@ class Renderer:
                 )
         if layers:
             self.passes_made += 1
-            passes.shadows = passes.shadows or occlusion.shadows(raster, view, spacing_m, relief)
-            occlusion.darken(raster, view, passes.shadows, spacing_m)
+            passes.shadows = passes.shadows or ambient_occlusion.shadows(
+                raster, view, spacing_m, relief
+            )
+            ambient_occlusion.darken(raster, view, passes.shadows, spacing_m)
         if self._kept_pixels:
             passes.rasters[shift] = raster
         return raster

@@ -9,9 +9,9 @@ from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.framing import unit
 from sam3d_viewer.viewport.rendering.backend import Backend
-from sam3d_viewer.viewport.rendering.model import PreparedGeometry
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera, in_bands
+from sam3d_viewer.viewport.rendering.prepared_geometry import PreparedGeometry
 from sam3d_viewer.viewport.rendering.raster import Raster, light_on, rotate, transform
-from sam3d_viewer.viewport.rendering.view import PixelCamera, in_bands
 from sam3d_viewer.viewport.style import Style
 
 

@@ -14,10 +14,10 @@ from sam3d.common.arrays import Array, Points
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Pane
 from sam3d_viewer.viewport.framing import sample, shown_points
-from sam3d_viewer.viewport.process.jobs import Pick
 from sam3d_viewer.viewport.process.launch import RendererProcess
+from sam3d_viewer.viewport.process.messages import Pick
 from sam3d_viewer.viewport.style import Style
-from sam3d_viewer.viewport.widget.screen import Screen
+from sam3d_viewer.viewport.widget.pane_display import PaneDisplay
 
 _ORBIT_DEG_A_PIXEL = 0.35
 _ZOOM_A_NOTCH = 1.2
@@ -25,7 +25,7 @@ _FLY_FILL = 0.55
 """What `fly_to` frames is left room to show its surroundings."""
 
 
-class Canvas(Screen):
+class Canvas(PaneDisplay):
     """Left drag orbits; right, middle or shift-left drag pans; the wheel zooms to the pointer.
 
     The first panes are fitted unless a camera was set. A fitted view follows the size of the panes

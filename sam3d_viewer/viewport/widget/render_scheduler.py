@@ -18,7 +18,8 @@ from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d_viewer.viewport.process import backend_choice
 from sam3d_viewer.viewport.process.client import RendererClient, RendererDied
-from sam3d_viewer.viewport.process.jobs import (
+from sam3d_viewer.viewport.process.launch import HEADER_BYTES, RendererProcess
+from sam3d_viewer.viewport.process.messages import (
     Detail,
     Draw,
     DrawnPanes,
@@ -27,7 +28,6 @@ from sam3d_viewer.viewport.process.jobs import (
     RenderImage,
     RenderScene,
 )
-from sam3d_viewer.viewport.process.launch import HEADER_BYTES, RendererProcess
 
 _REST_S = 0.15
 """A moving camera is refined once it has rested this long."""

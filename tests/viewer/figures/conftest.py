@@ -4,7 +4,7 @@ from sam3d.progress import silent
 from sam3d.project import Project
 from sam3d.scans import ScanOptions
 from sam3d_viewer.figures.figure_renderer import FigureRenderer
-from sam3d_viewer.figures.scenes import load
+from sam3d_viewer.figures.snapshots import load
 from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.viewport.process.client import RendererClient
 

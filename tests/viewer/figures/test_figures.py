@@ -13,10 +13,10 @@ from sam3d.common.swatches import SWATCHES
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.project import Project
 from sam3d_viewer.figures.fonts import Fonts
-from sam3d_viewer.figures.printing import pixels
+from sam3d_viewer.figures.page_layout import lay_out
+from sam3d_viewer.figures.page_output import pixels
+from sam3d_viewer.figures.panel_camera import Crop, PanelCamera, take
 from sam3d_viewer.figures.saving import save_figure
-from sam3d_viewer.figures.sheet import lay_out
-from sam3d_viewer.figures.shots import Crop, PanelCamera, take
 from sam3d_viewer.state.project.recipe import FigureRow, Recipe, Viewpoint
 from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.state.selection import Selection
@@ -34,7 +34,7 @@ def layers(table):
 
 
 def draw(artist, snapshot, recipe):
-    return artist.sheet(artist.table(snapshot, recipe), recipe, recipe.width_px)
+    return artist.page(artist.table(snapshot, recipe), recipe, recipe.width_px)
 
 
 def engine(room, **values):

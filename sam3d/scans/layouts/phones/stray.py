@@ -52,7 +52,7 @@ def _odometry(path: Path) -> dict[int, tuple[StoredPose, Calibration | None]]:
         if row.is_heading:
             if "frame" in columns or row is body[-1]:
                 continue
-            raise Sam3dError(f"{row.complaint(path)} Fix it, or start the line with #.")
+            raise Sam3dError(f"{row.problem(path)} Fix it, or start the line with #.")
         values = row.named(columns)
         is_whole = {*_POSE, *{"frame"} & {*columns}} <= set(values)
         is_whole &= columns is _COLUMNS or len(row.fields) <= len(columns)
@@ -63,7 +63,7 @@ def _odometry(path: Path) -> dict[int, tuple[StoredPose, Calibration | None]]:
             pose = LocatedPose((values[key] for key in _POSE), f"{path}, line {row.line}")
             found[number] = pose, _camera(values, path)
         else:
-            found.setdefault(number, (Unusable(row.complaint(path, len(columns))), None))
+            found.setdefault(number, (Unusable(row.problem(path, len(columns))), None))
     if not any(isinstance(pose, list) for pose, _ in found.values()):
         raise Sam3dError(f"{path} has no poses. Its columns should be {', '.join(_COLUMNS)}.")
     return found

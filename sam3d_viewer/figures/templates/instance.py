@@ -7,11 +7,11 @@ import numpy as np
 from sam3d.common.arrays import UNLABELLED, Array, Flags
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
-from sam3d_viewer.figures.comparing import scene_pane
-from sam3d_viewer.figures.merging import looking_as
+from sam3d_viewer.figures.panel_camera import Crop, Framer, PanelCamera, facing_corner
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.shots import Crop, Framer, PanelCamera, facing_corner
 from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted
+from sam3d_viewer.figures.templates.comparison import scene_pane
+from sam3d_viewer.figures.templates.merge_tree import looking_as
 from sam3d_viewer.state.panes.coloring import Painted, scene_colors
 from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot

@@ -8,8 +8,8 @@ import numpy as np
 from sam3d.common.arrays import Array, Colors, Indices, Labels
 from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.content import Rgb
+from sam3d_viewer.viewport.rendering.pixel_camera import in_bands
 from sam3d_viewer.viewport.rendering.raster import Raster
-from sam3d_viewer.viewport.rendering.view import in_bands
 
 _FAINT_ALPHA = 72
 _MESH_BORDER = 130

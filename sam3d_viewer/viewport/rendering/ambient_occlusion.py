@@ -9,8 +9,13 @@ import numpy as np
 
 from sam3d.common.arrays import Array
 from sam3d.common.parallel import kernel
+from sam3d_viewer.viewport.rendering.pixel_camera import (
+    PixelCamera,
+    in_bands,
+    line_width,
+    pixel_size_m,
+)
 from sam3d_viewer.viewport.rendering.raster import Raster
-from sam3d_viewer.viewport.rendering.view import PixelCamera, in_bands, line_width, pixel_size_m
 
 _REACH_HEIGHTS = 0.05
 _PAIRS = 6

@@ -13,8 +13,8 @@ from sam3d_viewer.viewport.content import Pane
 from sam3d_viewer.viewport.process import backend_choice
 from sam3d_viewer.viewport.process import client as client_module
 from sam3d_viewer.viewport.process.client import RendererClient
-from sam3d_viewer.viewport.process.jobs import Keep, RenderImage, RenderScene
-from sam3d_viewer.viewport.rendering.probe import hills
+from sam3d_viewer.viewport.process.messages import Keep, RenderImage, RenderScene
+from sam3d_viewer.viewport.rendering.gpu_probe import hills
 from sam3d_viewer.viewport.style import Style
 from tests.viewer.viewport.shapes import ABOVE, BLUE, RED, is_tinted, sheet
 

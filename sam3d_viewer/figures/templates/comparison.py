@@ -10,8 +10,8 @@ from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scans.truth.annotations import read_labels
 from sam3d.scoring.sizes import count_instances, small_ids
-from sam3d_viewer.figures.scenes import varied
-from sam3d_viewer.figures.shots import Framer, PanelCamera
+from sam3d_viewer.figures.panel_camera import Framer, PanelCamera
+from sam3d_viewer.figures.snapshots import varied
 from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted, wrapped
 from sam3d_viewer.state.panes.coloring import Painted, scene_colors, shown_flags
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, default_panels

@@ -11,7 +11,7 @@ from sam3d_viewer.widgets.basics import SPACING, label, swatch, tooltip
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
-class FigureGrid(QWidget):
+class NumberGrid(QWidget):
     """Named rows of figures under column titles."""
 
     def __init__(self, titles: Sequence[str]) -> None:
@@ -46,7 +46,7 @@ class FigureGrid(QWidget):
                 cell.setToolTip(tooltip(tip))
 
 
-class ShareKey(QWidget):
+class ShareLegend(QWidget):
     """A key to colours in two columns, with each one's share."""
 
     def __init__(self, entries: Sequence[tuple[str, Rgb, str]]) -> None:

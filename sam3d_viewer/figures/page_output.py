@@ -14,7 +14,7 @@ from PIL import Image
 
 from sam3d.common.arrays import Array
 from sam3d_viewer.figures.fonts import are_truetype
-from sam3d_viewer.figures.sheet import Sheet
+from sam3d_viewer.figures.page_layout import Page
 
 _FRAME_COLOR = "#e0203c"
 _FRAME_PT = 0.8
@@ -26,11 +26,11 @@ _LOOKALIKES = {
 }
 """For an SVG that is opened where matplotlib's fonts are not installed."""
 
-# `Sheet.lacking` tells the user, once.
+# `Page.lacking` tells the user, once.
 warnings.filterwarnings("ignore", "Glyph .* missing from font", module=__name__)
 
 
-def pixels(sheet: Sheet) -> Array:
+def pixels(sheet: Page) -> Array:
     """HWC uint8 RGBA, not premultiplied."""
     page = Image.new("RGBA", (sheet.width, sheet.height), (255, 255, 255, 0))
     for box, picture in sheet.pictures:
@@ -43,7 +43,7 @@ def pixels(sheet: Sheet) -> Array:
     return np.asarray(page)
 
 
-def write_sheet(path: Path, sheet: Sheet, in_pixels: bool) -> None:
+def write_sheet(path: Path, sheet: Page, in_pixels: bool) -> None:
     """In the format of the path's suffix. `in_pixels` sizes an SVG so, and not as on paper."""
     kind = path.suffix.lower()[1:]
     if kind in ("pdf", "svg"):
@@ -61,7 +61,7 @@ def write_sheet(path: Path, sheet: Sheet, in_pixels: bool) -> None:
         image.save(path, dpi=dpi, quality=90, subsampling=0, optimize=True)
 
 
-def _page(sheet: Sheet, kind: str) -> bytes:
+def _page(sheet: Page, kind: str) -> bytes:
     settings = {
         "pdf.fonttype": 42 if are_truetype(sheet.families) else 3,
         "svg.fonttype": "none",
@@ -84,7 +84,7 @@ def _page(sheet: Sheet, kind: str) -> bytes:
     return file.getvalue()
 
 
-def _lettered(sheet: Sheet, dpi: float, families: list[str]) -> Figure:
+def _lettered(sheet: Page, dpi: float, families: list[str]) -> Figure:
     """A transparent page with the sheet's words and frames."""
     figure = Figure((sheet.width / dpi, sheet.height / dpi), dpi, facecolor=(1, 1, 1, 0))
     for words in sheet.words:
@@ -111,7 +111,7 @@ def _lettered(sheet: Sheet, dpi: float, families: list[str]) -> Figure:
 
 
 def _in_shares(
-    sheet: Sheet, left: int, top: int, width: int, height: int
+    sheet: Page, left: int, top: int, width: int, height: int
 ) -> tuple[float, float, float, float]:
     across, down = sheet.width, sheet.height
     return left / across, 1 - (top + height) / down, width / across, height / down

@@ -11,10 +11,10 @@ from sam3d.merging.tree import MergeTree, Node
 from sam3d.progress import Progress
 from sam3d.scans import Frame
 from sam3d.scoring.sizes import count_instances
-from sam3d_viewer.figures.comparing import scene_pane, scene_shot
+from sam3d_viewer.figures.panel_camera import Framer
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.shots import Framer
 from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted, wrapped
+from sam3d_viewer.figures.templates.comparison import scene_pane, scene_shot
 from sam3d_viewer.state.panes.coloring import nodes_layer, scene_colors
 from sam3d_viewer.state.panes.merge_views import step_layers
 from sam3d_viewer.state.project.recipe import Recipe

@@ -43,7 +43,7 @@ class Words(NamedTuple):
 
 
 @dataclass(eq=False)
-class Sheet:
+class Page:
     width: int
     height: int
     dpi: float
@@ -59,7 +59,7 @@ class Sheet:
         return self.lacking and f"No installed font has {self.lacking}. Install one that does."
 
 
-def lay_out(table: FigureTable, recipe: Recipe, width: int) -> tuple[Sheet, list[tuple[Cell, Box]]]:
+def lay_out(table: FigureTable, recipe: Recipe, width: int) -> tuple[Page, list[tuple[Cell, Box]]]:
     """A sheet that has its words, and the place for each cell's picture."""
     layout = _Layout(table, recipe, width)
     sheet = layout.sheet
@@ -81,7 +81,7 @@ class _Layout:
         self._width = recipe.print_width / MM_PER_INCH * 72
         self._scale, self._gap = width / self._width, self._width * _GAP_SHARE
         paper = _PAPERS.get(recipe.background)
-        self.sheet = Sheet(width, 0, 72 * self._scale, paper, lettering.families, lettering.lacking)
+        self.sheet = Page(width, 0, 72 * self._scale, paper, lettering.families, lettering.lacking)
         self.places: list[tuple[Cell, Box]] = []
 
         # On dark paper the figure's edge shows, so its content stands back from it.

@@ -8,9 +8,9 @@ from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
 from sam3d_viewer.viewport.rendering import renderer
 from sam3d_viewer.viewport.rendering.backend import open_backend
-from sam3d_viewer.viewport.rendering.probe import hills
+from sam3d_viewer.viewport.rendering.gpu_probe import hills
+from sam3d_viewer.viewport.rendering.pixel_camera import whole_view
 from sam3d_viewer.viewport.rendering.renderer import Renderer, render_image
-from sam3d_viewer.viewport.rendering.view import whole_view
 from sam3d_viewer.viewport.style import Style
 from tests.viewer.viewport.shapes import ABOVE, BLUE, GREEN, RED, is_tinted, sheet
 

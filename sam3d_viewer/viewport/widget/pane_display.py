@@ -11,16 +11,16 @@ from sam3d.common.arrays import Array
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Pane
 from sam3d_viewer.viewport.process.backend_choice import BACKENDS
-from sam3d_viewer.viewport.process.jobs import Detail, RenderImage, RenderScene
 from sam3d_viewer.viewport.process.launch import MOST_PIXELS, RendererProcess
+from sam3d_viewer.viewport.process.messages import Detail, RenderImage, RenderScene
 from sam3d_viewer.viewport.style import Style
-from sam3d_viewer.viewport.widget.labels import ink_for, paint_hint, paint_labels
+from sam3d_viewer.viewport.widget.overlay_text import ink_for, paint_hint, paint_labels
 from sam3d_viewer.viewport.widget.render_scheduler import RenderedView, RenderScheduler
 
 _WAITING = "Preparing the 3D view…\nThis takes longer the first time, while it is compiled."
 
 
-class Screen(QWidget):
+class PaneDisplay(QWidget):
     camera_changed = Signal()
     frame_shown = Signal()
     """A picture has arrived: a draft or a refinement."""

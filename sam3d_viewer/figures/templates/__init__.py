@@ -1,0 +1,1 @@
+"""One function per kind of figure. Each turns a result into a `FigureTable`."""
