@@ -11,6 +11,9 @@ from sam3d.common.arrays import Array, Colors, Indices, Points
 from sam3d.scans.lens import Lens
 from sam3d.scans.options import PoseConvention, ScanOptions
 
+RENDERED = "rendered"
+"""The layout of a bare mesh or cloud, whose frames are views of it."""
+
 
 @dataclass(frozen=True)
 class Intrinsics:
@@ -139,6 +142,12 @@ class Scan:
     thinned: bool = False
     unscaled_intrinsics: Intrinsics | None = None
     """The depth intrinsics as written, if they were rescaled on a guess at their image size."""
+    up: tuple[float, ...] | None = None
+    """The world's up, as a unit vector, where it is known without the cameras."""
+
+    @property
+    def is_rendered(self) -> bool:
+        return self.layout == RENDERED
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,7 @@ from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.model import Frame, Scan, Skipped
 from sam3d.scans.names import safe_names
 from sam3d.scans.options import ScanOptions
+from sam3d.scans.rendered.store import ViewListing
 
 _PARTS = ("color_folder", "depth_folder", "poses", "intrinsics_file")
 
@@ -34,10 +35,11 @@ def open_scan(
     """Open a scan in any known layout. `option_values` replace those of `options`."""
     path = _existing(Path(path), "The scan")
     options = _located((options or ScanOptions()).changed(**option_values), path)
-    listing = _listing(path, options)
+    listing = _listing(path, options, progress)
+    reading = _reading(listing, options)
     total, notes = len(listing.entries), list(listing.notes)
 
-    entries = correct_entries(listing.entries, options)[options.frame_slice]
+    entries = correct_entries(listing.entries, reading)[options.frame_slice]
     if total and not entries:
         raise Sam3dError(f"--frames {options.frames} chooses none of the {total} frames of {path}.")
     masks: dict[str, Path] = {}
@@ -48,9 +50,9 @@ def open_scan(
     chosen = entries if options.frames or options.masks else _thinned(entries, notes)
     require_within(len(chosen), MAX_USED_FRAMES, "frames", path, "Choose fewer with --frames.")
 
-    maker = FrameMaker(path, listing, options)
+    maker = FrameMaker(path, listing, reading)
     frames, skipped = _sorted_out(maker.make(chosen, masks, progress), path)
-    frames, depth_notes = correct_depth(frames, options)
+    frames, depth_notes = correct_depth(frames, reading)
     mesh = options.mesh or listing.mesh or sidecars.find_mesh(path)
     return Scan(
         path,
@@ -66,6 +68,7 @@ def open_scan(
         maker.pose_convention,
         thinned=len(chosen) < len(entries),
         unscaled_intrinsics=maker.unscaled_intrinsics,
+        up=listing.up if isinstance(listing, ViewListing) else None,
     )
 
 
@@ -102,6 +105,7 @@ class Reopener:
 
     def frames(self, names: Collection[str], options: ScanOptions) -> tuple[Frame, ...]:
         """Those of the named frames that are usable with `options`, in order."""
+        options = _reading(self._listed, options)
         entries = [e for e in correct_entries(self._listed.entries, options) if e.name in names]
         made = FrameMaker(self._scan.path, self._listed, options).make(entries, {}, silent)
         return correct_depth(_sorted_out(made, self._scan.path)[0], options)[0]
@@ -111,8 +115,13 @@ class Reopener:
         return _listing(self._scan.path, self._scan.options)
 
 
-def _listing(path: Path, options: ScanOptions) -> Listing:
-    listing = list_scan(path, options)
+def _reading(listing: Listing, options: ScanOptions) -> ScanOptions:
+    """The options with which the frames' files are read. Rendered views need no correction."""
+    return ScanOptions() if isinstance(listing, ViewListing) else options
+
+
+def _listing(path: Path, options: ScanOptions, progress: Progress = silent) -> Listing:
+    listing = list_scan(path, options, progress)
     require_within(len(listing.entries), MAX_LISTED_FRAMES, "frames", path, "Split the scan.")
     names = safe_names(entry.name for entry in listing.entries)
     named = [replace(e, name=name) for e, name in zip(listing.entries, names, strict=True)]

@@ -14,6 +14,7 @@ from sam3d.common.settings import (
     Settings,
     Shown,
 )
+from sam3d.scans.limits import THIN_ABOVE_FRAMES
 
 PoseConvention = Literal[
     "camera-to-world",
@@ -26,6 +27,7 @@ PoseConvention = Literal[
 """OpenCV's camera axes are x right and z ahead, OpenGL's y up and z behind, ROS's x ahead, z up."""
 Turn = Literal["clockwise", "anticlockwise", "half", "mirror", "flip"]
 """A quarter or half turn of an image, or a swap of left and right (mirror) or top and bottom."""
+Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 _WITHOUT_MASKS = NoEffect(lambda options, _: not options.masks, "no folder of masks is given")
 _TYPED_CAMERA = NoEffect(lambda options, _: bool(options.intrinsics), "--intrinsics is given")
@@ -47,6 +49,21 @@ class ScanOptions(Settings):
     )
     mesh: Annotated[Path | None, Shown("Mesh", "FILE"), WITHOUT_SCENE] = Field(
         default=None, description="The mesh or point cloud that takes the final labels."
+    )
+    mesh_scale: float | None = Field(
+        default=None,
+        ge=1e-3,
+        le=1e6,
+        description="The mesh's or cloud's units per metre: 1000 for millimetres.",
+    )
+    views: Annotated[int | None, Shown("Views", "N")] = Field(
+        default=None,
+        ge=1,
+        le=THIN_ABOVE_FRAMES,
+        description="How many views of a bare mesh or cloud to render. Unset, its area decides.",
+    )
+    up: Annotated[Axis | None, Shown("Up", "AXIS")] = Field(
+        default=None, description="The axis that points up in a bare mesh or cloud."
     )
     segments: Annotated[Path | None, Shown("Segments", "FILE"), WITHOUT_SCENE, _SEGMENTS_UNREAD] = (
         Field(default=None, description="The mesh's over-segmentation, as ScanNet's segs.json.")

@@ -4,10 +4,11 @@ Open3D's reader drops unknown properties, gives up on bent quads and prints from
 """
 
 import io
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,9 @@ class Ply:
     corner_counts: Array
     corners: Array
     """The polygons' vertex indices, end to end."""
+    polygons: dict[str, Any] = field(default_factory=dict)
+    """The polygons' properties. A list property is a 2D array, or one array per polygon."""
+    texture_names: tuple[str, ...] = ()
 
 
 def parse_ply(content: bytes, path: Path) -> Ply:
@@ -70,8 +74,11 @@ def _parse(content: bytes, path: Path) -> Ply:
     polygons = elements["face"][_CORNERS[_CORNERS[0] not in elements["face"]]]
     if isinstance(polygons, np.ndarray) and polygons.dtype != object:
         corners = polygons.reshape(counts["face"], -1)
-        return Ply(vertices, np.full(len(corners), corners.shape[1]), corners.ravel())
-    return Ply(vertices, np.array(list(map(len, polygons))), np.concatenate(polygons).astype(int))
+        sizes = np.full(len(corners), corners.shape[1])
+    else:
+        sizes, corners = np.array(list(map(len, polygons))), np.concatenate(polygons).astype(int)
+    names = re.findall(rb"(?im)^comment\s+TextureFile\s+(.*\S)", content[: end.start()])
+    return Ply(vertices, sizes, corners.ravel(), elements["face"], tuple(map(os.fsdecode, names)))
 
 
 def _load(header: str, body: bytes) -> dict[str, dict[str, Any]]:

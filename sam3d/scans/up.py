@@ -14,6 +14,8 @@ _GRAVITY_AXES = {
 
 def estimate_up(scan: Scan) -> Array:
     """The world's up, as a unit vector: people keep a camera's x axis level, and y downwards."""
+    if scan.up:
+        return np.array(scan.up)
     if scan.layout in _GRAVITY_AXES and not scan.options.poses:
         known: Array = np.eye(3)[_GRAVITY_AXES[scan.layout]]
         return known

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
+from sam3d.progress import Progress, silent
 from sam3d.scans.calibration.camera_files import find_camera_files
 from sam3d.scans.calibration.trajectory import poses_of
 from sam3d.scans.errors import NEEDS, UnknownLayout
@@ -30,7 +31,8 @@ from sam3d.scans.layouts.phones import (
 from sam3d.scans.listing import Listing
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
-from sam3d.scans.surface import SURFACE_SUFFIXES
+from sam3d.scans.rendered.store import list_views
+from sam3d.scans.surface import SURFACE_SUFFIXES, bare_surface
 
 # The most particular first: several layouts also have folders of colour and of depth.
 _LAYOUTS = (
@@ -40,11 +42,13 @@ _LAYOUTS = (
 _LIKE_PLAIN = (record3d, colmap, polycam, rtabmap)
 _RECORDINGS = {".sens": sens.read_file, ".r3d": record3d.read_file}
 """Scans that are one file."""
-_CLOUDS = (*SURFACE_SUFFIXES, ".las", ".laz", ".e57")
+SCAN_SUFFIXES = (*_RECORDINGS, *SURFACE_SUFFIXES)
 
 
 def is_scan(path: Path) -> bool:
     """Whether the names of its files are those of a known layout. Nothing is read."""
+    if bare_surface(path):
+        return True
     if path.is_file():
         return path.suffix.lower() in _RECORDINGS
     with suppress(Sam3dError):
@@ -58,11 +62,18 @@ def recordings_in(folder: Folder) -> list[Path]:
     return folder.files(*(f"*{suffix}" for suffix in _RECORDINGS))
 
 
+def surfaces_in(folder: Folder) -> list[Path]:
+    """The meshes and point clouds."""
+    return folder.files(*(f"*{suffix}" for suffix in SURFACE_SUFFIXES))
+
+
 def is_one_recording(folder: Folder) -> bool:
     return len(recordings_in(folder)) == 1
 
 
-def list_scan(path: Path, options: ScanOptions) -> Listing:
+def list_scan(path: Path, options: ScanOptions, progress: Progress = silent) -> Listing:
+    if surface := bare_surface(path):
+        return list_views(surface, options, progress)
     if path.is_dir():
         folder = Folder(path)
         layout = next((layout for layout in _LAYOUTS if layout.matches(folder)), None)
@@ -99,14 +110,14 @@ def _from_file(path: Path) -> Listing:
         raise Sam3dError(f"{path} is an archive. Unzip it, and open the folder.")
     if suffix == ".json" and path.name.lower().startswith("transforms"):
         return nerfstudio.read_file(path)
-    if suffix in _CLOUDS:
-        raise Sam3dError(
-            f"{path} is a mesh or point cloud, with no images. {NEEDS} Open the folder of frames, "
-            "and give this file with --mesh."
-        )
+    if suffix in (".e57", ".fbx", ".usdz", ".splat", ".spz"):
+        raise Sam3dError(f"{path} is in a format that cannot be read. Convert it to PLY.")
     if is_scan(path.parent):
         raise Sam3dError(f"{path} is one file of a scan. Open its folder, {path.parent}.")
-    raise Sam3dError(f"{path} is not a scan. Open a scan's folder, a .sens or a .r3d file. {NEEDS}")
+    raise Sam3dError(
+        f"{path} is not a scan. Open a scan's folder, a .sens or .r3d file, or a mesh or point "
+        f"cloud ({', '.join(SURFACE_SUFFIXES)})."
+    )
 
 
 def _unknown(folder: Folder) -> Sam3dError:
@@ -116,10 +127,13 @@ def _unknown(folder: Folder) -> Sam3dError:
         return Sam3dError(f"{path} holds scans, such as {inner[0]}. Open one of them.")
     if archive := folder.file("sequence.zip"):
         return Sam3dError(f"{path} has its frames in {archive.name}. Unzip it into sequence/.")
+    if (surfaces := surfaces_in(folder)) and not folder.folder("*"):
+        return Sam3dError(
+            f"{path} has a mesh or point cloud, but no depth images. Open the file itself, such as "
+            f"{surfaces[0]}, to segment it from rendered views."
+        )
     if folder.folder("sparse") or folder.file("cameras.bin", "points3d.*", "database.db"):
         fault = "is a COLMAP model, with no depth images"
-    elif folder.file(*(f"*{suffix}" for suffix in _CLOUDS)) and not folder.folder("*"):
-        fault = "has a mesh or point cloud, but no depth images"
     elif "color_folder" in generic.find_parts(path) and not folder.folder("*depth*"):
         fault = "has colour images, but no depth images"
     elif is_scan(path.parent):

@@ -1,0 +1,43 @@
+"""A coarse, even sample of a surface, on which up is estimated and views are compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sam3d.common.arrays import Array, Normals, Points
+from sam3d.scans.rendered.discs import Discs
+from sam3d.scans.rendered.neighbourhoods import cell_means, cells_within
+
+_MOST_SAMPLES = 9000
+_OUTLYING_PERCENT = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceSamples:
+    """Points about `cell_m` apart, each with a normal of either sign and its share of the area."""
+
+    points: Points
+    normals: Normals
+    areas_m2: Array
+    cell_m: float
+
+    def discs(self) -> Discs:
+        radii_m = np.sqrt(self.areas_m2).clip(0.3 * self.cell_m, self.cell_m) * 0.9
+        return Discs(self.points, self.normals, radii_m.astype(np.float32))
+
+
+def sample_surface(points: Points, normals: Normals, areas_m2: Array) -> SurfaceSamples:
+    """From a dense sample, in which each point stands for an area."""
+    cell_m = float(np.sqrt(areas_m2.sum() / _MOST_SAMPLES * 2))
+    cells = cells_within(points, cell_m, _MOST_SAMPLES)
+    products = np.column_stack([cell_means(normals * axis[:, None], cells) for axis in normals.T])
+    mean_normals = np.linalg.eigh(products.reshape(-1, 3, 3))[1][:, :, 2].astype(np.float32)
+    return SurfaceSamples(
+        cell_means(points, cells), mean_normals, np.bincount(cells, areas_m2), cell_m
+    )
+
+
+def bounds(points: Array) -> tuple[Array, Array]:
+    """The lowest and the highest value of each column, but for a few strays."""
+    low, high = np.percentile(points, [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT], axis=0)
+    return low, high
