@@ -146,10 +146,10 @@ def figure(
             if cut is not None:
                 style = replace(snapshot.display.style, cut=cut)
                 snapshot = replace(snapshot, display=snapshot.display.changed(style=style))
-            artist = FigureRenderer(client)
+            renderer = FigureRenderer(client)
             if captions:
-                _check_captions(captions, artist.table(snapshot, chosen, terminal))
-            if warning := save_figure(out, artist, snapshot, chosen, terminal):
+                _check_captions(captions, renderer.table(snapshot, chosen, terminal))
+            if warning := save_figure(out, renderer, snapshot, chosen, terminal):
                 terminal.tell(f"Warning: {warning}")
     finally:
         client.close()
@@ -187,7 +187,7 @@ def _panels(text: str) -> tuple[str, ...]:
         if name not in PANELS and not Path(name).is_file():
             raise Sam3dError(
                 f"--panels cannot hold {name!r}. Choose from {', '.join(PANELS)}, or name a file "
-                "with one label a vertex."
+                "with one label per vertex."
             )
     return words(text)
 

@@ -1,4 +1,4 @@
-"""From a result and a recipe to a sheet. The preview and every file come this one way."""
+"""From a result and a recipe to a page. The preview and every saved figure use this."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,7 @@ from sam3d.common.memo import Memo
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress, silent
 from sam3d_viewer.figures.page_layout import Box, Page, lay_out
-from sam3d_viewer.figures.panel_camera import Framer, PanelCamera, take
+from sam3d_viewer.figures.panel_camera import PanelCamera, PanelFramer, render_panel
 from sam3d_viewer.figures.photos import Photo
 from sam3d_viewer.figures.snapshots import for_print, load_other
 from sam3d_viewer.figures.table import FigureTable
@@ -30,9 +30,10 @@ _KEPT_BYTES = 48e6
 
 
 class FigureRenderer:
-    """Keeps the latest table and pictures, so that a new caption costs no drawing.
+    """Composes figures and draws their panels.
 
-    Its calls block, and one thread at a time may make them.
+    It caches the latest tables and pictures, so that a new caption needs no drawing. Its calls
+    block, and one thread at a time may make them.
     """
 
     def __init__(self, client: RendererClient, in_window: bool = False) -> None:
@@ -42,17 +43,19 @@ class FigureRenderer:
         self._pictures: Memo[Array] = Memo(_KEPT_BYTES, lambda picture: picture.nbytes)
 
     def table(self, snapshot: Snapshot, recipe: Recipe, progress: Progress = silent) -> FigureTable:
+        """The panels and captions that the recipe's template makes of the result."""
         plain = {name: Recipe.model_fields[name].default for name in _LAYOUT_ONLY}
         content = recipe.changed(**plain, rows=tuple(r.changed(inset=None) for r in recipe.rows))
         files = [Path(name) for name in recipe.panels if name not in PANELS]
-        stamps = tuple(map(_stamp, [*files, *(row.scene for row in recipe.rows)]))
+        stamps = tuple(map(_modified_ns, [*files, *(row.scene for row in recipe.rows)]))
         key = snapshot.explained, snapshot.display, content, stamps
         return self._tables.get(key, lambda: self._table(snapshot, content, progress))
 
     def page(
         self, table: FigureTable, recipe: Recipe, width: int, progress: Progress = silent
     ) -> Page:
-        sheet, places = lay_out(table, recipe, width)
+        """`table` laid out `width` pixels wide, with every panel drawn."""
+        page, places = lay_out(table, recipe, width)
         for done, (cell, box) in enumerate(places):
             progress("Drawing the panels", done, len(places))
             if cell.content is None:
@@ -61,21 +64,21 @@ class FigureRenderer:
             inset = None if cell.row is None else recipe.rows[cell.row].inset
             if inset and isinstance(cell.content, tuple):
                 picture = picture.copy()
-                sheet.frames += self._add_inset(picture, *cell.content, box, inset, recipe)
-            sheet.pictures.append((box, picture))
-        return sheet
+                page.outlines += self._add_inset(picture, *cell.content, box, inset, recipe)
+            page.pictures.append((box, picture))
+        return page
 
     def _table(self, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> FigureTable:
         progress("Composing the figure", 0, 0)
         if not len(snapshot.result.points):
             raise Sam3dError("The scene is empty, so there is nothing to draw. Check its depths.")
-        own, framer = for_print(snapshot, recipe.colorblind), Framer(self.client, recipe)
+        own, framer = for_print(snapshot, recipe.colorblind), PanelFramer(self.client, recipe)
         if recipe.template != "comparison":
             return _OF_ONE_SCENE[recipe.template](own, recipe, framer, progress)
         params = own.result.params
 
         def other(path: Path) -> Snapshot:
-            key = path, _stamp(path), params
+            key = path, _modified_ns(path), params
             found = self._others.get(
                 key, lambda: load_other(path, params, progress, self._in_window)
             )
@@ -89,7 +92,7 @@ class FigureRenderer:
         def draw() -> Array:
             if isinstance(content, Photo):
                 return content.draw(width, height)
-            return take(self.client, *content, width, height)
+            return render_panel(self.client, *content, width, height)
 
         return self._pictures.get((content, width, height), draw)
 
@@ -97,15 +100,15 @@ class FigureRenderer:
         self,
         picture: Array,
         pane: Pane,
-        shot: PanelCamera,
+        view: PanelCamera,
         box: Box,
         middle: tuple[float, float],
         recipe: Recipe,
     ) -> list[Box]:
-        """Enlarge a detail into the corner farthest from it. Returns both their frames."""
+        """Enlarge a detail into the corner farthest from it. Returns the outlines of both."""
         share = _INSET_SHARE / recipe.inset_zoom
         x, y = (min(max(place, share / 2), 1 - share / 2) for place in middle)
-        detail = replace(shot, crop=shot.crop.widened(box.width / box.height).detail(x, y, share))
+        detail = replace(view, crop=view.crop.widened(box.width / box.height).detail(x, y, share))
         width, height = (max(round(side * _INSET_SHARE), 1) for side in box[2:])
         left, top = (box.width - width) * (x <= 0.5), (box.height - height) * (y <= 0.5)
         picture[top:, left:][:height, :width] = self._picture((pane, detail), width, height)
@@ -118,5 +121,5 @@ class FigureRenderer:
         return [Box(*map(round, source)), Box(box.left + left, box.top + top, width, height)]
 
 
-def _stamp(path: Path | None) -> int | None:
+def _modified_ns(path: Path | None) -> int | None:
     return path.stat().st_mtime_ns if path and path.exists() else None

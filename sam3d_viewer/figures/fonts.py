@@ -1,4 +1,4 @@
-"""Fonts that can draw a figure's words, and lines that fit their place."""
+"""Choosing fonts that have a figure's characters, and wrapping text to a width."""
 
 import re
 from collections.abc import Iterable
@@ -19,23 +19,23 @@ def printable(text: str) -> str:
 
 
 class Fonts:
-    """The chosen face, and after it whichever installed fonts have the characters that it lacks."""
+    """A figure's font families: the chosen one, then fallbacks for the characters that it lacks."""
 
     def __init__(self, face: str, texts: Iterable[str]) -> None:
         self.families = [_FACES[face]]
-        lacking = {ord(c) for text in texts for c in text if not c.isspace()}
-        lacking -= _characters(_FACES[face])
-        for family in _fallbacks() if lacking else ():
-            if lacking and lacking & _characters(family):
+        missing = {ord(c) for text in texts for c in text if not c.isspace()}
+        missing -= _characters(_FACES[face])
+        for family in _fallbacks() if missing else ():
+            if missing and missing & _characters(family):
                 self.families.append(family)
-                lacking -= _characters(family)
-        self.lacking = "".join(map(chr, sorted(lacking)))
+                missing -= _characters(family)
+        self.missing = "".join(map(chr, sorted(missing)))
         """The characters that no font has."""
 
     def lines(self, text: str, size: float, room: float) -> list[str]:
         """`text` broken between words, or else within one, so that no line exceeds `room`."""
         font, measure = FontProperties(family=self.families, size=size), TextToPath()
-        absent = dict.fromkeys(map(ord, self.lacking), "M")
+        absent = dict.fromkeys(map(ord, self.missing), "M")
 
         def fits(line: str) -> bool:
             width = measure.get_text_width_height_descent(line.translate(absent), font, False)[0]

@@ -1,4 +1,4 @@
-"""A figure at one size: where its pictures, words and frames go, in pixels from the top left.
+"""Where a figure's pictures, text and outlines go, in pixels from the top left.
 
 Places are worked out in points on paper and only then scaled, so every size has the same layout.
 """
@@ -10,13 +10,13 @@ from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d_viewer.figures.fonts import Fonts, printable
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable
+from sam3d_viewer.figures.table import Caption, Cell, FigureTable, TableRow
 from sam3d_viewer.state.project.recipe import MM_PER_INCH, Recipe
 from sam3d_viewer.viewport.content import Rgb
 
-_PAPERS: dict[str, Rgb | None] = {"white": (255, 255, 255), "dark": (22, 24, 29)}
-_INKS = {False: ("#000000", "#555555"), True: ("#f2f3f5", "#aab1bc")}
-"""For captions and for notes, by whether the paper is dark."""
+_BACKGROUNDS: dict[str, Rgb | None] = {"white": (255, 255, 255), "dark": (22, 24, 29)}
+_TEXT_COLORS = {False: ("#000000", "#555555"), True: ("#f2f3f5", "#aab1bc")}
+"""For captions and for notes, by whether the background is dark."""
 _LEADING = 1.2
 _NOTE_SIZE = 0.82
 _GAP_SHARE = 0.008
@@ -25,14 +25,16 @@ _TALLEST_PX = 16_384
 
 
 class Box(NamedTuple):
+    """A rectangle on a page, in pixels."""
+
     left: int
     top: int
     width: int
     height: int
 
 
-class Words(NamedTuple):
-    """One line, centred on a point of its baseline."""
+class TextLine(NamedTuple):
+    """A line of text on a page. `x` and `y` are the middle of its baseline, in pixels."""
 
     text: str
     x: float
@@ -44,31 +46,38 @@ class Words(NamedTuple):
 
 @dataclass(eq=False)
 class Page:
+    """A figure at one size in pixels, ready to be written."""
+
     width: int
     height: int
     dpi: float
-    paper: Rgb | None
+    background: Rgb | None
+    """None is transparent."""
     families: list[str]
-    lacking: str
-    words: list[Words] = field(default_factory=list)
+    """The fonts, in order of preference."""
+    missing: str
+    """The characters that no font has."""
+    text_lines: list[TextLine] = field(default_factory=list)
     pictures: list[tuple[Box, Array]] = field(default_factory=list)
-    frames: list[Box] = field(default_factory=list)
+    """Each is H×W×4 uint8 RGBA, the size of its box."""
+    outlines: list[Box] = field(default_factory=list)
+    """The rectangles round each inset and round the part that it enlarges."""
 
     @property
     def warning(self) -> str:
-        return self.lacking and f"No installed font has {self.lacking}. Install one that does."
+        return self.missing and f"No installed font has {self.missing}. Install one that does."
 
 
 def lay_out(table: FigureTable, recipe: Recipe, width: int) -> tuple[Page, list[tuple[Cell, Box]]]:
-    """A sheet that has its words, and the place for each cell's picture."""
+    """A page with its text but no pictures yet, and the box for each cell's picture."""
     layout = _Layout(table, recipe, width)
-    sheet = layout.sheet
-    if sheet.height > _TALLEST_PX or sheet.width * sheet.height > _MOST_PIXELS:
+    page = layout.page
+    if page.height > _TALLEST_PX or page.width * page.height > _MOST_PIXELS:
         raise Sam3dError(
-            f"This figure would be {sheet.width:,} × {sheet.height:,} pixels, which is too large. "
+            f"This figure would be {page.width:,} × {page.height:,} pixels, which is too large. "
             "Make it narrower, or give it fewer rows or more columns."
         )
-    return sheet, layout.places
+    return page, layout.places
 
 
 class _Layout:
@@ -76,77 +85,86 @@ class _Layout:
         self._recipe, self._size = recipe, recipe.font_size
         self._texts = {k: printable(t) for k, t in (table.captions | dict(recipe.captions)).items()}
         words = [*map(self._texts.__getitem__, table.captions), *(c.note for c in table.cells)]
-        self._lettering = lettering = Fonts(recipe.font, words)
-        self._ink, self._pale_ink = _INKS[recipe.background == "dark"]
+        self._fonts = fonts = Fonts(recipe.font, words)
+        self._caption_color, self._note_color = _TEXT_COLORS[recipe.background == "dark"]
         self._width = recipe.print_width / MM_PER_INCH * 72
         self._scale, self._gap = width / self._width, self._width * _GAP_SHARE
-        paper = _PAPERS.get(recipe.background)
-        self.sheet = Page(width, 0, 72 * self._scale, paper, lettering.families, lettering.lacking)
+        background = _BACKGROUNDS.get(recipe.background)
+        self.page = Page(width, 0, 72 * self._scale, background, fonts.families, fonts.missing)
         self.places: list[tuple[Cell, Box]] = []
 
-        # On dark paper the figure's edge shows, so its content stands back from it.
+        # A dark background's edge is visible, so it needs a wider margin.
         self._margin = self._gap * (2 if recipe.background == "dark" else 0.25)
         self._indent = 0.0
-        for _ in range(2):  # Labels wrap to the bands' heights, which depend on the labels.
-            most = max(len(self._label(band)) for band in table.bands)
+        for _ in range(2):  # Labels wrap to the rows' heights, which depend on the labels.
+            most = max(len(self._label(table_row)) for table_row in table.table_rows)
             self._indent = min((most * _LEADING + 0.25) * self._size * (most > 0), self._width / 3)
         top = bottom = self._margin
-        for band in table.bands:
-            bottom = top + self._height(band)
-            top = self._add_band(band, top) + self._gap
+        for table_row in table.table_rows:
+            bottom = top + self._height(table_row)
+            top = self._add_row(table_row, top) + self._gap
         if table.beside:
-            band = Band([table.beside], table.bands[0].columns)
-            middle = (self._margin + bottom - self._height(band)) / 2
-            top = max(top, self._add_band(band, middle, band.columns - 1) + self._gap)
-        self.sheet.height = max(round((top - self._gap + self._margin) * self._scale), 1)
+            table_row = TableRow([table.beside], table.table_rows[0].columns)
+            middle = (self._margin + bottom - self._height(table_row)) / 2
+            top = max(top, self._add_row(table_row, middle, table_row.columns - 1) + self._gap)
+        self.page.height = max(round((top - self._gap + self._margin) * self._scale), 1)
 
-    def _cell_width(self, band: Band) -> float:
+    def _cell_width(self, table_row: TableRow) -> float:
         room = self._width - 2 * self._margin - self._indent + self._gap
-        return room / band.columns - self._gap
+        return room / table_row.columns - self._gap
 
-    def _height(self, band: Band) -> float:
-        """A band's first shot sets its height. Photographs never lose a part."""
-        contents = [cell.content for cell in band.cells if cell.content]
+    def _height(self, table_row: TableRow) -> float:
+        """In points. The row's first 3D panel sets it, unless a photograph needs more."""
+        contents = [cell.content for cell in table_row.cells if cell.content]
         aspects = [c.aspect for c in contents if isinstance(c, Photo)]
         aspects += [c[1].crop.aspect for c in contents if isinstance(c, tuple)][:1]
-        return self._cell_width(band) / min(aspects, default=4 / 3)
+        return self._cell_width(table_row) / min(aspects, default=4 / 3)
 
     def _lines(self, caption: Caption | None, room: float) -> list[str]:
-        return self._lettering.lines(self._texts[caption.key], self._size, room) if caption else []
+        return self._fonts.lines(self._texts[caption.key], self._size, room) if caption else []
 
-    def _label(self, band: Band) -> list[str]:
-        return self._lines(band.label, self._height(band))
+    def _label(self, table_row: TableRow) -> list[str]:
+        return self._lines(table_row.label, self._height(table_row))
 
-    def _add_band(self, band: Band, top: float, first_column: float | None = None) -> float:
-        """Returns where the band ends, under its words."""
-        width, height, size = self._cell_width(band), self._height(band), self._size
-        for number, line in enumerate(self._label(band)):
+    def _add_row(self, table_row: TableRow, top: float, first_column: float | None = None) -> float:
+        """Place a row's cells and text. Returns the y at which its text ends."""
+        width, height, size = self._cell_width(table_row), self._height(table_row), self._size
+        for number, line in enumerate(self._label(table_row)):
             x = self._margin + (number * _LEADING + 0.85) * size
-            self._write(line, x, top + height / 2, size, self._ink, upright=False)
-        if first_column is None:  # A short band is centred.
-            first_column = (band.columns - len(band.cells)) / 2 if not band.label else 0
+            self._write(line, x, top + height / 2, size, self._caption_color, upright=False)
+        if first_column is None:  # A short row is centred.
+            first_column = (
+                (table_row.columns - len(table_row.cells)) / 2 if not table_row.label else 0
+            )
         end = top + height
-        for column, cell in enumerate(band.cells):
+        for column, cell in enumerate(table_row.cells):
             left = self._margin + self._indent + (first_column + column) * (width + self._gap)
             own = width / cell.content.aspect if isinstance(cell.content, Photo) else height
             corner = round(left * self._scale), round((top + (height - own) / 2) * self._scale)
             sides = (max(int(side * self._scale), 1) for side in (width, own))
             self.places.append((cell, Box(*corner, *sides)))
             y = top + height + 0.2 * size
-            for line, line_size, ink in self._under(cell, width):
-                self._write(line, left + width / 2, y + 0.9 * line_size, line_size, ink)
+            for line, line_size, color in self._under(cell, width):
+                self._write(line, left + width / 2, y + 0.9 * line_size, line_size, color)
                 end = max(end, y := y + _LEADING * line_size)
         return end
 
     def _under(self, cell: Cell, room: float) -> list[tuple[str, float, str]]:
-        """A note follows its caption, unless the caption is for a whole column of such notes."""
+        """The text, size and colour of each line under a cell.
+
+        A note follows its caption, but comes first in a grid, where the caption is the column's.
+        """
         small, note = self._size * _NOTE_SIZE, cell.note * self._recipe.notes
-        caption = [(line, self._size, self._ink) for line in self._lines(cell.caption, room)]
-        notes = [(line, small, self._pale_ink) for line in self._lettering.lines(note, small, room)]
+        caption = [
+            (line, self._size, self._caption_color) for line in self._lines(cell.caption, room)
+        ]
+        notes = [(line, small, self._note_color) for line in self._fonts.lines(note, small, room)]
         return notes + caption if self._recipe.template == "grid" else caption + notes
 
     def _write(
-        self, text: str, x: float, y: float, size: float, ink: str, upright: bool = True
+        self, text: str, x: float, y: float, size: float, color: str, upright: bool = True
     ) -> None:
         scale = self._scale
-        self.sheet.words.append(Words(text, x * scale, y * scale, size * scale, ink, upright))
+        self.page.text_lines.append(
+            TextLine(text, x * scale, y * scale, size * scale, color, upright)
+        )

@@ -1,4 +1,4 @@
-"""A sheet as pixels, or as a page whose words are text."""
+"""Writing a page: as pixels, or as a PDF or SVG whose captions stay text."""
 
 import io
 import re
@@ -16,67 +16,69 @@ from sam3d.common.arrays import Array
 from sam3d_viewer.figures.fonts import are_truetype
 from sam3d_viewer.figures.page_layout import Page
 
-_FRAME_COLOR = "#e0203c"
-_FRAME_PT = 0.8
+_OUTLINE_COLOR = "#e0203c"
+_OUTLINE_PT = 0.8
 _EXACT_DPI = 64
 """A power of two, so that pixels to inches and back loses nothing."""
-_LOOKALIKES = {
+_SIMILAR_FONTS = {
     "font.serif": ["Times New Roman", "Times", "STIXGeneral"],
     "font.sans-serif": ["Verdana", "DejaVu Sans"],
 }
 """For an SVG that is opened where matplotlib's fonts are not installed."""
 
-# `Page.lacking` tells the user, once.
+# `Page.warning` tells the user, once.
 warnings.filterwarnings("ignore", "Glyph .* missing from font", module=__name__)
 
 
-def pixels(sheet: Page) -> Array:
+def pixels(page: Page) -> Array:
     """HWC uint8 RGBA, not premultiplied."""
-    page = Image.new("RGBA", (sheet.width, sheet.height), (255, 255, 255, 0))
-    for box, picture in sheet.pictures:
-        page.paste(Image.fromarray(picture), box[:2])
-    if sheet.paper:
-        page = Image.alpha_composite(Image.new("RGBA", page.size, (*sheet.paper, 255)), page)
-    canvas = FigureCanvasAgg(_lettered(sheet, _EXACT_DPI, sheet.families))
+    output = Image.new("RGBA", (page.width, page.height), (255, 255, 255, 0))
+    for box, picture in page.pictures:
+        output.paste(Image.fromarray(picture), box[:2])
+    if page.background:
+        output = Image.alpha_composite(
+            Image.new("RGBA", output.size, (*page.background, 255)), output
+        )
+    canvas = FigureCanvasAgg(_text_layer(page, _EXACT_DPI, page.families))
     canvas.draw()  # type: ignore[no-untyped-call]
-    page.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]
-    return np.asarray(page)
+    output.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]
+    return np.asarray(output)
 
 
-def write_sheet(path: Path, sheet: Page, in_pixels: bool) -> None:
-    """In the format of the path's suffix. `in_pixels` sizes an SVG so, and not as on paper."""
+def write_page(path: Path, page: Page, in_pixels: bool) -> None:
+    """Write in the format of the path's suffix. `in_pixels` sizes an SVG in pixels, not points."""
     kind = path.suffix.lower()[1:]
     if kind in ("pdf", "svg"):
-        page = _page(sheet, kind)
+        output = _vector_file(page, kind)
         if kind == "svg" and in_pixels:
-            size = f'width="{sheet.width}" height="{sheet.height}"'.encode()
-            page = re.sub(rb'width="[\d.]+pt" height="[\d.]+pt"', size, page, count=1)
-        path.write_bytes(page)
+            size = f'width="{page.width}" height="{page.height}"'.encode()
+            output = re.sub(rb'width="[\d.]+pt" height="[\d.]+pt"', size, output, count=1)
+        path.write_bytes(output)
         return
-    image, dpi = Image.fromarray(pixels(sheet)), (sheet.dpi, sheet.dpi)
-    image = image.convert("RGB") if sheet.paper else image
+    image, dpi = Image.fromarray(pixels(page)), (page.dpi, page.dpi)
+    image = image.convert("RGB") if page.background else image
     if kind == "png":
         image.save(path, dpi=dpi)
     else:
         image.save(path, dpi=dpi, quality=90, subsampling=0, optimize=True)
 
 
-def _page(sheet: Page, kind: str) -> bytes:
+def _vector_file(page: Page, kind: str) -> bytes:
     settings = {
-        "pdf.fonttype": 42 if are_truetype(sheet.families) else 3,
+        "pdf.fonttype": 42 if are_truetype(page.families) else 3,
         "svg.fonttype": "none",
         "svg.hashsalt": "sam3d",
         "image.composite_image": False,
     }
-    families, file = sheet.families, io.BytesIO()
+    families, file = page.families, io.BytesIO()
     if kind == "svg":
         families = [*families, "serif" if families[0].startswith("STIX") else "sans-serif"]
-    with matplotlib.style.context(["default", settings | _LOOKALIKES]):
-        figure = _lettered(sheet, sheet.dpi, families)
-        if sheet.paper:
-            figure.set_facecolor("#{:02x}{:02x}{:02x}".format(*sheet.paper))
-        for box, picture in sheet.pictures:
-            axes = figure.add_axes(_in_shares(sheet, *box), zorder=-1)
+    with matplotlib.style.context(["default", settings | _SIMILAR_FONTS]):
+        figure = _text_layer(page, page.dpi, families)
+        if page.background:
+            figure.set_facecolor("#{:02x}{:02x}{:02x}".format(*page.background))
+        for box, picture in page.pictures:
+            axes = figure.add_axes(_in_shares(page, *box), zorder=-1)
             axes.set_axis_off()
             axes.imshow(picture, interpolation="none", aspect="auto")
         undated = {"CreationDate" if kind == "pdf" else "Date": None}
@@ -84,34 +86,34 @@ def _page(sheet: Page, kind: str) -> bytes:
     return file.getvalue()
 
 
-def _lettered(sheet: Page, dpi: float, families: list[str]) -> Figure:
-    """A transparent page with the sheet's words and frames."""
-    figure = Figure((sheet.width / dpi, sheet.height / dpi), dpi, facecolor=(1, 1, 1, 0))
-    for words in sheet.words:
+def _text_layer(page: Page, dpi: float, families: list[str]) -> Figure:
+    """A transparent figure with the page's text and outlines."""
+    figure = Figure((page.width / dpi, page.height / dpi), dpi, facecolor=(1, 1, 1, 0))
+    for text_line in page.text_lines:
         figure.text(
-            words.x / sheet.width,
-            1 - words.y / sheet.height,
-            words.text,
+            text_line.x / page.width,
+            1 - text_line.y / page.height,
+            text_line.text,
             family=families,
-            size=words.size * 72 / dpi,
-            color=words.color,
+            size=text_line.size * 72 / dpi,
+            color=text_line.color,
             ha="center",
             va="baseline",
-            rotation=0 if words.upright else 90,
+            rotation=0 if text_line.upright else 90,
             rotation_mode="anchor",
             parse_math=False,
             usetex=False,
         )
-    for frame in sheet.frames:
-        left, bottom, width, height = _in_shares(sheet, *frame)
-        line = _FRAME_PT * sheet.dpi / dpi
-        outline = Rectangle((left, bottom), width, height, fill=False, ec=_FRAME_COLOR, lw=line)
+    for box in page.outlines:
+        left, bottom, width, height = _in_shares(page, *box)
+        line = _OUTLINE_PT * page.dpi / dpi
+        outline = Rectangle((left, bottom), width, height, fill=False, ec=_OUTLINE_COLOR, lw=line)
         figure.add_artist(outline)
     return figure
 
 
 def _in_shares(
-    sheet: Page, left: int, top: int, width: int, height: int
+    page: Page, left: int, top: int, width: int, height: int
 ) -> tuple[float, float, float, float]:
-    across, down = sheet.width, sheet.height
+    across, down = page.width, page.height
     return left / across, 1 - (top + height) / down, width / across, height / down

@@ -1,4 +1,4 @@
-"""The camera and the crop that panels share."""
+"""The camera and crop that a figure's 3D panels share, and drawing one panel."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from sam3d_viewer.viewport.style import Style
 _ASPECT = 4 / 3
 _YAWS_DEG = {"left": -90, "behind": 180, "right": 90}
 _SLACK = 1.25
-"""An automatic view looks this far beyond its points, which are only a sample, for its crop."""
+"""An automatic view starts this much wider before it is cropped, since it fits only a sample."""
 _PROBE_PX = 240
 _SPECK_SHARE = 0.004
 _MARGIN = 0.012
@@ -31,7 +31,10 @@ _FINE_LINES_PX = 560
 
 
 class Crop(NamedTuple):
-    """A part of a camera's picture, about its middle. The whole picture's height is 1."""
+    """A rectangle of a camera's picture, in units of that picture's height.
+
+    `x` and `y` are the offset of its centre from the picture's centre.
+    """
 
     x: float
     y: float
@@ -55,6 +58,8 @@ class Crop(NamedTuple):
 
 @dataclass(frozen=True)
 class PanelCamera:
+    """How a 3D panel is viewed: its camera, crop and style."""
+
     camera: Camera
     crop: Crop
     style: Style
@@ -63,10 +68,12 @@ class PanelCamera:
         return replace(self, camera=self.camera.orbit(yaw_deg, 0, self.style.up))
 
 
-def take(client: RendererClient, pane: Pane, shot: PanelCamera, width: int, height: int) -> Array:
-    """HWC uint8 RGBA on a transparent background, with four samples a pixel at least."""
+def render_panel(
+    client: RendererClient, pane: Pane, view: PanelCamera, width: int, height: int
+) -> Array:
+    """H×W×4 uint8 RGBA on a transparent background, with at least four samples per pixel."""
     factor = min(math.ceil(_FINE_LINES_PX / height), 3)
-    picture = _render(client, pane, shot, width * factor, height * factor, 1 if factor > 1 else 2)
+    picture = _render(client, pane, view, width * factor, height * factor, 1 if factor > 1 else 2)
     if factor == 1:
         return picture
     reduced = np.array(Image.fromarray(picture).reduce(factor))
@@ -74,13 +81,13 @@ def take(client: RendererClient, pane: Pane, shot: PanelCamera, width: int, heig
     return reduced
 
 
-class Framer:
-    """Finds shots. It sees what panes cover by drawing them small."""
+class PanelFramer:
+    """Chooses panels' cameras and crops. It finds what a pane covers by drawing it small."""
 
     def __init__(self, client: RendererClient, recipe: Recipe) -> None:
         self._client, self._recipe = client, recipe
 
-    def shot(
+    def view(
         self,
         row: FigureRow,
         display: Display,
@@ -99,22 +106,22 @@ class Framer:
             camera = self._placed(row.view, points, style.up, camera)
             slack = _SLACK if recipe.trim else 1
             crop = Crop(0, 0, _ASPECT * slack, slack)
-        shot = PanelCamera(camera, crop, style)
-        return self.trimmed(shot, panes) if recipe.trim else shot
+        view = PanelCamera(camera, crop, style)
+        return self.trimmed(view, panes) if recipe.trim else view
 
     def trimmed(
-        self, shot: PanelCamera, panes: Sequence[Pane], yaws_deg: Sequence[float] = (0,)
+        self, view: PanelCamera, panes: Sequence[Pane], yaws_deg: Sequence[float] = (0,)
     ) -> PanelCamera:
         """Cropped to what any of `panes` covers from any of the angles, loose specks aside."""
-        crop = shot.crop
+        crop = view.crop
         size = round(_PROBE_PX * crop.aspect**0.5), round(_PROBE_PX / crop.aspect**0.5)
         covered = np.zeros(size[::-1], np.uint8)
         for pane in panes:
             for yaw in yaws_deg:
-                covered |= _render(self._client, pane, shot.orbited(yaw), *size, 1)[..., 3] > 0
+                covered |= _render(self._client, pane, view.orbited(yaw), *size, 1)[..., 3] > 0
         boxes = np.asarray(cv2.connectedComponentsWithStats(covered)[2])[1:]
         if not len(boxes):
-            return shot
+            return view
         boxes = boxes[boxes[:, 4] >= _SPECK_SHARE * boxes[:, 4].max()]
         low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:4]).max(axis=0)
         margin = 1 + _MARGIN * (high - low).max()
@@ -122,16 +129,16 @@ class Framer:
         x, y = ((low + high) / 2).tolist()
         middle = crop.detail(x, y, 1)
         tight = Crop(middle.x, middle.y, *((high - low) * crop[2:]).tolist())
-        return replace(shot, crop=tight.widened(float(np.clip(tight.aspect, *_ASPECT_LIMITS))))
+        return replace(view, crop=tight.widened(float(np.clip(tight.aspect, *_ASPECT_LIMITS))))
 
-    def _placed(self, view: str, points: Points, up: Vector, camera: Camera) -> Camera:
-        if view not in VIEWS:
-            raise Sam3dError(f"There is no view called {view!r}. Choose from {', '.join(VIEWS)}.")
+    def _placed(self, name: str, points: Points, up: Vector, camera: Camera) -> Camera:
+        if name not in VIEWS:
+            raise Sam3dError(f"There is no view called {name!r}. Choose from {', '.join(VIEWS)}.")
         plain = Camera(orthographic=self._recipe.orthographic)
-        if view == "top":
+        if name == "top":
             return plain.top_view(points, up, _ASPECT)
         camera = replace(camera, orthographic=plain.orthographic)
-        return camera.orbit(_YAWS_DEG.get(view, 0), 0, up).frame(points, _ASPECT)
+        return camera.orbit(_YAWS_DEG.get(name, 0), 0, up).frame(points, _ASPECT)
 
 
 def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) -> Camera:
@@ -143,10 +150,10 @@ def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) ->
 
 
 def _render(
-    client: RendererClient, pane: Pane, shot: PanelCamera, width: int, height: int, supersample: int
+    client: RendererClient, pane: Pane, view: PanelCamera, width: int, height: int, supersample: int
 ) -> Array:
-    crop = shot.crop.widened(width / height)
-    slope = math.tan(math.radians(shot.camera.fov_deg) / 2) * crop.height
-    camera = replace(shot.camera, fov_deg=2 * math.degrees(math.atan(slope)))
+    crop = view.crop.widened(width / height)
+    slope = math.tan(math.radians(view.camera.fov_deg) / 2) * crop.height
+    camera = replace(view.camera, fov_deg=2 * math.degrees(math.atan(slope)))
     shift = crop.x * height / crop.height, crop.y * height / crop.height
-    return client.render_image(pane, camera, shot.style, width, height, supersample, shift)
+    return client.render_image(pane, camera, view.style, width, height, supersample, shift)

@@ -13,10 +13,14 @@ _OUTLINE_HEIGHTS = 1 / 220
 
 @dataclass(frozen=True, eq=False)
 class Photo:
+    """A panel that shows a frame's colour image, tinted by its 2D masks."""
+
     pixels: Colors
+    """H×W×3."""
     masks: Labels
+    """H×W: a row of `table`, or UNLABELLED."""
     table: Colors
-    """A colour for each mask."""
+    """M×3: a colour for each mask."""
     opacity: float = 0.7
     fade: float = 0
     """How far what lies outside the masks fades to a pale grey."""
@@ -50,7 +54,7 @@ def _resized(image: Array, size: tuple[int, int]) -> Array:
 
 
 def _smoothly_resized(masks: Labels, size: tuple[int, int]) -> Labels:
-    """Each pixel takes the mask that covers most of it, so that no outline shows stairs."""
+    """Each pixel takes the mask that covers most of it, so that outlines are not jagged."""
     chosen = np.full(size[::-1], UNLABELLED, np.int32)
     best = np.zeros(size[::-1], np.uint8)
     for mask in np.unique(masks):

@@ -14,7 +14,7 @@ from sam3d.project import open_project
 from sam3d.scans import open_scan
 from sam3d_viewer.figures.figure_renderer import FigureRenderer
 from sam3d_viewer.figures.page_layout import Box, Page
-from sam3d_viewer.figures.page_output import write_sheet
+from sam3d_viewer.figures.page_output import write_page
 from sam3d_viewer.figures.video import write_video
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, check_format
@@ -23,7 +23,7 @@ from sam3d_viewer.state.snapshot import Snapshot
 
 def save_figure(
     path: Path,
-    artist: FigureRenderer,
+    renderer: FigureRenderer,
     snapshot: Snapshot,
     recipe: Recipe,
     progress: Progress = silent,
@@ -37,20 +37,20 @@ def save_figure(
     with atomic_path(path) as scratch:
         scratch.touch()  # A folder that cannot be written is refused before any drawing.
         if path.suffix.lower() == ".mp4":
-            write_video(scratch, artist, snapshot, recipe, progress)
+            write_video(scratch, renderer, snapshot, recipe, progress)
             return ""
-        table = artist.table(snapshot, recipe, progress)
-        sheet = artist.page(table, recipe, recipe.width_px, progress)
+        table = renderer.table(snapshot, recipe, progress)
+        page = renderer.page(table, recipe, recipe.width_px, progress)
         if in_subprocess:
-            _write_apart(scratch, sheet, bool(recipe.width), progress)
+            _write_in_subprocess(scratch, page, bool(recipe.width), progress)
         else:
             progress("Writing the figure", 0, 0)
-            write_sheet(scratch, sheet, bool(recipe.width))
-    return sheet.warning
+            write_page(scratch, page, bool(recipe.width))
+    return page.warning
 
 
 def _protect_inputs(path: Path, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> None:
-    """Those of every scene in the figure, and its files of labels."""
+    """Refuse to replace a file of any scene in the figure, or one of its files of labels."""
     if not path.exists():
         return
     labels = [Path(name) for name in recipe.panels if name not in PANELS]
@@ -60,22 +60,22 @@ def _protect_inputs(path: Path, snapshot: Snapshot, recipe: Recipe, progress: Pr
             protect_file(path, open_scan(project.scan, project.options, progress=progress))
 
 
-def _write_apart(path: Path, sheet: Page, in_pixels: bool, progress: Progress) -> None:
+def _write_in_subprocess(path: Path, page: Page, in_pixels: bool, progress: Progress) -> None:
     """The pictures go by way of files: pickling them would hold the GIL too."""
     with tempfile.TemporaryDirectory() as folder:
-        files = [(box, Path(folder, f"{n}.npy")) for n, (box, _) in enumerate(sheet.pictures)]
-        for (_, file), (_, picture) in zip(files, sheet.pictures, strict=True):
+        files = [(box, Path(folder, f"{n}.npy")) for n, (box, _) in enumerate(page.pictures)]
+        for (_, file), (_, picture) in zip(files, page.pictures, strict=True):
             np.save(file, picture)
-        bare = replace(sheet, pictures=[])
+        bare = replace(page, pictures=[])
         run_in_subprocess(_write_from_files, path, bare, files, in_pixels, progress=progress)
 
 
 def _write_from_files(
-    path: Path, sheet: Page, files: list[tuple[Box, Path]], in_pixels: bool, progress: Progress
+    path: Path, page: Page, files: list[tuple[Box, Path]], in_pixels: bool, progress: Progress
 ) -> None:
     progress("Writing the figure", 0, 0)
-    sheet.pictures = [(box, np.load(file)) for box, file in files]
+    page.pictures = [(box, np.load(file)) for box, file in files]
     try:
-        write_sheet(path, sheet, in_pixels)
+        write_page(path, page, in_pixels)
     except OSError as error:  # Only a Sam3dError reaches the parent.
         raise Sam3dError(f"Cannot write to {path.parent}: {error}. Free some space.") from error

@@ -18,7 +18,7 @@ from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 
 
 def load(saved: SavedProject, progress: Progress, in_window: bool = False) -> Snapshot:
-    """A project's result, if its scan passes the check. SAM never runs unasked in the window."""
+    """Run a project, if its scan passes the check. In the window, this never starts SAM."""
     if saved.needs_demo:
         saved = saved.on_demo(*demo_scan(progress))
     project = saved.project
@@ -36,6 +36,7 @@ def load(saved: SavedProject, progress: Progress, in_window: bool = False) -> Sn
 
 
 def load_other(path: Path, params: Params, progress: Progress, in_window: bool = False) -> Snapshot:
+    """The scene of another row: a project with its own parameters, or a scan with `params`."""
     saved = SavedProject.read(path)
     if not saved.path:
         saved = replace(saved, project=replace(saved.project, params=params))
@@ -43,7 +44,7 @@ def load_other(path: Path, params: Params, progress: Progress, in_window: bool =
 
 
 def for_print(snapshot: Snapshot, colorblind: bool) -> Snapshot:
-    """Without what belongs to the moment, such as the selection, which no project keeps."""
+    """`snapshot` in the figure's colours, without the selection and other passing view state."""
     swatches, workspace = "colorblind" if colorblind else "default", snapshot.workspace
     explained = replace(snapshot.explained, palette=workspace.palette(snapshot.result, swatches))
     display = snapshot.display.changed(color_mode="instance", isolate=False, whole_level=False)

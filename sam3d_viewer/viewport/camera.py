@@ -26,7 +26,10 @@ def as_vector(values: ArrayLike) -> Vector:
 
 @dataclass(frozen=True)
 class Camera:
-    """Looks from `eye` at `pivot`. An orthographic one frames the same things at the pivot."""
+    """A viewpoint that looks from `eye` at `pivot`, both in world metres.
+
+    An orthographic camera shows the plane of the pivot at the same size as a perspective one.
+    """
 
     eye: Vector = (0.0, -4.0, 3.0)
     pivot: Vector = (0.0, 0.0, 0.0)
@@ -45,7 +48,7 @@ class Camera:
     def from_pose(
         cls, camera_to_world: Array, fy: float, height: float, distance_m: float = 2.0
     ) -> Self:
-        """Look through a frame's camera (x right, y down, z forward), pivoting ahead of it."""
+        """The view of a frame's 4×4 pose (x right, y down, z forward), pivoting ahead of it."""
         _, down, forward, eye = np.asarray(camera_to_world, float)[:3].T
         fov_deg = math.degrees(2 * math.atan(height / 2 / fy))
         return cls(as_vector(eye), as_vector(eye + distance_m * forward), as_vector(-down), fov_deg)
@@ -56,7 +59,7 @@ class Camera:
 
     @property
     def rotation(self) -> Array:
-        """World to camera: the rows are right, down and forward."""
+        """3×3, world to camera: the rows are right, down and forward."""
         forward = unit(np.subtract(self.pivot, self.eye))
         right = np.cross(forward, self.up)
         if np.linalg.norm(right) < 1e-9:
@@ -65,12 +68,12 @@ class Camera:
         return np.array([right, np.cross(forward, right), forward])
 
     def focal(self, height: float) -> float:
-        """Pixels a metre: at a depth of one metre, or at any depth if orthographic."""
+        """Pixels per metre: at a depth of one metre, or at any depth if orthographic."""
         focal = height / 2 / math.tan(math.radians(self.fov_deg) / 2)
         return focal / self.distance_m if self.orthographic else focal
 
     def project(self, points: ArrayLike, width: float, height: float) -> Array:
-        """Pixel x, pixel y and depth in metres along the last axis; NaN pixels behind the eye."""
+        """From …×3 world points to …×3 (x, y, depth in metres); x and y are NaN behind the eye."""
         seen: Array = (np.asarray(points, float) - self.eye) @ self.rotation.T
         depth = seen[..., 2:]
         divisor = 1.0 if self.orthographic else np.where(depth > 0, depth, np.nan)
@@ -93,7 +96,7 @@ class Camera:
         elevation = math.atan2(-forward @ vertical, -down @ vertical)
         limit = max(math.pi / 2, abs(elevation))
         pitch = np.clip(elevation + math.radians(pitch_deg), -limit, limit) - elevation
-        turn = _turn(vertical, math.radians(yaw_deg)) @ _turn(right, -pitch)
+        turn = _rotation_about(vertical, math.radians(yaw_deg)) @ _rotation_about(right, -pitch)
         eye = self.pivot - turn @ forward * self.distance_m
         return replace(self, eye=as_vector(eye), up=as_vector(turn @ -down))
 
@@ -116,7 +119,7 @@ class Camera:
         return replace(self, eye=as_vector(pivot - forward * depth_m), pivot=as_vector(pivot))
 
     def frame(self, points: Points, aspect: float = 16 / 9, fill: float = _FILL) -> Self:
-        """Keep the direction and fill the picture with `points`, far outliers aside."""
+        """Keep the direction and fill the picture with N×3 `points`, ignoring far outliers."""
         points = bulk(points)
         if not len(points):
             return self
@@ -141,9 +144,9 @@ class Camera:
     def fit(
         self, points: Points, world_up: Vector, aspect: float = 16 / 9, normals: Array | None = None
     ) -> Self:
-        """An upright three-quarter view from above that `points` fill.
+        """An upright three-quarter view from above that N×3 `points` fill.
 
-        Of the four such views, it is the one that most of `normals` face.
+        Of the four such views, it is the one that most of the N×3 `normals` face.
         """
         along, across, vertical = room_axes(bulk(points), world_up, aspect)
         level = math.cos(_AZIMUTH) * across - math.sin(_AZIMUTH) * along
@@ -151,9 +154,9 @@ class Camera:
             aside, facing = np.cross(vertical, level), sample(normals)
             level = max(
                 (level, aside, -level, -aside),
-                key=lambda way: np.maximum(-facing @ _descending(way, vertical), 0).sum(),
+                key=lambda way: np.maximum(-facing @ _looking_down(way, vertical), 0).sum(),
             )
-        return self._facing(_descending(level, vertical), vertical).frame(points, aspect)
+        return self._facing(_looking_down(level, vertical), vertical).frame(points, aspect)
 
     def top_view(self, points: Points, world_up: Vector, aspect: float = 16 / 9) -> Self:
         """Straight down, with the walls along the picture's edges."""
@@ -165,11 +168,11 @@ class Camera:
         return replace(self, eye=eye, up=as_vector(up), fov_deg=_FOV_DEG)
 
 
-def _descending(level: Array, vertical: Array) -> Array:
+def _looking_down(level: Array, vertical: Array) -> Array:
     return math.cos(_ELEVATION) * level - math.sin(_ELEVATION) * vertical
 
 
-def _turn(axis: Array, angle: float) -> Array:
+def _rotation_about(axis: Array, angle: float) -> Array:
     """Rodrigues' rotation matrix."""
     cross = np.cross(np.eye(3), axis)
     turn: Array = np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross

@@ -9,24 +9,32 @@ Rgb = tuple[int, int, int]
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """Points, or a mesh. Renderers cache by identity: keep one object while only colours change."""
+    """A point cloud or mesh, without colours.
+
+    The renderer caches it by identity, so keep the same object while only colours change.
+    """
 
     points: Points
+    """N×3."""
     spacing_m: float
     """Typical distance between neighbouring points."""
     normals: Normals | None = None
+    """N×3."""
     faces: Indices | None = None
+    """F×3; None for a point cloud."""
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """A geometry with one colour a point."""
+    """A geometry of N points, and how each point is shown."""
 
     geometry: Geometry
     colors: Colors
+    """N×3."""
     labels: Labels | None = None
-    """Where given, colours never blend between labels and borders are drawn."""
+    """(N,). Where given, colours never blend between labels and borders are drawn."""
     visible: Flags | None = None
+    """(N,); None shows every point."""
     faint: bool = False
     """A faint layer is context: it lies behind the others and cannot be picked."""
 
@@ -44,12 +52,15 @@ class Marker:
     """A dot with a short text, drawn over everything."""
 
     position: Array
+    """(3,), in world metres."""
     text: str
     color: Rgb
 
 
 @dataclass(frozen=True, eq=False)
 class Pane:
+    """The content of one picture: its layers, and what is drawn over them."""
+
     layers: tuple[Layer, ...]
     title: str = ""
     lines: tuple[Lines, ...] = ()

@@ -1,4 +1,4 @@
-"""What a camera should frame, judged from a sample so that any cloud takes milliseconds."""
+"""Which points a camera should frame. It uses a sample, so that any cloud takes milliseconds."""
 
 from collections.abc import Iterable
 
@@ -26,7 +26,7 @@ def sample(values: Array, count: int = _SAMPLE) -> Array:
 
 
 def bulk(points: ArrayLike) -> Points:
-    """A sample of the finite points, without those far outside the box that holds most."""
+    """M×3: a sample of the finite points, without those far outside the box that holds most."""
     kept: Points = sample(np.asarray(points).reshape(-1, 3)).astype(float)
     kept = kept[np.isfinite(kept).all(axis=1)]
     if len(kept) < 50:
@@ -38,7 +38,10 @@ def bulk(points: ArrayLike) -> Points:
 
 
 def core(points: Points, reach: float) -> Points:
-    """Without the strays: those over `reach` times as far from the middle as nine in ten."""
+    """N×3 `points` without outliers: beyond `reach` times the 90th percentile of distance.
+
+    Distances are measured from the median point.
+    """
     if not len(points):
         return points
     distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
@@ -46,7 +49,7 @@ def core(points: Points, reach: float) -> Points:
 
 
 def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array, Array, Array]:
-    """Right-handed axes along the walls: across the picture, into it, and up."""
+    """Right-handed unit vectors along the walls: across the picture, into it, and up."""
     vertical = unit(world_up)
     first = np.eye(3)[np.argmin(np.abs(vertical).round(1))]
     first = unit(first - first @ vertical * vertical)
@@ -56,7 +59,8 @@ def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array
         offsets = sample(points, 1500) - points[0]
         along = np.einsum("dk,nk->dn", directions, offsets)
         extents = np.ptp(along, axis=1).reshape(2, 90)
-        # Walls and edges bunch the points most when seen end on; a corridor would skew a box.
+        # Along a wall's normal, the wall's points fall into few bins of a histogram. This finds
+        # the walls more reliably than the smallest bounding box, which a corridor would skew.
         bins = ((along - along.min()) * (_BINS / max(np.ptp(along), 1e-9))).astype(int)
         bunching = np.array([np.square(np.bincount(row)).sum() for row in bins], float)
         best = np.argmax(bunching.reshape(2, 90).prod(axis=0))
@@ -66,7 +70,7 @@ def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array
 
 
 def shown_points(panes: Iterable[Pane]) -> Points:
-    """A sample of the points that `panes` show, context included."""
+    """M×3: a sample of the points that `panes` show, faint layers included."""
     samples = [_shown(layer) for pane in panes for layer in pane.layers]
     return np.concatenate([np.empty((0, 3)), *samples])
 

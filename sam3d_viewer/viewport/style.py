@@ -1,4 +1,4 @@
-"""How panes are drawn, apart from their content and the camera."""
+"""The settings of the 3D view's look."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ from sam3d_viewer.viewport.content import Rgb
 
 @dataclass(frozen=True)
 class Style:
+    """How panes are drawn, apart from their content and the camera."""
+
     up: Vector = (0.0, 0.0, 1.0)
     """The world's up."""
     mesh: bool = True

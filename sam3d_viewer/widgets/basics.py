@@ -142,6 +142,8 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int) -> QBoxLay
 
 
 class Choices(QWidget):
+    """A row of buttons of which exactly one is down."""
+
     chosen = Signal(str)
 
     def __init__(self, titles: Mapping[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""One score against δ, with a curve for each row of a heat map."""
+"""The sweep's line plot."""
 
 from collections.abc import Sequence
 
@@ -17,11 +17,13 @@ _RAMP = pyqtgraph.ColorMap(None, [(70, 130, 230), (170, 100, 210), (230, 90, 120
 
 
 def row_colors(count: int) -> list[QColor]:
-    """A ramp that reads on both themes."""
+    """A colour for each curve, from a ramp that is legible on both themes."""
     return list(_RAMP.map(np.linspace(0, 1, count), "qcolor"))
 
 
 class Curves(QWidget):
+    """A plot of one score against δ, with a curve for each row of a heat map."""
+
     def __init__(self) -> None:
         super().__init__()
         self.title = label(role="hint", wrap=False)
@@ -40,7 +42,7 @@ class Curves(QWidget):
     def show_curves(
         self, metric: Metric, deltas: Sequence[float], values: Array, span: tuple[float, float]
     ) -> None:
-        """`values` has a row a curve, with NaN where there is none yet."""
+        """`values` is curves × deltas, with NaN where there is none yet."""
         self.title.setText(f"{metric.label} by δ")
         self.setToolTip(tooltip(metric.help))
         if len(self.lines) != len(values):

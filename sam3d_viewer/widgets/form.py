@@ -28,7 +28,7 @@ UNSET = "auto"
 
 
 class _Number(QDoubleSpinBox):
-    """Shows no more decimals than a value needs. An optional one is unset below its range."""
+    """A spin box with no more decimals than its value needs. Below its range it means unset."""
 
     def __init__(self, setting: Declared) -> None:
         super().__init__()
@@ -59,6 +59,8 @@ class _Number(QDoubleSpinBox):
 
 
 class SettingsForm(QWidget):
+    """A form with a label, an editor and a reset button for each declared setting."""
+
     edited = Signal(str, object)
     """A setting's name, and the value that the user gave it."""
 

@@ -1,4 +1,4 @@
-"""A heat map whose cells carry a number and, given the room, a picture."""
+"""The sweep's heat map."""
 
 from collections.abc import Mapping, Sequence
 
@@ -37,7 +37,11 @@ _MOVES = {
 
 
 class HeatMap(QWidget):
-    """Lies over a pyqtgraph image with its axes, and takes the pointer and the arrow keys."""
+    """A grid of coloured cells, each with a number and, given the room, a picture.
+
+    pyqtgraph draws the colours and axes. This widget paints over them, and takes the pointer and
+    the arrow keys.
+    """
 
     chosen = Signal(int, int)
     hovered = Signal(object)
@@ -83,7 +87,7 @@ class HeatMap(QWidget):
         self._on_laid_out()
 
     def show_values(self, levels: Array, texts: dict[Place, str], current: Place | None) -> None:
-        """`levels` run from 0 to 1, and are NaN where there is no value yet."""
+        """`levels` is rows × columns, from 0 to 1, with NaN where there is no value yet."""
         colors = _RAMP.map(np.nan_to_num(levels), "byte")
         colors[np.isnan(levels)] = (*AXIS_COLOR.toTuple()[:3], 40)  # type: ignore[index]
         self._colors, self.texts, self.current = colors, texts, current

@@ -1,4 +1,4 @@
-"""A key to colours, floating over a picture."""
+"""The 3D view's legend."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,8 @@ _PAD = 8
 
 
 class Legend(QWidget):
+    """A list of colours and their meanings, over the bottom left corner of another widget."""
+
     def __init__(self, over: QWidget) -> None:
         super().__init__()
         self.entries: Sequence[tuple[str, Rgb]] = ()

@@ -12,7 +12,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class NumberGrid(QWidget):
-    """Named rows of figures under column titles."""
+    """Named rows of numbers under column titles."""
 
     def __init__(self, titles: Sequence[str]) -> None:
         super().__init__()
@@ -47,29 +47,29 @@ class NumberGrid(QWidget):
 
 
 class ShareLegend(QWidget):
-    """A key to colours in two columns, with each one's share."""
+    """A legend of colours in two columns, with a percentage beside each."""
 
     def __init__(self, entries: Sequence[tuple[str, Rgb, str]]) -> None:
         """An entry is a name, a colour and a tooltip."""
         super().__init__()
         grid, lines = _grid(self), (len(entries) + 1) // 2
         grid.setHorizontalSpacing(4)
-        self.figures: dict[str, QLabel] = {}
+        self.values: dict[str, QLabel] = {}
         for place, (name, color, tip) in enumerate(entries):
             dot, title = label(wrap=False), label(name, "hint", wrap=False)
             dot.setPixmap(swatch(color))
-            figure = self.figures[name] = label(wrap=False)
-            figure.setAlignment(_RIGHT)
+            value = self.values[name] = label(wrap=False)
+            value.setAlignment(_RIGHT)
             start = 4 * (place // lines)
             grid.setColumnStretch(start + 1, 1)
-            for offset, part in enumerate((dot, title, figure)):
+            for offset, part in enumerate((dot, title, value)):
                 part.setToolTip(tooltip(tip))
                 grid.addWidget(part, place % lines, start + offset)
         grid.setColumnMinimumWidth(3, 2)
 
     def show_shares(self, shares: Sequence[float]) -> None:
-        for figure, share in zip(self.figures.values(), shares, strict=True):
-            figure.setText("<1%" if 0 < share < 0.005 else f"{share:.0%}")
+        for value, share in zip(self.values.values(), shares, strict=True):
+            value.setText("<1%" if 0 < share < 0.005 else f"{share:.0%}")
 
 
 def _grid(parent: QWidget) -> QGridLayout:

@@ -1,4 +1,4 @@
-"""A picture that fits its space and says which pixel was clicked."""
+"""Showing an image array in a widget."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
@@ -9,13 +9,15 @@ from sam3d.common.arrays import Colors
 
 
 def to_image(picture: Colors) -> QImage:
-    """A copy of an RGB or RGBA array. Any thread may call it."""
+    """A copy of an H×W×3 or H×W×4 uint8 array. Any thread may call it."""
     rows = np.ascontiguousarray(picture)
     layout = QImage.Format.Format_RGBA8888 if rows.shape[2] == 4 else QImage.Format.Format_RGB888
     return QImage(rows.data, rows.shape[1], rows.shape[0], rows.strides[0], layout).copy()
 
 
 class PictureView(QWidget):
+    """An image with a caption, scaled to fit. It reports which pixel was clicked."""
+
     clicked = Signal(int, int)
     """x and y in the image's pixels."""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
-LABEL_FILES = "One id a vertex (*.npy *.txt *.ply *.json);;All files (*)"
+LABEL_FILES = "One id per vertex (*.npy *.txt *.ply *.json);;All files (*)"
 SCENE_FILES = "Projects and scans (*.json *.sens *.r3d)"
 _Role = QMessageBox.ButtonRole
 

@@ -33,13 +33,18 @@ _SAMPLED_ROWS = 24
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Rows sort by `values`. `text` is a format for a number, or a function that names a value."""
+    """One column of a `Table`.
+
+    Rows sort by `values`. `text` is a format for a number, or a function that names a value.
+    """
 
     title: str
     values: Array
+    """(N,)."""
     text: str | Callable[[Any], str] = ""
     tip: str = ""
     colors: Colors | None = None
+    """N×3: a swatch beside each cell."""
 
     @property
     def alignment(self) -> Qt.AlignmentFlag:
@@ -89,7 +94,10 @@ class _Model(QAbstractTableModel):
 
 
 class Table(QTableView):
-    """Rows are named by their places in the columns, however they are sorted or filtered."""
+    """A sortable, filterable table of `Column`s.
+
+    A row is always identified by its index in the columns' arrays, wherever it is displayed.
+    """
 
     chosen = Signal(int)
     """The user moved to a row, or clicked it."""
@@ -128,7 +136,7 @@ class Table(QTableView):
 
     @property
     def rows(self) -> Array:
-        """The rows in sight, from the top."""
+        """The indices of the rows that pass the filter, in the order displayed."""
         return self._model.order
 
     def fill(self, columns: Sequence[Column], shown: Flags | None = None) -> None:

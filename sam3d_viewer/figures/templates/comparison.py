@@ -10,59 +10,62 @@ from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scans.truth.annotations import read_labels
 from sam3d.scoring.sizes import count_instances, small_ids
-from sam3d_viewer.figures.panel_camera import Framer, PanelCamera
+from sam3d_viewer.figures.panel_camera import PanelCamera, PanelFramer
 from sam3d_viewer.figures.snapshots import varied
-from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted, wrapped
+from sam3d_viewer.figures.table import Caption, Cell, FigureTable, TableRow, count_text, wrapped
 from sam3d_viewer.state.panes.coloring import Painted, scene_colors, shown_flags
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Layer, Pane
 
-_MOST_IN_A_LINE = 6
+_MOST_PER_LINE = 6
 
 
 def comparison(
-    scenes: Sequence[Snapshot], recipe: Recipe, framer: Framer, progress: Progress
+    scenes: Sequence[Snapshot], recipe: Recipe, framer: PanelFramer, progress: Progress
 ) -> FigureTable:
-    """`scenes` has one a row, and the figure's own last."""
+    """Labellings side by side. `scenes` has one scene per row, and then the figure's own."""
     own = scenes[-1]
     names = recipe.panels or default_panels(own.result)
     captions = [Caption(_key(name), PANELS.get(name) or Path(name).stem) for name in names]
-    columns = recipe.columns or (len(names) if len(names) <= _MOST_IN_A_LINE else 4)
+    columns = recipe.columns or (len(names) if len(names) <= _MOST_PER_LINE else 4)
     painted = {s: _panes(s, names, s is own, progress) for s in dict.fromkeys(scenes[:-1])}
-    bands: list[Band] = []
+    table_rows: list[TableRow] = []
     for index, (row, scene) in enumerate(zip(recipe.rows, scenes, strict=False)):
-        shot = scene_shot(scene, recipe, framer, index)
+        view = scene_view(scene, recipe, framer, index)
         is_captioned = index == len(recipe.rows) - 1 or columns < len(names)
         cells = [
-            Cell((pane, shot) if pane else None, caption if is_captioned else None, row=index)
+            Cell((pane, view) if pane else None, caption if is_captioned else None, row=index)
             for pane, caption in zip(painted[scene], captions, strict=True)
         ]
         scan = row.scene or scene.workspace.scan.path
         label = Caption(f"row-{index + 1}", scan.name.split(".")[0] * (len(painted) > 1))
-        bands += wrapped(cells, columns, label)
-    return FigureTable(bands)
+        table_rows += wrapped(cells, columns, label)
+    return FigureTable(table_rows)
 
 
-def grid(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> FigureTable:
+def grid(
+    snapshot: Snapshot, recipe: Recipe, framer: PanelFramer, progress: Progress
+) -> FigureTable:
+    """The result for each δ (columns) and voxel size (rows)."""
     for delta in recipe.deltas:  # A bad value is refused before any work.
         for size in recipe.voxel_sizes:
             snapshot.result.params.changed(delta=delta, voxel_size=size)
-    shot = scene_shot(snapshot, recipe, framer)
-    bands: list[Band] = []
+    view = scene_view(snapshot, recipe, framer)
+    table_rows: list[TableRow] = []
     for size in recipe.voxel_sizes:
         cells = []
         for delta in recipe.deltas:
             progress(f"Merging at δ = {delta:g} and {size * 100:g} cm", 0, 0)
             variant = varied(snapshot, progress, delta=delta, voxel_size=size)
             pane = scene_pane(snapshot, scene_colors(variant, "instance"))
-            is_last = len(bands) == len(recipe.voxel_sizes) - 1
+            is_last = len(table_rows) == len(recipe.voxel_sizes) - 1
             caption = Caption(f"delta-{delta:g}", f"δ = {delta:g}") if is_last else None
-            note = counted(count_instances(variant.result.labels), "instance")
-            cells.append(Cell((pane, shot), caption, note, row=0))
+            note = count_text(count_instances(variant.result.labels), "instance")
+            cells.append(Cell((pane, view), caption, note, row=0))
         label = Caption(f"voxel-{size:g}", f"{size * 100:g} cm voxels")
-        bands.append(Band(cells, len(cells), label))
-    return FigureTable(bands)
+        table_rows.append(TableRow(cells, len(cells), label))
+    return FigureTable(table_rows)
 
 
 def stage_panels(params: Params, names: Sequence[str]) -> dict[str, dict[str, bool]]:
@@ -78,9 +81,11 @@ def scene_pane(snapshot: Snapshot, painted: Painted) -> Pane:
     return Pane((Layer(geometry, *painted, shown_flags(snapshot, result.labels)),))
 
 
-def scene_shot(snapshot: Snapshot, recipe: Recipe, framer: Framer, row: int = 0) -> PanelCamera:
+def scene_view(
+    snapshot: Snapshot, recipe: Recipe, framer: PanelFramer, row: int = 0
+) -> PanelCamera:
     pane = scene_pane(snapshot, scene_colors(snapshot, "rgb"))
-    return framer.shot(recipe.rows[row], snapshot.display, snapshot.result.points, [pane])
+    return framer.view(recipe.rows[row], snapshot.display, snapshot.result.points, [pane])
 
 
 def _key(name: str) -> str:
@@ -90,10 +95,10 @@ def _key(name: str) -> str:
 def _panes(
     snapshot: Snapshot, names: Sequence[str], is_own: bool, progress: Progress
 ) -> list[Pane | None]:
-    """Other labellings borrow their colours from the first of the method's stages on show."""
+    """A pane for each name. Other labellings take their colours from the first stage shown."""
     switches = stage_panels(snapshot.result.params, names)
     stages = {name: varied(snapshot, progress, **values) for name, values in switches.items()}
-    model = [*stages.values(), snapshot][0]
+    reference = [*stages.values(), snapshot][0]
     edges, swatches = snapshot.result.scene.graph.edges, snapshot.explained.palette.swatches
 
     def pane(name: str) -> Pane | None:
@@ -103,14 +108,14 @@ def _panes(
             return scene_pane(snapshot, scene_colors(stages[name], "instance"))
         if (labels := _labelling(snapshot, name, is_own)) is None:
             return None
-        table = distinct_table(labels, edges, swatches, (model.result.labels, model.table))
+        table = distinct_table(labels, edges, swatches, (reference.result.labels, reference.table))
         return scene_pane(snapshot, Painted(paint(table, labels), labels))
 
     return [pane(name) for name in names]
 
 
 def _labelling(snapshot: Snapshot, name: str, is_own: bool) -> Labels | None:
-    """Label files are the own scene's, and another scene may lack its truth."""
+    """One id per vertex, or None where another row's scene has no such labelling."""
     result, truth = snapshot.result, snapshot.result.scene.truth()
     if name == "segments":
         return result.segments

@@ -7,11 +7,11 @@ import numpy as np
 from sam3d.common.arrays import UNLABELLED, Array, Flags
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
-from sam3d_viewer.figures.panel_camera import Crop, Framer, PanelCamera, facing_corner
+from sam3d_viewer.figures.panel_camera import Crop, PanelCamera, PanelFramer, facing_corner
 from sam3d_viewer.figures.photos import Photo
-from sam3d_viewer.figures.table import Band, Caption, Cell, FigureTable, counted
+from sam3d_viewer.figures.table import Caption, Cell, FigureTable, TableRow, count_text
 from sam3d_viewer.figures.templates.comparison import scene_pane
-from sam3d_viewer.figures.templates.merge_tree import looking_as
+from sam3d_viewer.figures.templates.merge_tree import camera_like
 from sam3d_viewer.state.panes.coloring import Painted, scene_colors
 from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.snapshot import Snapshot
@@ -22,23 +22,26 @@ from sam3d_viewer.viewport.framing import core, sample
 _PHOTOS = 6
 _PHOTO_ASPECT = 1.25
 _PHOTO_MARGIN = 1.3
-_WORTH_SHOWING = 0.4
-"""A frame's share of the largest area that the instance has in any."""
+_LEAST_AREA_SHARE = 0.4
+"""A frame is worth showing if the instance has this share of its largest area in any frame."""
 _CLOSE_ASPECT = 1.2
 _CLOSE_FILL = 0.8
 _RISE_DEG = 8
 _FLOOR_M = 0.02
-_STRAY = 1.4
-"""Parts this much farther out than nine in ten do not widen the close-up."""
+_OUTLIER_REACH = 1.4
+"""Points beyond this multiple of the 90th percentile of distance do not widen the close-up."""
 _FOREGROUND = 0.1
 """How much stays in front of an instance, as a share of its own depth."""
 _CANDIDATES = 60
 _OBJECT_REACH_M = 1.0
 
 
-def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progress) -> FigureTable:
+def instance(
+    snapshot: Snapshot, recipe: Recipe, framer: PanelFramer, progress: Progress
+) -> FigureTable:
+    """One instance in its scene and close up, above the frames that show it best."""
     result, masks = snapshot.result, snapshot.result.masks
-    label = snapshot.label_of(recipe.instance) if recipe.instance else _an_object(snapshot)
+    label = snapshot.label_of(recipe.instance) if recipe.instance else _default_instance(snapshot)
     inside = result.labels == label
     if label == UNLABELLED or not inside.any():
         named = f" with the mask {recipe.instance.mask!r}" if recipe.instance else ""
@@ -53,12 +56,12 @@ def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progr
     context = scene_pane(snapshot, Painted(colors, inside.astype(np.int32)))
     up = snapshot.display.style.up
     corner = facing_corner(context.layers[0].geometry, up, inside)
-    wide = framer.shot(recipe.rows[0], snapshot.display, result.points, [context], corner)
-    direction = looking_as(masks.frames[int(areas.argmax())]) if len(areas) else corner
+    wide = framer.view(recipe.rows[0], snapshot.display, result.points, [context], corner)
+    direction = camera_like(masks.frames[int(areas.argmax())]) if len(areas) else corner
     near, close = _close_up(snapshot, context.layers[0], inside, direction, wide)
     layer = replace(context.layers[0], visible=near)
     closely = Pane((replace(layer, colors=rgb, labels=None),)), Pane((layer,))
-    sources = f"from {counted(len(members), 'mask')} in {counted(len(set(frames)), 'frame')}"
+    sources = f"from {count_text(len(members), 'mask')} in {count_text(len(set(frames)), 'frame')}"
     above = [
         Cell((context, wide), Caption("scene", "Scene"), row=0),
         Cell((closely[0], close), Caption("rgb", "Close-up")),
@@ -66,12 +69,12 @@ def instance(snapshot: Snapshot, recipe: Recipe, framer: Framer, progress: Progr
     ]
     count = recipe.columns or _PHOTOS
     below: list[Cell] = []
-    for frame in _telling_frames(areas, count):
+    for frame in _representative_frames(areas, count):
         progress("Reading frames", len(below), count)
         name = masks.frames[frame].name
         photo = _photo(snapshot, frame, members, label)
         below.append(Cell(photo, Caption(f"frame-{name}", f"Frame {name}")))
-    return FigureTable([Band(above, len(above)), *[Band(below, count)] * bool(below)])
+    return FigureTable([TableRow(above, len(above)), *[TableRow(below, count)] * bool(below)])
 
 
 def _close_up(
@@ -79,7 +82,7 @@ def _close_up(
 ) -> tuple[Flags, PanelCamera]:
     """The instance from the side that a frame saw best, and the vertices that do not block it."""
     points, up = snapshot.result.points, wide.style.up
-    own = core(sample(points[inside]), _STRAY)
+    own = core(sample(points[inside]), _OUTLIER_REACH)
     camera = replace(direction, orthographic=wide.camera.orthographic).orbit(0, _RISE_DEG, up)
     camera = camera.frame(own, _CLOSE_ASPECT, _CLOSE_FILL)
     forward = camera.rotation[2]
@@ -91,15 +94,15 @@ def _close_up(
     return near | inside, PanelCamera(camera, Crop(0, 0, _CLOSE_ASPECT, 1), wide.style)
 
 
-def _an_object(snapshot: Snapshot) -> int:
-    """A large, whole instance with several sides: no wall, no bush and not half the room."""
+def _default_instance(snapshot: Snapshot) -> int:
+    """A large, connected, object-sized instance whose normals point in several directions."""
     result = snapshot.result
     labels, graph = result.labels, result.scene.graph
     sizes = np.bincount(labels[labels >= 0])
     ends = labels[graph.edges]
     within = np.bincount(ends[(ends[:, 0] == ends[:, 1]) & (ends[:, 0] >= 0), 0], None, len(sizes))
 
-    def merit(label: int) -> float:
+    def score(label: int) -> float:
         if not sizes[label]:
             return -1
         normals, points = graph.normals[labels == label], result.points[labels == label]
@@ -108,15 +111,15 @@ def _an_object(snapshot: Snapshot) -> int:
         wholeness = within[label] / sizes[label]
         return float(sidedness * wholeness**8 / (1 + (reach_m / _OBJECT_REACH_M) ** 8))
 
-    return int(max(np.argsort(-sizes, kind="stable")[:_CANDIDATES], key=merit, default=UNLABELLED))
+    return int(max(np.argsort(-sizes, kind="stable")[:_CANDIDATES], key=score, default=UNLABELLED))
 
 
-def _telling_frames(areas: Array, count: int) -> list[int]:
+def _representative_frames(areas: Array, count: int) -> list[int]:
     """Frames that show much of the instance, spread over the scan."""
     seen = np.flatnonzero(areas)
     if len(seen) <= count:
         return [int(frame) for frame in seen]
-    least = min(_WORTH_SHOWING * areas.max(), np.sort(areas)[-count])
+    least = min(_LEAST_AREA_SHARE * areas.max(), np.sort(areas)[-count])
     runs = np.array_split(np.flatnonzero(areas >= least), count)
     return [int(run[areas[run].argmax()]) for run in runs]
 

@@ -13,8 +13,8 @@ from sam3d.errors import Sam3dError
 BACKENDS = ("cpu", "gpu")
 
 
-def settled_backend(choice: str) -> str | None:
-    """The back end that `choice`, `SAM3D_RENDERER` or an earlier trial names; else None."""
+def known_backend(choice: str) -> str | None:
+    """The back end that `choice`, `SAM3D_RENDERER` or an earlier GPU probe names; else None."""
     for name in (choice, os.environ.get("SAM3D_RENDERER")):
         if name in BACKENDS:
             return name
@@ -30,6 +30,6 @@ def remember(backend: str) -> None:
 
 
 def _path() -> Path:
-    """Machines may share a home folder, and an upgrade may change the answer."""
+    """One file per machine and version, since machines may share a home folder."""
     machine = f"{platform.node()} {platform.release()} {version('open3d')}"
     return cache_folder() / "renderer" / hashlib.sha256(machine.encode()).hexdigest()[:16]

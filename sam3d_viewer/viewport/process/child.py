@@ -16,26 +16,28 @@ from sam3d_viewer.viewport.process.messages import Drop, Keep, Reply, Request
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: IO[bytes], held: dict[int, object]) -> None:
+    """Reads a token as the geometry or layer that is cached under it."""
+
+    def __init__(self, file: IO[bytes], cached: dict[int, object]) -> None:
         super().__init__(file)
-        self._held = held
+        self._cached = cached
 
     def persistent_load(self, token: int) -> object:
-        return self._held[token]
+        return self._cached[token]
 
 
 def _listen(requests: int, inbox: "queue.SimpleQueue[Request | Geometry]") -> None:
     """Queue requests, and geometries that were dropped. End the process when the parent goes."""
-    held: dict[int, object] = {}
+    cached: dict[int, object] = {}
     try:
         with os.fdopen(requests, "rb") as pipe:
             while True:
-                message = _Unpickler(pipe, held).load()
+                message = _Unpickler(pipe, cached).load()
                 if isinstance(message, Keep):
-                    held[message.token] = message.value
+                    cached[message.token] = message.value
                 elif isinstance(message, Drop):
                     for token in message.tokens:
-                        if isinstance(value := held.pop(token), Geometry):
+                        if isinstance(value := cached.pop(token), Geometry):
                             inbox.put(value)
                 else:
                     inbox.put(message)
@@ -62,20 +64,22 @@ def _replies(inbox: "queue.SimpleQueue[Request | Geometry]") -> Iterator[Reply]:
     try:
         from sam3d_viewer.viewport.process.render_server import RenderServer
 
-        studio = RenderServer(open_shared(sys.argv[1]))
+        server = RenderServer(open_shared(sys.argv[1]))
     except (ImportError, OSError) as error:
         text = f"The 3D view cannot start: {error}. Install the packages that the README lists."
         while True:
             if isinstance(inbox.get(), Request):
                 yield Reply(error=text)
-    studio.warm_up()
+    server.warm_up()
     while True:
         request = inbox.get()
         if isinstance(request, Geometry):
-            studio.forget(request)
+            server.forget(request)
             continue
         try:
-            yield Reply(studio.do(request.job, request.backend), worn=studio.worn)
+            yield Reply(
+                server.run(request.job, request.backend), needs_restart=server.needs_restart
+            )
         except Sam3dError as error:
             yield Reply(error=str(error))
         except Exception as error:

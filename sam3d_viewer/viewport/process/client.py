@@ -29,12 +29,12 @@ from sam3d_viewer.viewport.process.messages import (
 )
 from sam3d_viewer.viewport.style import Style
 
-_SPARE_BYTES = 64 << 20
-_SPARE_COUNT = 64
-"""Limits on what the child keeps beyond the present job's needs."""
+_MAX_UNUSED_BYTES = 64 << 20
+_MAX_UNUSED_ITEMS = 64
+"""Limits on what the child caches beyond the present job's needs."""
 _WATCH_SECONDS = 30.0
 _IDLE_SHARE = 0.005
-"""A child that uses less of one core than this, from one look to the next, has hung."""
+"""A child that uses less than this share of one core between two checks has hung."""
 
 
 class RendererDied(Sam3dError):
@@ -42,10 +42,15 @@ class RendererDied(Sam3dError):
 
 
 class RendererClient:
+    """Sends jobs to the renderer's process and waits for their results.
+
+    Geometries and layers are sent once. The child caches them, and later jobs name them by token.
+    """
+
     def __init__(self, child: RendererProcess | None = None) -> None:
         self.child = child or RendererProcess()
-        self._held: dict[int, Geometry | Layer] = {}
-        self._spent = False
+        self._cached: dict[int, Geometry | Layer] = {}
+        self._needs_restart = False
 
     def render_image(
         self,
@@ -57,74 +62,75 @@ class RendererClient:
         supersample: int = 2,
         shift: tuple[float, float] = (0, 0),
     ) -> Array:
-        """`renderer.render_image`, for a process that must not import Open3D."""
+        """H×W×4 uint8 RGBA: `renderer.render_image`, for a process that must not import Open3D."""
         scene = RenderScene((pane,), camera, style, width, height)
         picture: Array = self.ask(RenderImage(scene, supersample, shift), "cpu")
         return picture
 
     def ask(self, job: Job, backend: str) -> Any:
-        if self._spent:
+        """Run `job` in the child, which is first replaced if need be, and return its result."""
+        if self._needs_restart:
             self.child.close()
-            self.child, self._held, self._spent = RendererProcess(), {}, False
+            self.child, self._cached, self._needs_restart = RendererProcess(), {}, False
         try:
             with _killed_if_hung(self.child):
                 if not isinstance(job, Probe):
-                    self._share(job.scene)
+                    self._send_content(job.scene)
                 self._send(Request(job, backend))
                 reply: Reply = pickle.load(self.child.replies)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
-            self._spent = True
+            self._needs_restart = True
             raise RendererDied("The renderer stopped. Try again.") from error
-        self._spent = reply.worn
+        self._needs_restart = reply.needs_restart
         if reply.error:
             raise Sam3dError(reply.error)
         return reply.value
 
     def has_died(self) -> bool:
         """Whether the child has ended since it was last asked."""
-        return not self._spent and self.child.process.poll() is not None
+        return not self._needs_restart and self.child.process.poll() is not None
 
     def interrupt(self, wanted: bool = True) -> None:
-        """From any thread: make a refinement give up, or let the next one run."""
+        """From any thread: abandon a `Draw` above draft detail, or with False allow the next."""
         self.child.shared[0] = wanted
 
     def close(self) -> None:
         self.child.close()
-        self._held.clear()
+        self._cached.clear()
 
-    def _share(self, scene: RenderScene) -> None:
-        """Send what the child lacks, and have it forget the least recently used."""
+    def _send_content(self, scene: RenderScene) -> None:
+        """Send the scene's content that the child lacks, and drop the least recently used."""
         layers = [layer for pane in scene.panes for layer in pane.layers]
         needed = {id(item): item for layer in layers for item in (layer.geometry, layer)}
-        spare_bytes, stale = 0, []
-        spare = [token for token in reversed(self._held) if token not in needed]
+        unused_bytes, stale = 0, []
+        unused = [token for token in reversed(self._cached) if token not in needed]
         if not any(map(_is_mesh, needed.values())):  # the latest mesh is slow to prepare again
-            mesh = next((token for token in spare if _is_mesh(self._held[token])), None)
-            spare = [token for token in spare if token != mesh]
-        for age, token in enumerate(spare):
-            item = self._held[token]
-            spare_bytes += _bytes(item)
-            if spare_bytes > _SPARE_BYTES or age >= _SPARE_COUNT:
+            mesh = next((token for token in unused if _is_mesh(self._cached[token])), None)
+            unused = [token for token in unused if token != mesh]
+        for age, token in enumerate(unused):
+            item = self._cached[token]
+            unused_bytes += _bytes(item)
+            if unused_bytes > _MAX_UNUSED_BYTES or age >= _MAX_UNUSED_ITEMS:
                 stale.append(token)
-        gone = {self._held.pop(token) for token in stale}
-        for token, item in list(self._held.items()):
+        gone = {self._cached.pop(token) for token in stale}
+        for token, item in list(self._cached.items()):
             if isinstance(item, Layer) and item.geometry in gone:
-                stale.append(id(self._held.pop(token)))
+                stale.append(id(self._cached.pop(token)))
         if stale:
             self._send(Drop(tuple(stale)))
         for token, item in needed.items():
-            if self._held.pop(token, None) is None:
+            if self._cached.pop(token, None) is None:
                 self._send(Keep(token, item))
-            self._held[token] = item
+            self._cached[token] = item
 
     def _send(self, message: Keep | Drop | Request) -> None:
-        _Pickler(self.child.requests, self._held).dump(message)
+        _Pickler(self.child.requests, self._cached).dump(message)
         self.child.requests.flush()
 
 
 @contextmanager
 def _killed_if_hung(child: RendererProcess) -> Iterator[None]:
-    """A timeout on idleness, since a large figure may rightly take minutes."""
+    """Kill the child if it stops using the CPU. A fixed timeout would stop large figures too."""
     answered = threading.Event()
 
     def watch() -> None:
@@ -146,14 +152,14 @@ def _killed_if_hung(child: RendererProcess) -> Iterator[None]:
 
 
 class _Pickler(pickle.Pickler):
-    """Writes arrays straight to the pipe, without the GIL, and what is held as a token."""
+    """Writes arrays straight to the pipe, without the GIL, and cached content as its token."""
 
-    def __init__(self, file: IO[bytes], held: Mapping[int, object]) -> None:
+    def __init__(self, file: IO[bytes], cached: Mapping[int, object]) -> None:
         super().__init__(file, protocol=5)
-        self._held = held
+        self._cached = cached
 
     def persistent_id(self, value: object) -> int | None:
-        return id(value) if id(value) in self._held else None
+        return id(value) if id(value) in self._cached else None
 
 
 def _bytes(item: Geometry | Layer) -> int:

@@ -1,4 +1,4 @@
-"""Starting the renderer's process. Only the standard library is imported, so call it first."""
+"""Starting the renderer's process. This imports only the standard library, so it can run first."""
 
 import mmap
 import os
@@ -11,12 +11,12 @@ from pathlib import Path
 
 MOST_PIXELS = 3840 * 2400
 HEADER_BYTES = 64
-"""The first byte of the shared memory asks the child to stop refining. Frames follow the header."""
+"""The shared memory's first byte asks the child to abandon a `Draw`. Pixels follow the header."""
 _SHARED_BYTES = HEADER_BYTES + 4 * MOST_PIXELS
 
-# Frames' buffers are reused from the heap instead of being mapped and zeroed anew, and idle
+# Pixel buffers are reused from the heap instead of being mapped and zeroed anew, and idle
 # threads sleep instead of spinning on the cores that the next step needs.
-_TUNING = {
+_CHILD_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(96 << 20),
     "MALLOC_ARENA_MAX": "2",
@@ -26,10 +26,11 @@ _TUNING = {
 
 
 class RendererProcess:
-    """A child that ends when its input closes, as it does however the parent ends.
+    """The renderer's child process, with its pipes and the memory that it shares with this one.
 
-    The shared memory has no name in any file system, so nothing can be left behind. Start one
-    early for `Canvas(renderer=...)`, and its imports overlap with the window's.
+    The child ends when its input closes, which happens however the parent ends. The shared memory
+    has no name in any file system, so nothing can be left behind. Start one early for
+    `Canvas(renderer=...)`, and its imports overlap with the window's.
     """
 
     def __init__(self) -> None:
@@ -37,7 +38,7 @@ class RendererProcess:
         if sys.platform == "win32":
             handle = uuid.uuid4().hex
         else:
-            inherited = (_nameless_file(),)
+            inherited = (_anonymous_file(),)
             os.ftruncate(inherited[0], _SHARED_BYTES)
             handle = str(inherited[0])
         self.shared = open_shared(handle)
@@ -49,7 +50,7 @@ class RendererProcess:
             stdout=subprocess.PIPE,
             pass_fds=inherited,
             pipesize=1 << 20,
-            env={**_TUNING, **os.environ, "PYTHONPATH": os.pathsep.join(path)},
+            env={**_CHILD_ENVIRONMENT, **os.environ, "PYTHONPATH": os.pathsep.join(path)},
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -72,7 +73,7 @@ def open_shared(handle: str) -> mmap.mmap:
     return mmap.mmap(int(handle), _SHARED_BYTES)
 
 
-def _nameless_file() -> int:
+def _anonymous_file() -> int:
     if hasattr(os, "memfd_create"):
         return os.memfd_create("sam3d-frames")
     with tempfile.TemporaryFile() as file:

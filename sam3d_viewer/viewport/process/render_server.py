@@ -12,7 +12,6 @@ import numpy as np
 from sam3d.errors import Cancelled
 from sam3d_viewer import heap
 from sam3d_viewer.viewport.content import Geometry, Lines, Pane
-from sam3d_viewer.viewport.process.launch import HEADER_BYTES
 from sam3d_viewer.viewport.process.messages import (
     DEPTH_STEP,
     Detail,
@@ -22,12 +21,12 @@ from sam3d_viewer.viewport.process.messages import (
     Pick,
     RenderImage,
     RenderScene,
+    shared_pictures,
 )
 from sam3d_viewer.viewport.rendering import gpu_probe
-from sam3d_viewer.viewport.rendering.backend import open_backend
 from sam3d_viewer.viewport.rendering.pixel_camera import whole_view
-from sam3d_viewer.viewport.rendering.prepared_geometry import model_of
-from sam3d_viewer.viewport.rendering.renderer import Renderer, render_image
+from sam3d_viewer.viewport.rendering.prepared_geometry import prepared
+from sam3d_viewer.viewport.rendering.renderer import Renderer, open_backend, render_image
 from sam3d_viewer.viewport.style import Style
 
 _MOVING_S = 0.032
@@ -40,32 +39,35 @@ _MOST_ANTIALIASED_PIXELS = 2_600_000
 
 
 class RenderServer:
+    """Runs jobs in the renderer's process, and sizes drafts to fit their time budget."""
+
     def __init__(self, shared: mmap.mmap) -> None:
         self._shared = shared
         self._backend = "cpu"
         self._renderer = Renderer(open_backend(self._backend))
-        self._seconds_a_pixel = [deque([guess], maxlen=3) for guess in (3e-8, 1.2e-7)]
-        """Of the latest drafts: of points, and of meshes."""
+        self._seconds_per_pixel = [deque([guess], maxlen=3) for guess in (3e-8, 1.2e-7)]
+        """What the latest drafts cost: those of points, and those of meshes."""
         self._drafted: weakref.WeakSet[Geometry] = weakref.WeakSet()
 
     @property
-    def worn(self) -> bool:
-        return self._renderer.backend.worn
+    def needs_restart(self) -> bool:
+        return self._renderer.backend.needs_restart
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no later move waits for one."""
-        layers, camera = gpu_probe.hills(8)
+        layers, camera = gpu_probe.hill_scene(8)
         lines = Lines(np.zeros((1, 2, 3)), (0, 0, 0))
         for mesh in (False, True):
             render_image(Pane(layers, lines=(lines,)), camera, Style(mesh=mesh), 16, 16, 1, "cpu")
-        model_of(layers[0].geometry).thinned(1)
+        prepared(layers[0].geometry).thinned(1)
 
     def forget(self, geometry: Geometry) -> None:
         self._renderer.forget(geometry)
         if len(geometry.points) > _LARGE_POINTS:
             heap.give_back()
 
-    def do(self, job: Job, backend: str) -> object:
+    def run(self, job: Job, backend: str) -> object:
+        """The job's result, as its class in `messages` describes it."""
         if backend != self._backend:
             self._backend, self._renderer = backend, Renderer(open_backend(backend))
         self._renderer.check = lambda: None
@@ -85,6 +87,7 @@ class RenderServer:
         return gpu_probe.gpu_is_better()
 
     def _draw(self, job: Draw) -> DrawnPanes | None:
+        """At the detail asked for, or at a higher one if its rasters are already cached."""
         scene = job.scene
         view = whole_view(scene.camera, scene.width, scene.height)
         pixels = scene.width * scene.height * len(scene.panes)
@@ -95,18 +98,19 @@ class RenderServer:
             for supersample in (finest, 1):
                 detail = Detail.FINAL if supersample == finest else Detail.FULL
                 if job.detail >= detail or all(
-                    self._renderer.has(pane, scene.camera, scene.style, view, supersample)
+                    self._renderer.is_rasterised(pane, scene.camera, scene.style, view, supersample)
                     for pane in scene.panes
                 ):
-                    return self._frame(scene, scene.width, scene.height, detail, supersample)
+                    return self._draw_panes(scene, scene.width, scene.height, detail, supersample)
         except Cancelled:
             return None
         return self._draft(scene, pixels, _MOVING_S if job.moving else _STILL_S)
 
     def _draft(self, scene: RenderScene, pixels: int, seconds: float) -> DrawnPanes:
+        """At the resolution and point count that recent drafts suggest will take `seconds`."""
         geometries = {layer.geometry for pane in scene.panes for layer in pane.layers}
         meshes = scene.style.mesh and any(one.faces is not None for one in geometries)
-        costs = self._seconds_a_pixel[meshes]
+        costs = self._seconds_per_pixel[meshes]
         scale = math.sqrt(seconds / (statistics.median(costs) * pixels))
         scale = min(1.0, max(_LEAST_SCALE, math.floor(scale * _SCALE_STEPS) / _SCALE_STEPS))
         width, height = max(1, round(scene.width * scale)), max(1, round(scene.height * scale))
@@ -114,14 +118,14 @@ class RenderServer:
         thinned = any(len(one.points) > limit for one in geometries)
         detail = Detail.FULL if scale == 1 and not thinned else Detail.DRAFT
         start, passes = time.perf_counter(), self._renderer.passes_made
-        frame = self._frame(scene, width, height, detail, 1, limit if thinned else None)
+        drawn = self._draw_panes(scene, width, height, detail, 1, limit if thinned else None)
         # Repainting, and preparing a new geometry, say nothing of what the next draft will cost.
         if self._renderer.passes_made > passes and all(one in self._drafted for one in geometries):
             costs.append((time.perf_counter() - start) / (width * height * len(scene.panes)))
         self._drafted.update(geometries)
-        return frame
+        return drawn
 
-    def _frame(
+    def _draw_panes(
         self,
         scene: RenderScene,
         width: int,
@@ -131,8 +135,7 @@ class RenderServer:
         most_points: int | None = None,
     ) -> DrawnPanes:
         view, depths = whole_view(scene.camera, width, height), []
-        shape = (len(scene.panes), height, width, 4)
-        pictures = np.ndarray(shape, np.uint8, memoryview(self._shared), HEADER_BYTES)
+        pictures = shared_pictures(self._shared, len(scene.panes), height, width)
         for pane, picture in zip(scene.panes, pictures, strict=True):
             common = pane, scene.camera, scene.style, view
             picture[:] = self._renderer.render(*common, supersample, most_points)

@@ -1,6 +1,7 @@
-"""Soft shadows in creases and fine lines behind edges, from depth alone.
+"""Screen-space ambient occlusion and edge outlines, from depth alone.
 
-Depth is sampled in opposite pairs. On any plane their elevations cancel, and in a crease they add.
+Depth is sampled in pairs on opposite sides of a pixel. On a plane the pair's elevation angles
+cancel, and in a crease they add.
 """
 
 from functools import cache
@@ -11,8 +12,8 @@ from sam3d.common.arrays import Array
 from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.rendering.pixel_camera import (
     PixelCamera,
-    in_bands,
     line_width,
+    over_row_bands,
     pixel_size_m,
 )
 from sam3d_viewer.viewport.rendering.raster import Raster
@@ -27,7 +28,7 @@ _OUTLINE = 0.3
 
 
 def shadow_step(view: PixelCamera) -> int:
-    """Shadows are worked out at every so many pixels."""
+    """The stride, in pixels, at which occlusion is computed."""
     return max(1, round(view.picture_height / 400))
 
 
@@ -38,19 +39,22 @@ def shadow_margin(view: PixelCamera) -> int:
 
 
 def shadows(
-    raster: Raster, view: PixelCamera, spacing_m: float, relief: bool
+    raster: Raster, view: PixelCamera, spacing_m: float, shade_slopes: bool
 ) -> tuple[Array, Array]:
-    """Coarse depth and brightness. Bumps as small as the spacing are noise, and cast no shadow.
+    """Depth and brightness, as float32 images at every `shadow_step` pixels.
 
-    `relief` lights slopes too, for points with no normals.
+    Bumps as small as the points' spacing are noise, and cast no shadow. `shade_slopes` also shades
+    by the depth gradient, for points with no normals.
     """
     step = shadow_step(view)
     depth = np.ascontiguousarray(raster.depth[::step, ::step])
     shade, spare = np.empty_like(depth), np.empty_like(depth)
     pattern = _pattern(round(_REACH_HEIGHTS * view.picture_height / step))
-    in_bands(len(depth), _occlude, depth, view, step, pattern, spacing_m, 0.45 * relief, shade)
-    in_bands(len(depth), _blur, depth, view, 1, shade, spare)
-    in_bands(len(depth), _blur, depth, view, 2, spare, shade)
+    over_row_bands(
+        len(depth), _occlude, depth, view, step, pattern, spacing_m, 0.45 * shade_slopes, shade
+    )
+    over_row_bands(len(depth), _blur, depth, view, 1, shade, spare)
+    over_row_bands(len(depth), _blur, depth, view, 2, spare, shade)
     return depth, shade
 
 
@@ -59,12 +63,14 @@ def darken(
 ) -> None:
     """Apply `shadows` to the raster's light, and outline steps in depth beyond the spacing."""
     sizes = shadow_step(view), line_width(view)
-    in_bands(view.height, _darken, raster.depth, view, *coarse, *sizes, spacing_m, raster.light)
+    over_row_bands(
+        view.height, _darken, raster.depth, view, *coarse, *sizes, spacing_m, raster.light
+    )
 
 
 @cache
 def _pattern(reach: int) -> Array:
-    """Tile row × tile column × pair × (dx, dy, length): a spiral, dealt out among the pixels."""
+    """Tile row × tile column × pair × (dx, dy, length): one spiral, split among a tile's pixels."""
     order = np.arange(_PAIRS * _TILE**2).reshape(_PAIRS, _TILE, _TILE).transpose(1, 2, 0)
     angles = order * np.pi * (3 - np.sqrt(5))
     radii = 1.5 + (max(reach, 2) - 1.5) * (order / order.size) ** 1.3
@@ -81,7 +87,7 @@ def _occlude(
     step: int,
     pattern: Array,
     spacing_m: float,
-    relief: float,
+    shade_slopes: float,
     out: Array,
 ) -> None:
     height, width = depth.shape
@@ -105,9 +111,9 @@ def _occlude(
                 fade = far * far / (far * far + max(one, other) ** 2)
                 deep = min(1.0, max(0.0, (one + other) / (3 * spacing_m + 1e-9) - 0.3))
                 shade += min(1.0, max(0.0, rise + fall - 0.08)) * fade * deep
-                if relief:
-                    shade += relief * (rise - fall) * (-0.6 * dx - 0.8 * dy) / length * fade
-            out[row, column] = 1 - _STRENGTH * shade / _PAIRS - 0.2 * relief
+                if shade_slopes:
+                    shade += shade_slopes * (rise - fall) * (-0.6 * dx - 0.8 * dy) / length * fade
+            out[row, column] = 1 - _STRENGTH * shade / _PAIRS - 0.2 * shade_slopes
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""What Open3D is asked: which point or face is nearest at each pixel.
+"""The interface to Open3D.
 
-A back end answers with a flat picture of indices. Depth, shading and colour all follow from it,
-so every back end gives the same look.
+A back end returns only indices. Depth, shading and colour are computed from them afterwards, so
+every back end gives the same look.
 """
 
 from collections.abc import Callable
@@ -16,12 +16,17 @@ MOST_INDICES = 2**24 - 2
 
 
 class Backend(Protocol):
+    """A visibility test: which point or face is nearest to the camera at each pixel."""
+
     @property
-    def worn(self) -> bool:
+    def needs_restart(self) -> bool:
         """Whether its process should be replaced soon."""
 
     def nearest_points(self, pixels: Array, width: int, height: int) -> Indices:
-        """The rows of `pixels` (float32 column, row, depth from 1 to 2) that no other hides."""
+        """The rows of `pixels` that no other row hides.
+
+        `pixels` is N×3 float32: column, row, and depth scaled to lie from 1 to 2.
+        """
 
     def nearest_faces(
         self,
@@ -31,15 +36,7 @@ class Backend(Protocol):
         hide_backfaces: bool,
         check: Callable[[], None],
     ) -> Indices:
-        """H×W rows of `surface.faces`, -1 for none. `check` may raise to stop the work."""
+        """H×W indices into `surface.faces`, -1 for none.
 
-
-def open_backend(name: str) -> Backend:
-    """The CPU's needs no driver. The GPU's aborts without Vulkan, and keeps to one thread."""
-    if name == "gpu":
-        from sam3d_viewer.viewport.rendering.gpu_backend import the_gpu_backend
-
-        return the_gpu_backend()
-    from sam3d_viewer.viewport.rendering.cpu_backend import CpuBackend
-
-    return CpuBackend()
+        `to_camera` is 3×4. `check` may raise to stop the work.
+        """

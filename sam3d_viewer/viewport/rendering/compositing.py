@@ -8,44 +8,57 @@ import numpy as np
 from sam3d.common.arrays import Array, Colors, Indices, Labels
 from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.content import Rgb
-from sam3d_viewer.viewport.rendering.pixel_camera import in_bands
+from sam3d_viewer.viewport.rendering.pixel_camera import over_row_bands
 from sam3d_viewer.viewport.rendering.raster import Raster
 
 _FAINT_ALPHA = 72
 _MESH_BORDER = 130
 _POINT_BORDER = 200
-"""What is left of 256 parts of light on a border."""
+"""The brightness of a border between labels, out of 256."""
 _NO_LABEL = -(2**31)
 
 
-class Paint(NamedTuple):
-    """A layer as `_add` needs it. Arrays that do not apply have no rows."""
+class LayerColors(NamedTuple):
+    """A layer's colours and labels, and the range of a raster's ids that belongs to it.
+
+    Arrays that do not apply have no rows.
+    """
 
     first_index: int
     end_index: int
     colors: Colors
+    """N×3."""
     labels: Labels
+    """(N,)."""
     faces: Indices
+    """F×3."""
 
 
 def add_layers(
-    total: Array, raster: Raster, layers: Sequence[Paint], border_px: int, under: Raster | None
+    total: Array,
+    raster: Raster,
+    layers: Sequence[LayerColors],
+    border_px: int,
+    under: Raster | None,
 ) -> None:
-    """Add premultiplied RGBA to `total` (uint16); with `under`, faintly and only round it."""
+    """Add one pass's premultiplied RGBA to `total`, H×W×4 uint16.
+
+    With `under`, the solid layers' raster, these layers are faint and fill only its empty pixels.
+    """
     cover = np.empty((0, 0), np.int32) if under is None else under.ids
     for layer in layers:
         width = border_px if len(layer.labels) else 0
-        in_bands(len(total), _add, raster, layer, width, cover, total)
+        over_row_bands(len(total), _add, raster, layer, width, cover, total)
 
 
 def finish(total: Array, samples: int, background: Rgb | None, out: Array) -> None:
-    """Write the mean of the samples as straight RGBA, so that no background tints an edge."""
+    """Write the mean of the passes into `out`, H×W×4 uint8 RGBA, not premultiplied."""
     behind = np.array(() if background is None else background, np.float32)
-    in_bands(len(total), _finish, total, samples, behind, out)
+    over_row_bands(len(total), _finish, total, samples, behind, out)
 
 
 @kernel
-def _leading_corner(labels: Labels, a: int, b: int, c: int, wb: int, wc: int) -> int:
+def _dominant_corner(labels: Labels, a: int, b: int, c: int, wb: int, wc: int) -> int:
     """A corner of the label with the largest share, so that borders run through faces."""
     wa, la, lb, lc = 255 - wb - wc, labels[a], labels[b], labels[c]
     for_a = wa + wb * (lb == la) + wc * (lc == la)
@@ -57,7 +70,7 @@ def _leading_corner(labels: Labels, a: int, b: int, c: int, wb: int, wc: int) ->
 
 
 @kernel
-def _labels_seen(top: int, end: int, raster: Raster, layer: Paint) -> Labels:
+def _labels_seen(top: int, end: int, raster: Raster, layer: LayerColors) -> Labels:
     index, weights, labels, faces = raster.ids, raster.weights, layer.labels, layer.faces
     seen = np.full((end - top, index.shape[1]), _NO_LABEL, np.int32)
     for row in range(top, end):
@@ -66,14 +79,20 @@ def _labels_seen(top: int, end: int, raster: Raster, layer: Paint) -> Labels:
                 i = index[row, column] - layer.first_index
                 if len(faces):
                     wb, wc = int(weights[row, column, 0]), int(weights[row, column, 1])
-                    i = _leading_corner(labels, faces[i, 0], faces[i, 1], faces[i, 2], wb, wc)
+                    i = _dominant_corner(labels, faces[i, 0], faces[i, 1], faces[i, 2], wb, wc)
                 seen[row - top, column] = labels[i]
     return seen
 
 
 @kernel
 def _add(
-    top: int, end: int, raster: Raster, layer: Paint, border_px: int, cover: Indices, total: Array
+    top: int,
+    end: int,
+    raster: Raster,
+    layer: LayerColors,
+    border_px: int,
+    cover: Indices,
+    total: Array,
 ) -> None:
     index, weights, lights = raster.ids, raster.weights, raster.light
     colors, labels, faces = layer.colors, layer.labels, layer.faces

@@ -12,21 +12,23 @@ from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera
 from sam3d_viewer.viewport.rendering.prepared_geometry import VisibleFaces
 
-_RAYS_A_BATCH = 1 << 18
+_RAYS_PER_BATCH = 1 << 18
 _MOST_BACKFACES = 24
 _tensor = o3d.core.Tensor.from_numpy
 _scenes: weakref.WeakKeyDictionary[VisibleFaces, tuple[Any, Array]] = weakref.WeakKeyDictionary()
 
 
 class CpuBackend:
-    worn = False
+    """A `Backend` that projects points and casts rays on the CPU."""
+
+    needs_restart = False
 
     def nearest_points(self, pixels: Array, width: int, height: int) -> Indices:
-        positions, colors = _numbered(pixels)
+        positions, colors = _indexed_cloud(pixels)
         cloud = o3d.t.geometry.PointCloud(_tensor(positions))
         cloud.point.colors = _tensor(colors)
         image = cloud.project_to_rgbd_image(width + 1, height + 1, np.eye(3), np.eye(4), 1.0, 3.0)
-        return _numbers(image.color.as_tensor().numpy().reshape(-1, 3))
+        return _decode_indices(image.color.as_tensor().numpy().reshape(-1, 3))
 
     def nearest_faces(
         self,
@@ -38,7 +40,7 @@ class CpuBackend:
     ) -> Indices:
         scene, box = _scene_of(surface)
         found = np.full(view.height * view.width, -1, np.int32)
-        rows = max(1, _RAYS_A_BATCH // view.width)
+        rows = max(1, _RAYS_PER_BATCH // view.width)
         for top in range(0, view.height, rows):
             rays, pixels = _rays(top, min(top + rows, view.height), view, to_camera, box)
             # The ray caster cannot cull, so a ray that meets a back face sets off again behind it.
@@ -48,7 +50,7 @@ class CpuBackend:
                 check()
                 hits = scene.cast_rays(_tensor(rays))
                 distances, faces = hits["t_hit"].numpy(), hits["primitive_ids"].numpy()
-                left = _settle(
+                left = _record_hits(
                     rays, pixels, distances, faces, surface.planes, hide_backfaces, found
                 )
                 rays, pixels = rays[:left], pixels[:left]
@@ -75,8 +77,8 @@ def _box(vertices: Array, faces: Indices) -> Array:
 
 
 @kernel
-def _numbered(pixels: Array) -> tuple[Array, Array]:
-    """Points that a unit pinhole sends to their pixels, coloured with their row plus one."""
+def _indexed_cloud(pixels: Array) -> tuple[Array, Array]:
+    """Points that an identity camera projects to `pixels`. Red holds each one's row plus one."""
     positions, colors = np.empty(pixels.shape, np.float32), np.zeros(pixels.shape, np.float32)
     for i in range(len(pixels)):
         depth = pixels[i, 2]
@@ -87,7 +89,7 @@ def _numbered(pixels: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _numbers(colors: Array) -> Indices:
+def _decode_indices(colors: Array) -> Indices:
     rows, count = np.empty(len(colors), np.int32), 0
     for i in range(len(colors)):
         rows[count] = int(colors[i, 0]) - 1
@@ -125,7 +127,7 @@ def _rays(
 
 
 @kernel
-def _settle(
+def _record_hits(
     rays: Array,
     pixels: Indices,
     distances: Array,
@@ -134,7 +136,7 @@ def _settle(
     hide_backfaces: bool,
     found: Indices,
 ) -> int:
-    """Record the hits; move the rays that must go on to the front, and count them."""
+    """Write hits into `found`. Rays that hit a back face move to the start; returns how many."""
     left = 0
     for i in range(len(rays)):
         if not distances[i] < np.inf:

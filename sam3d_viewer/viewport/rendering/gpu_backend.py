@@ -14,29 +14,31 @@ from sam3d_viewer.viewport.rendering.prepared_geometry import VisibleFaces
 
 _rendering = o3d.visualization.rendering
 _SIZE_STEP_PX = 128
-_LIFE_FRAMES = 90_000
-"""Open3D leaks an id a frame, and draws nothing after about 131,000."""
+_RESTART_AFTER_FRAMES = 90_000
+"""Open3D leaks one id per frame, and draws nothing after about 131,000."""
 
 
 @cache
-def the_gpu_backend() -> "GpuBackend":
+def shared_gpu_backend() -> "GpuBackend":
     """A process may hold only one OffscreenRenderer."""
     return GpuBackend()
 
 
 class GpuBackend:
+    """A `Backend` that rasterises on the GPU, through Vulkan."""
+
     def __init__(self) -> None:
         self._renderer: Any = None
         self._size = (0, 0)
         self._frames = 0
 
     @property
-    def worn(self) -> bool:
-        return self._frames > _LIFE_FRAMES
+    def needs_restart(self) -> bool:
+        return self._frames > _RESTART_AFTER_FRAMES
 
     def nearest_points(self, pixels: Array, width: int, height: int) -> Indices:
         cloud = o3d.t.geometry.PointCloud(_tensor((pixels + np.array([0.5, 0.5, 0])) * (1, -1, -1)))
-        cloud.point.colors = _tensor(_colors(len(pixels)))
+        cloud.point.colors = _tensor(_encode_indices(len(pixels)))
         view = PixelCamera(width, height, 1.0, 0.0, 0.0, True, 0.0, height)
         found = self._draw(cloud, view, 0.5, 2.5)
         rows: Indices = found[(found >= 0) & (found < len(pixels))]
@@ -65,7 +67,7 @@ class GpuBackend:
         corners = (seen * (1, -1, -1)).astype(np.float32)[surface.faces[rows].ravel()]
         indices = np.arange(len(corners), dtype=np.int32).reshape(-1, 3)
         mesh = o3d.t.geometry.TriangleMesh(_tensor(corners), o3d.core.Tensor.from_numpy(indices))
-        mesh.vertex.colors = _tensor(np.repeat(_colors(len(rows)), 3, axis=0))
+        mesh.vertex.colors = _tensor(np.repeat(_encode_indices(len(rows)), 3, axis=0))
         found = self._draw(mesh, view, near_m, max(far_m, 2 * near_m))
         faces: Indices = np.append(rows, -1).astype(np.int32)[np.minimum(found, len(rows))]
         return faces
@@ -91,7 +93,7 @@ class GpuBackend:
         return found
 
     def _make_room(self, width: int, height: int) -> None:
-        """It cannot be resized, so it is replaced, and only by a larger one."""
+        """An OffscreenRenderer cannot be resized, so replace it if it is too small."""
         if width <= self._size[0] and height <= self._size[1]:
             return
         width, height = (-(-side // _SIZE_STEP_PX) * _SIZE_STEP_PX for side in (width, height))
@@ -110,6 +112,6 @@ def _tensor(values: Array) -> Any:
     return o3d.core.Tensor.from_numpy(np.ascontiguousarray(values, np.float32))
 
 
-def _colors(count: int) -> Array:
+def _encode_indices(count: int) -> Array:
     numbers = np.arange(1, count + 1, dtype="<u4")
     return numbers.view(np.uint8).reshape(-1, 4)[:, :3] / np.float32(255)

@@ -13,8 +13,8 @@ from sam3d_viewer.viewport.style import Style
 _LEAST_AGREEMENT = 0.99
 
 
-def hills(side: int) -> tuple[tuple[Layer, ...], Camera]:
-    """A mesh of `side`² vertices in coloured squares, and a camera from which it hides itself."""
+def hill_scene(side: int) -> tuple[tuple[Layer, ...], Camera]:
+    """A mesh of `side`² vertices in coloured squares, and a view in which hills hide others."""
     rows, columns = np.indices((side, side)).reshape(2, -1)
     x, y = columns * 8 / side, rows * 6 / side
     points = np.c_[x, y, 0.5 * np.sin(2 * x) * np.cos(3 * y)]
@@ -27,7 +27,8 @@ def hills(side: int) -> tuple[tuple[Layer, ...], Camera]:
 
 
 def gpu_is_better() -> bool:
-    layers, camera = hills(300)
+    """Whether the GPU draws the same pictures as the CPU, and at least a tenth faster."""
+    layers, camera = hill_scene(300)
 
     def timed(backend: str, mesh: bool) -> tuple[float, Array]:
         times = []

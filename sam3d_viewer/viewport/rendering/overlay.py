@@ -14,6 +14,8 @@ _DOT_HEIGHTS = 1 / 150
 
 
 def draw_overlay(picture: Array, pane: Pane, camera: Camera, view: PixelCamera) -> None:
+    """Draw the pane's lines and markers into `picture`, H×W×4 uint8 RGBA."""
+
     def stroke(segments: Array, radius: float, color: Rgb) -> None:
         _stroke(picture, _on_screen(segments, camera, view), radius, np.array(color, float))
 

@@ -1,4 +1,4 @@
-"""A camera as the pixel loops see it."""
+"""The camera in the form that kernels take, and running a kernel over a picture's rows."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from sam3d_viewer.viewport.camera import Camera
 
 
 class PixelCamera(NamedTuple):
-    """A window of pixels on a picture. Pixel (0, 0) has its centre at (0.5, 0.5)."""
+    """The intrinsics of a picture, or of a tile of one. Pixel (0, 0) is centred on (0.5, 0.5)."""
 
     width: int
     height: int
@@ -18,7 +18,7 @@ class PixelCamera(NamedTuple):
     orthographic: bool
     near_m: float
     picture_height: int
-    """Of the whole picture. Line widths and shadows scale with it."""
+    """The whole picture's height, also for a tile. Line widths and shadows scale with it."""
 
     def shifted(self, dx: float, dy: float) -> "PixelCamera":
         return self._replace(cx=self.cx - dx, cy=self.cy - dy)
@@ -41,7 +41,7 @@ def pixel_size_m(view: PixelCamera, depth_m: float) -> float:
     return (1.0 if view.orthographic else depth_m) / view.focal
 
 
-def in_bands(height: int, loop: Callable[..., None], *arguments: object) -> None:
+def over_row_bands(height: int, loop: Callable[..., None], *arguments: object) -> None:
     """Run `loop(first_row, end_row, *arguments)` over all rows, on every core."""
     count = max(1, min(2 * THREADS, height // 32))
     parallel_map(

@@ -1,4 +1,4 @@
-"""Geometry made ready to draw: single precision about its own origin, with what is derived."""
+"""Geometry in the form that the rendering kernels need, computed once and cached."""
 
 import weakref
 from dataclasses import dataclass, field
@@ -15,76 +15,82 @@ from sam3d_viewer.viewport.style import Style
 _FARTHEST_M = 1e12
 
 
-def plain(values: Array, dtype: type) -> Array:
-    """The one array type that the kernels are compiled for."""
+def kernel_array(values: Array, dtype: type) -> Array:
+    """`values` as contiguous and writable, so that numba compiles each kernel only once."""
     return np.require(values, dtype, ["C", "W"])
 
 
 @dataclass(frozen=True, eq=False)
 class VisibleFaces:
-    """The faces of a mesh that a cut and visibility leave."""
+    """The faces of a mesh that are neither hidden nor above the height cut."""
 
     vertices: Array
+    """N×3 float32, relative to the geometry's origin."""
     faces: Indices
+    """F×3."""
     face_ids: Indices
-    """Each face's row in the whole mesh."""
+    """(F,): each face's row in the whole mesh."""
     planes: Array
-    """F×4: a place p is in front of a face if `(p, 1) · plane` is positive."""
+    """F×4: a point p is in front of a face if `(p, 1) · plane` is positive."""
 
 
 @dataclass(eq=False)
 class PreparedGeometry:
+    """A `Geometry` in single precision, relative to an origin among its points."""
+
     origin: Array
+    """(3,), in world metres."""
     points: Array
-    """NaN where unusable."""
+    """N×3 float32; NaN where unusable."""
     normals: Array
-    """Unit or zero; no rows if the geometry has none."""
+    """N×3 float32, unit or zero; no rows if the geometry has none."""
     faces: Indices
+    """F×3; no rows for a point cloud."""
     spacing_m: float
     _thinned: dict[int, Indices] = field(default_factory=dict)
     _surfaces: list[tuple[object, VisibleFaces]] = field(default_factory=list)
 
     def to_camera(self, camera: Camera) -> Array:
-        """3×4, from the model's frame."""
+        """The 3×4 transform from `points` to the camera's frame."""
         rotation = camera.rotation
         return np.ascontiguousarray(np.c_[rotation, rotation @ (self.origin - camera.eye)])
 
-    def ceiling(self, style: Style) -> Array:
-        """A point p is cut away if `(p, 1) · ceiling` is positive."""
+    def cut_plane(self, style: Style) -> Array:
+        """The height cut, (4,): a point p is cut away if `(p, 1) · plane` is positive."""
         up = unit(style.up)
         return np.append(up, -1e30 if style.cut is None else self.origin @ up - style.cut)
 
     def thinned(self, limit: int) -> tuple[Indices, float]:
-        """At most `limit` evenly spread points, and their spacing."""
+        """The rows of at most `limit` evenly spread points, and their spacing in metres."""
         rows, step = np.empty(0, np.int32), 1
         while step == 1 or (len(rows) > limit and step < 64):
             source = rows if step > 1 else np.arange(len(self.points), dtype=np.int32)
             step *= 2
             if step not in self._thinned:
-                self._thinned[step] = _one_a_cell(self.points, source, step * self.spacing_m)
+                self._thinned[step] = _one_per_cell(self.points, source, step * self.spacing_m)
             rows = self._thinned[step]
         return rows, 1.25 * step * self.spacing_m
 
     def surface(self, visible: Flags | None, style: Style) -> VisibleFaces:
-        ceiling = self.ceiling(style)
-        key = (flags_key(visible), ceiling.tobytes())
+        cut_plane = self.cut_plane(style)
+        key = (flags_key(visible), cut_plane.tobytes())
         for known, surface in self._surfaces:
             if known == key:
                 return surface
-        shown = np.empty(0, np.bool_) if visible is None else plain(visible, np.bool_)
-        surface = VisibleFaces(*_trim(self.points, self.normals, self.faces, shown, ceiling))
+        shown = np.empty(0, np.bool_) if visible is None else kernel_array(visible, np.bool_)
+        surface = VisibleFaces(*_trim(self.points, self.normals, self.faces, shown, cut_plane))
         self._surfaces = [(key, surface), *self._surfaces[:2]]
         return surface
 
 
-_models: weakref.WeakKeyDictionary[Geometry, PreparedGeometry] = weakref.WeakKeyDictionary()
+_prepared: weakref.WeakKeyDictionary[Geometry, PreparedGeometry] = weakref.WeakKeyDictionary()
 
 
-def model_of(geometry: Geometry) -> PreparedGeometry:
-    """The model, kept for as long as `geometry` lives."""
-    if geometry not in _models:
-        _models[geometry] = _prepare(geometry)
-    return _models[geometry]
+def prepared(geometry: Geometry) -> PreparedGeometry:
+    """The prepared form of `geometry`, cached for as long as that lives."""
+    if geometry not in _prepared:
+        _prepared[geometry] = _prepare(geometry)
+    return _prepared[geometry]
 
 
 def flags_key(flags: Flags | None) -> bytes | None:
@@ -92,16 +98,16 @@ def flags_key(flags: Flags | None) -> bytes | None:
 
 
 def _prepare(geometry: Geometry) -> PreparedGeometry:
-    points = plain(geometry.points, np.float64).reshape(-1, 3)
+    points = kernel_array(geometry.points, np.float64).reshape(-1, 3)
     typical = bulk(points)
     origin = np.median(typical, axis=0) if len(typical) else np.zeros(3)
     local = _localise(points, origin)
-    faces = plain(np.empty((0, 3)) if geometry.faces is None else geometry.faces, np.int32)
+    faces = kernel_array(np.empty((0, 3)) if geometry.faces is None else geometry.faces, np.int32)
     if faces.size and not 0 <= faces.min() <= faces.max() < len(points):
         raise ValueError("a face names a vertex that the geometry lacks")
     if geometry.normals is not None:
         if len(geometry.normals) != len(points):
-            raise ValueError("a geometry needs one normal a point")
+            raise ValueError("a geometry needs one normal per point")
         normals = np.array(geometry.normals, np.float32, order="C").reshape(-1, 3)
     else:
         normals = _winding_normals(local, faces) if faces.size else np.empty((0, 3), np.float32)
@@ -157,19 +163,19 @@ def _winding_normals(points: Array, faces: Indices) -> Array:
 
 @kernel
 def _trim(
-    points: Array, normals: Array, faces: Indices, visible: Flags, ceiling: Array
+    points: Array, normals: Array, faces: Indices, visible: Flags, cut_plane: Array
 ) -> tuple[Array, Indices, Indices, Array]:
-    """Faces that straddle the cut have their upper corners pressed down onto it."""
+    """The fields of `VisibleFaces`. Corners above the cut are projected down onto it."""
     vertices = np.zeros(points.shape, np.float32)
     above = np.empty(len(points), np.bool_)
     for i in range(len(points)):
-        rise = ceiling[3]
+        rise = cut_plane[3]
         for k in range(3):
-            rise += points[i, k] * ceiling[k]
+            rise += points[i, k] * cut_plane[k]
         above[i] = rise > 0
         if not np.isnan(rise):
             for k in range(3):
-                vertices[i, k] = points[i, k] - max(rise, 0.0) * ceiling[k]
+                vertices[i, k] = points[i, k] - max(rise, 0.0) * cut_plane[k]
     kept, face_ids = np.empty(faces.shape, np.int32), np.empty(len(faces), np.int32)
     planes, count = np.empty((len(faces), 4), np.float32), 0
     for f in range(len(faces)):
@@ -192,7 +198,8 @@ def _trim(
 
 
 @kernel
-def _one_a_cell(points: Array, rows: Indices, cell_m: float) -> Indices:
+def _one_per_cell(points: Array, rows: Indices, cell_m: float) -> Indices:
+    """The first of `rows` in each voxel, found with an open-addressing hash table."""
     bits = int(np.log2(1.3 * len(rows) + 2)) + 1
     size = 1 << bits
     table, kept, count = np.zeros(size, np.int64), np.empty(len(rows), np.int32), 0

@@ -1,4 +1,4 @@
-"""What is seen at each pixel, without its colour: recolouring a picture reuses all of this."""
+"""The per-pixel buffers of one pass, and the small kernels that fill them."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,16 @@ from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera
 
 
 class Raster(NamedTuple):
+    """A G-buffer: what each pixel sees. It has no colours, so recolouring a picture reuses it."""
+
     ids: Indices
-    """A point or face, numbered through the layers in turn; -1 for none."""
+    """H×W: a point or face, numbered through the layers in turn; -1 for none."""
     depth: Array
-    """float32 metres; infinite for none."""
+    """H×W float32 metres; infinite for none."""
     light: Array
-    """uint8; 255 leaves a colour as it is."""
+    """H×W uint8; 255 leaves a colour as it is."""
     weights: Array
-    """H×W×2 uint8: the shares of a face's second and third corner."""
+    """H×W×2 uint8: the barycentric weights of a face's second and third corner, out of 255."""
 
 
 def empty_raster(view: PixelCamera) -> Raster:
@@ -47,7 +49,10 @@ def transform(m: Array, points: Array, i: int) -> tuple[float, float, float]:
 
 @kernel
 def light_on(nx: float, ny: float, nz: float, sky: Array) -> int:
-    """Light on a unit normal in the camera's frame: a lamp over the left shoulder, and the sky."""
+    """Brightness, 0 to 255, for a unit normal in the camera's frame.
+
+    One light is just above and left of the camera, and another lies in the direction `sky`.
+    """
     lamp = max(-0.2, -0.28 * nx - 0.12 * ny - 0.95 * nz)
     open_sky = nx * sky[0] + ny * sky[1] + nz * sky[2]
     return int(255 * min(1.0, 0.69 + 0.27 * lamp + 0.1 * open_sky))

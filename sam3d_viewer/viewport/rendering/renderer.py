@@ -15,11 +15,12 @@ from sam3d.errors import Sam3dError
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Pane
 from sam3d_viewer.viewport.rendering import ambient_occlusion
-from sam3d_viewer.viewport.rendering.backend import Backend, open_backend
-from sam3d_viewer.viewport.rendering.compositing import Paint, add_layers, finish
+from sam3d_viewer.viewport.rendering.backend import Backend
+from sam3d_viewer.viewport.rendering.compositing import LayerColors, add_layers, finish
+from sam3d_viewer.viewport.rendering.cpu_backend import CpuBackend
 from sam3d_viewer.viewport.rendering.overlay import draw_overlay
 from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera, line_width, whole_view
-from sam3d_viewer.viewport.rendering.prepared_geometry import flags_key, model_of, plain
+from sam3d_viewer.viewport.rendering.prepared_geometry import flags_key, kernel_array, prepared
 from sam3d_viewer.viewport.rendering.raster import Raster, empty_raster
 from sam3d_viewer.viewport.rendering.splats import draw_points
 from sam3d_viewer.viewport.rendering.triangles import draw_faces
@@ -29,8 +30,20 @@ LONGEST_SIDE_PX = 16384
 MOST_SUPERSAMPLE = 4
 _TILE_PX = 2048
 _KEPT_PIXELS = 14_000_000
-"""Rasters take 11 bytes a pixel."""
+"""Rasters take 11 bytes per pixel."""
 _PICK_REACH_PX = 4
+
+
+def open_backend(name: str) -> Backend:
+    """The back end called "cpu" or "gpu".
+
+    The GPU's aborts the process without Vulkan, and must be used from one thread.
+    """
+    if name == "gpu":
+        from sam3d_viewer.viewport.rendering.gpu_backend import shared_gpu_backend
+
+        return shared_gpu_backend()
+    return CpuBackend()
 
 
 def render_image(
@@ -50,11 +63,11 @@ def render_image(
     """
     if not (min(width, height) >= 1 and max(width, height) <= LONGEST_SIDE_PX):
         raise Sam3dError(
-            f"A picture cannot be {width}×{height} pixels. Choose 1 to {LONGEST_SIDE_PX} a side."
+            f"A picture cannot be {width}×{height} pixels. Choose 1 to {LONGEST_SIDE_PX} per side."
         )
     if not 1 <= supersample <= MOST_SUPERSAMPLE:
         raise Sam3dError(f"supersample cannot be {supersample}. Choose 1 to {MOST_SUPERSAMPLE}.")
-    engine = open_backend(backend or os.environ.get("SAM3D_RENDERER", "cpu"))
+    opened = open_backend(backend or os.environ.get("SAM3D_RENDERER", "cpu"))
     whole = whole_view(camera, int(width), int(height)).shifted(*map(float, shift))
     margin = ambient_occlusion.shadow_margin(whole)
     tile = max(1, _TILE_PX // margin) * margin
@@ -64,7 +77,7 @@ def render_image(
             x, y = max(0, left - margin), max(0, top - margin)
             right, bottom = min(width, left + tile + margin), min(height, top + tile + margin)
             view = whole.shifted(x, y)._replace(width=int(right - x), height=int(bottom - y))
-            part = Renderer(engine, kept_pixels=0).render(pane, camera, style, view, supersample)
+            part = Renderer(opened, kept_pixels=0).render(pane, camera, style, view, supersample)
             picture[top : top + tile, left : left + tile] = part[top - y :, left - x :][
                 :tile, :tile
             ]
@@ -73,7 +86,7 @@ def render_image(
 
 @dataclass
 class _Passes:
-    """What has been worked out for some layers in one view."""
+    """The cached rasters, by subpixel shift, and shadows of some layers in one view."""
 
     geometries: list[Geometry]
     rasters: dict[tuple[float, float], Raster] = field(default_factory=dict)
@@ -101,32 +114,36 @@ class Renderer:
         supersample: int = 1,
         most_points: int | None = None,
     ) -> Array:
-        """HWC uint8 RGBA from `supersample`² passes. `most_points` a layer makes it a draft."""
+        """H×W×4 uint8 RGBA from `supersample`² passes. `most_points` thins each layer."""
         groups = [
-            (layers, _paints(layers, style), self._passes(layers, camera, style, view, most_points))
+            (
+                layers,
+                _layer_colors(layers, style),
+                self._passes(layers, camera, style, view, most_points),
+            )
             for layers in _solid_and_faint(pane)
         ]
         total = np.zeros((view.height, view.width, 4), np.uint16)
         for shift in _shifts(supersample):
             solid = None
-            for layers, paints, passes in groups:
+            for layers, colorings, passes in groups:
                 if not layers and solid is not None:
                     continue
                 raster = passes.rasters.get(shift) or self._rasterise(
                     layers, passes, camera, style, view, shift, most_points
                 )
                 bordered = style.borders and solid is None
-                add_layers(total, raster, paints, line_width(view) * bordered, solid)
+                add_layers(total, raster, colorings, line_width(view) * bordered, solid)
                 solid = raster
         picture = np.empty(total.shape, np.uint8)
         finish(total, supersample**2, style.background, picture)
         draw_overlay(picture, pane, camera, view)
         return picture
 
-    def has(
+    def is_rasterised(
         self, pane: Pane, camera: Camera, style: Style, view: PixelCamera, supersample: int
     ) -> bool:
-        """Whether `render` would only have to repaint."""
+        """Whether the rasters are cached, so that `render` would only have to colour them."""
         return all(
             self._passes(layers, camera, style, view).rasters.keys() >= set(_shifts(supersample))
             for layers in _solid_and_faint(pane)
@@ -141,6 +158,7 @@ class Renderer:
         view: PixelCamera,
         most_points: int | None = None,
     ) -> Raster:
+        """The unshifted raster of the layers that are not faint."""
         layers, shift = _solid_and_faint(pane)[0], (0.0, 0.0)
         passes = self._passes(layers, camera, style, view, most_points)
         return passes.rasters.get(shift) or self._rasterise(
@@ -160,15 +178,15 @@ class Renderer:
             return -1, -1
         pixel = tuple(near[np.argmin(np.square(near - (y, x)).sum(axis=1))])
         layers = _solid_and_faint(pane)[0]
-        layer, paint = next(
+        layer, coloring = next(
             pair
-            for pair in zip(layers, _paints(layers, style), strict=True)
+            for pair in zip(layers, _layer_colors(layers, style), strict=True)
             if raster.ids[pixel] < pair[1].end_index
         )
-        point = int(raster.ids[pixel]) - paint.first_index
-        if len(paint.faces):
+        point = int(raster.ids[pixel]) - coloring.first_index
+        if len(coloring.faces):
             second, third = raster.weights[pixel].tolist()
-            point = int(paint.faces[point, np.argmax([255 - second - third, second, third])])
+            point = int(coloring.faces[point, np.argmax([255 - second - third, second, third])])
         return pane.layers.index(layer), point
 
     def forget(self, geometry: Geometry) -> None:
@@ -206,25 +224,25 @@ class Renderer:
         most_points: int | None,
     ) -> Raster:
         raster, view, first = empty_raster(view), view.shifted(*shift), 0
-        spacing_m, relief = 0.0, False
+        spacing_m, shade_slopes = 0.0, False
         for layer in layers:
             self.check()
-            model = model_of(layer.geometry)
-            common = raster, model, layer.visible, first, camera, view, style, self.backend
-            if style.mesh and len(model.faces):
+            geometry = prepared(layer.geometry)
+            common = raster, geometry, layer.visible, first, camera, view, style, self.backend
+            if style.mesh and len(geometry.faces):
                 draw_faces(*common, self.check)
-                first += len(model.faces)
+                first += len(geometry.faces)
             else:
                 draw_points(*common, most_points)
-                first += len(model.points)
-                spacing_m, relief = (
-                    max(spacing_m, model.spacing_m),
-                    relief or not model.normals.size,
+                first += len(geometry.points)
+                spacing_m, shade_slopes = (
+                    max(spacing_m, geometry.spacing_m),
+                    shade_slopes or not geometry.normals.size,
                 )
         if layers:
             self.passes_made += 1
             passes.shadows = passes.shadows or ambient_occlusion.shadows(
-                raster, view, spacing_m, relief
+                raster, view, spacing_m, shade_slopes
             )
             ambient_occlusion.darken(raster, view, passes.shadows, spacing_m)
         if self._kept_pixels:
@@ -244,20 +262,22 @@ def _solid_and_faint(pane: Pane) -> tuple[list[Layer], list[Layer]]:
         if layer.colors.shape != (count, 3) or any(
             column is not None and column.shape != (count,) for column in columns
         ):
-            raise ValueError("a layer needs one colour, label and visibility flag a point")
+            raise ValueError("a layer needs one colour, label and visibility flag per point")
     return [one for one in layers if not one.faint], [one for one in layers if one.faint]
 
 
-def _paints(layers: Sequence[Layer], style: Style) -> list[Paint]:
-    paints, first = [], 0
+def _layer_colors(layers: Sequence[Layer], style: Style) -> list[LayerColors]:
+    colorings, first = [], 0
     for layer in layers:
-        model = model_of(layer.geometry)
-        faces = model.faces if style.mesh else model.faces[:0]
-        labels = plain(np.empty(0) if layer.labels is None else layer.labels, np.int32)
-        end = first + (len(faces) or len(model.points))
-        paints.append(Paint(first, end, plain(layer.colors, np.uint8), labels, faces))
+        geometry = prepared(layer.geometry)
+        faces = geometry.faces if style.mesh else geometry.faces[:0]
+        labels = kernel_array(np.empty(0) if layer.labels is None else layer.labels, np.int32)
+        end = first + (len(faces) or len(geometry.points))
+        colorings.append(
+            LayerColors(first, end, kernel_array(layer.colors, np.uint8), labels, faces)
+        )
         first = end
-    return paints
+    return colorings
 
 
 def _shifts(supersample: int) -> list[tuple[float, float]]:

@@ -7,8 +7,8 @@ from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.framing import unit
 from sam3d_viewer.viewport.rendering.backend import MOST_INDICES, Backend
-from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera, in_bands, pixel_size_m
-from sam3d_viewer.viewport.rendering.prepared_geometry import PreparedGeometry, plain
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera, over_row_bands, pixel_size_m
+from sam3d_viewer.viewport.rendering.prepared_geometry import PreparedGeometry, kernel_array
 from sam3d_viewer.viewport.rendering.raster import Raster, light_on, rotate, transform
 from sam3d_viewer.viewport.style import Style
 
@@ -18,12 +18,12 @@ _LARGEST_RADIUS_HEIGHTS = 1.0
 _STEEPEST_SLOPE = 3.0
 """A disc seen edge-on keeps some width."""
 _DOME = 1.2
-"""Discs compete as domes, so that the nearest centre wins where they overlap."""
+"""In the depth test each disc bulges like a dome, so the nearest centre wins an overlap."""
 
 
 def draw_points(
     raster: Raster,
-    model: PreparedGeometry,
+    geometry: PreparedGeometry,
     visible: Flags | None,
     first_index: int,
     camera: Camera,
@@ -33,20 +33,20 @@ def draw_points(
     most_points: int | None,
 ) -> None:
     """Add the points to `raster`. Beyond `most_points`, fewer and larger ones stand in."""
-    rows, spacing_m = np.empty(0, np.int32), model.spacing_m
-    shown = np.empty(0, np.bool_) if visible is None else plain(visible, np.bool_)
-    count = len(model.points) if visible is None else int(np.count_nonzero(shown))
+    rows, spacing_m = np.empty(0, np.int32), geometry.spacing_m
+    shown = np.empty(0, np.bool_) if visible is None else kernel_array(visible, np.bool_)
+    count = len(geometry.points) if visible is None else int(np.count_nonzero(shown))
     if most_points is not None and count > most_points:
-        rows, spacing_m = model.thinned(most_points * len(model.points) // count)
+        rows, spacing_m = geometry.thinned(most_points * len(geometry.points) // count)
     radius_m = _RADIUS_SPACINGS * spacing_m * style.point_size
-    to_camera = model.to_camera(camera)
-    cull = bool(style.hide_backfaces) and len(model.normals) > 0
+    to_camera = geometry.to_camera(camera)
+    cull = bool(style.hide_backfaces) and len(geometry.normals) > 0
     pixels, inside, outside = _project(
-        model.points,
-        model.normals,
+        geometry.points,
+        geometry.normals,
         rows,
         shown,
-        model.ceiling(style),
+        geometry.cut_plane(style),
         cull,
         to_camera,
         view,
@@ -59,11 +59,11 @@ def draw_points(
     chosen = np.concatenate(seeds)
     discs = np.empty((len(chosen), 10), np.float32)
     sky = camera.rotation @ unit(style.up)
-    in_bands(
+    over_row_bands(
         len(chosen),
         _discs,
-        model.points,
-        model.normals,
+        geometry.points,
+        geometry.normals,
         chosen,
         to_camera,
         view,
@@ -71,7 +71,14 @@ def draw_points(
         sky,
         discs,
     )
-    in_bands(view.height, _grow, discs, chosen + np.int32(first_index), raster, raster.depth.copy())
+    over_row_bands(
+        view.height,
+        _rasterise_discs,
+        discs,
+        chosen + np.int32(first_index),
+        raster,
+        raster.depth.copy(),
+    )
 
 
 @kernel
@@ -80,7 +87,7 @@ def _project(
     normals: Array,
     rows: Indices,
     visible: Flags,
-    ceiling: Array,
+    cut_plane: Array,
     cull: bool,
     to_camera: Array,
     view: PixelCamera,
@@ -92,8 +99,10 @@ def _project(
     inside, outside, nearest, farthest = 0, total, np.inf, -np.inf
     for j in range(total):
         i = rows[j] if len(rows) else j
-        rise = points[i, 0] * ceiling[0] + points[i, 1] * ceiling[1] + points[i, 2] * ceiling[2]
-        if (len(visible) and not visible[i]) or not rise + ceiling[3] <= 0:
+        rise = (
+            points[i, 0] * cut_plane[0] + points[i, 1] * cut_plane[1] + points[i, 2] * cut_plane[2]
+        )
+        if (len(visible) and not visible[i]) or not rise + cut_plane[3] <= 0:
             continue
         x, y, z = transform(to_camera, points, i)
         if z < view.near_m:
@@ -129,7 +138,11 @@ def _discs(
     sky: Array,
     discs: Array,
 ) -> None:
-    """Each disc's centre, radius in pixels and metres, depth slopes, ellipse cross term, light."""
+    """Fill a row of `discs` for each point.
+
+    The columns: x and y in pixels, depth, radius in pixels, metres per pixel, depth's slope in x
+    and y, the ellipse's cross term, light, and half its height in pixels.
+    """
     for j in range(first, end):
         i = rows[j]
         x, y, z = transform(to_camera, points, i)
@@ -156,7 +169,9 @@ def _discs(
 
 
 @kernel
-def _grow(top: int, end: int, discs: Array, numbers: Indices, raster: Raster, front: Array) -> None:
+def _rasterise_discs(
+    top: int, end: int, discs: Array, numbers: Indices, raster: Raster, front: Array
+) -> None:
     index, depth, lights = raster.ids, raster.depth, raster.light
     for j in range(len(discs)):
         v, tall = discs[j, 1], discs[j, 9]

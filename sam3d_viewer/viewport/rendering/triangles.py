@@ -1,4 +1,4 @@
-"""Meshes: from the face at each pixel to its depth, its corners' shares and its light."""
+"""Meshes: from the face at each pixel to its depth, barycentric weights and light."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.framing import unit
 from sam3d_viewer.viewport.rendering.backend import Backend
-from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera, in_bands
+from sam3d_viewer.viewport.rendering.pixel_camera import PixelCamera, over_row_bands
 from sam3d_viewer.viewport.rendering.prepared_geometry import PreparedGeometry
 from sam3d_viewer.viewport.rendering.raster import Raster, light_on, rotate, transform
 from sam3d_viewer.viewport.style import Style
@@ -17,7 +17,7 @@ from sam3d_viewer.viewport.style import Style
 
 def draw_faces(
     raster: Raster,
-    model: PreparedGeometry,
+    geometry: PreparedGeometry,
     visible: Flags | None,
     first_index: int,
     camera: Camera,
@@ -27,15 +27,15 @@ def draw_faces(
     check: Callable[[], None],
 ) -> None:
     """Add the faces whose corners are all visible to `raster`."""
-    surface = model.surface(visible, style)
+    surface = geometry.surface(visible, style)
     if not len(surface.faces):
         return
-    to_camera = model.to_camera(camera)
+    to_camera = geometry.to_camera(camera)
     found = backend.nearest_faces(surface, to_camera, view, bool(style.hide_backfaces), check)
-    mesh = surface.vertices, model.normals, surface.faces, surface.planes
+    mesh = surface.vertices, geometry.normals, surface.faces, surface.planes
     numbers = surface.face_ids + np.int32(first_index)
     sky = camera.rotation @ unit(style.up)
-    in_bands(view.height, _resolve, found, mesh, numbers, to_camera, view, sky, raster)
+    over_row_bands(view.height, _resolve, found, mesh, numbers, to_camera, view, sky, raster)
 
 
 @kernel
@@ -60,9 +60,9 @@ def _resolve(
                 continue
             x = (column + 0.5 - view.cx) / view.focal
             a, b, c = faces[f, 0], faces[f, 1], faces[f, 2]
-            ax, ay, az = _beside_ray(transform(m, vertices, a), x, y, view.orthographic)
-            bx, by, bz = _beside_ray(transform(m, vertices, b), x, y, view.orthographic)
-            cx, cy, cz = _beside_ray(transform(m, vertices, c), x, y, view.orthographic)
+            ax, ay, az = _offset_from_ray(transform(m, vertices, a), x, y, view.orthographic)
+            bx, by, bz = _offset_from_ray(transform(m, vertices, b), x, y, view.orthographic)
+            cx, cy, cz = _offset_from_ray(transform(m, vertices, c), x, y, view.orthographic)
             wa, wb, wc = bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx
             sign = 1.0 if wa + wb + wc >= 0 else -1.0
             wa, wb, wc = max(sign * wa, 1e-30), max(sign * wb, 1e-30), max(sign * wc, 1e-30)
@@ -86,7 +86,7 @@ def _resolve(
 
 
 @kernel
-def _beside_ray(
+def _offset_from_ray(
     point: tuple[float, float, float], x: float, y: float, orthographic: bool
 ) -> tuple[float, float, float]:
     """The point's offset from a pixel's ray at its own depth, and that depth."""

@@ -1,4 +1,4 @@
-"""The 3D view: panes side by side under one camera, moved with the pointer. It takes no keys."""
+"""The 3D view's pointer controls and automatic framing. It takes no keys."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,14 +19,16 @@ from sam3d_viewer.viewport.process.messages import Pick
 from sam3d_viewer.viewport.style import Style
 from sam3d_viewer.viewport.widget.pane_display import PaneDisplay
 
-_ORBIT_DEG_A_PIXEL = 0.35
-_ZOOM_A_NOTCH = 1.2
+_ORBIT_DEG_PER_PIXEL = 0.35
+_ZOOM_PER_NOTCH = 1.2
 _FLY_FILL = 0.55
-"""What `fly_to` frames is left room to show its surroundings."""
+"""The share of the picture that the target of `fly_to` fills, so that its surroundings show."""
 
 
 class Canvas(PaneDisplay):
-    """Left drag orbits; right, middle or shift-left drag pans; the wheel zooms to the pointer.
+    """The 3D view: panes side by side under one camera, which the pointer moves.
+
+    Left drag orbits; right, middle or shift-left drag pans; the wheel zooms to the pointer.
 
     The first panes are fitted unless a camera was set. A fitted view follows the size of the panes
     until the camera is next moved.
@@ -44,11 +46,11 @@ class Canvas(PaneDisplay):
         self._dragged = False
 
     def set_panes(self, panes: Sequence[Pane]) -> None:
-        relaid = len(panes) != len(self._panes)
+        count_changed = len(panes) != len(self._panes)
         super().set_panes(panes)
         if not self._placed:
             self.fit()
-        elif relaid and panes:
+        elif count_changed and panes:
             self._reframe()
 
     def set_style(self, style: Style) -> None:
@@ -58,7 +60,7 @@ class Canvas(PaneDisplay):
             self._reframe()
 
     def set_camera(self, camera: Camera) -> None:
-        self._steer(camera, moving=False)
+        self._set_user_camera(camera, moving=False)
 
     def fit(self, points: Points | None = None, normals: Array | None = None) -> None:
         """An upright three-quarter view of `points`, or of all that is shown; see `Camera.fit`."""
@@ -89,10 +91,10 @@ class Canvas(PaneDisplay):
         self._pointer, self._dragged = event.position(), True
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if event.buttons() == Qt.MouseButton.LeftButton and not shifted:
-            step *= _ORBIT_DEG_A_PIXEL
-            self._steer(self._camera.orbit(-step.x(), step.y(), self._style.up))
+            step *= _ORBIT_DEG_PER_PIXEL
+            self._set_user_camera(self._camera.orbit(-step.x(), step.y(), self._style.up))
         else:
-            self._steer(self._camera.pan(step.x(), step.y(), self.height()))
+            self._set_user_camera(self._camera.pan(step.x(), step.y(), self.height()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.buttons() or self._pointer is None:
@@ -100,7 +102,7 @@ class Canvas(PaneDisplay):
         self._pointer = None
         if self._dragged:
             self._submit()
-            self._feed.settle()
+            self._scheduler.camera_stopped()
         elif event.button() == Qt.MouseButton.LeftButton:
             modifiers = event.modifiers()
             self._pick(event.position(), lambda *hit: self.picked.emit(*hit, modifiers))
@@ -118,7 +120,7 @@ class Canvas(PaneDisplay):
             self.mousePressEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        self._zoom(event.position(), _ZOOM_A_NOTCH ** (event.angleDelta().y() / 120))
+        self._zoom(event.position(), _ZOOM_PER_NOTCH ** (event.angleDelta().y() / 120))
 
     def event(self, event: QEvent) -> bool:
         pinch = Qt.NativeGestureType.ZoomNativeGesture
@@ -127,7 +129,7 @@ class Canvas(PaneDisplay):
             return True
         return super().event(event)
 
-    def _steer(self, camera: Camera, moving: bool = True) -> None:
+    def _set_user_camera(self, camera: Camera, moving: bool = True) -> None:
         self._placed, self._framing = True, None
         self._move_camera(camera, moving)
 
@@ -155,16 +157,18 @@ class Canvas(PaneDisplay):
         camera, area = self._camera, self.pane_area(index)
         width, height = area.width(), area.height()
         if (
-            self._shot
-            and self._shot.scene is self._scene
+            self._rendered
+            and self._rendered.scene is self._scene
             and not (self._queued or camera.orthographic)
         ):
             # With the pivot at the surface's depth, zooming neither stalls nor passes through.
-            depths = self._shot.frame.depths[index]
+            depths = self._rendered.drawn.depths[index]
             row, column = (np.clip((y, x), 0, 0.999) * depths.shape).astype(int)
             if np.isfinite(depth_m := float(depths[row, column])):
                 camera = replace(camera, pivot=camera.unproject(0.5, 0.5, 1, 1, depth_m))
-        self._steer(camera.zoom(factor, camera.unproject(x * width, y * height, width, height)))
+        self._set_user_camera(
+            camera.zoom(factor, camera.unproject(x * width, y * height, width, height))
+        )
 
     def _pick(self, position: QPointF, callback: Callable[[int, int, int], None]) -> None:
         self._submit()
@@ -179,4 +183,4 @@ class Canvas(PaneDisplay):
             else:
                 self._pick(position, callback)
 
-        self._feed.ask(Pick(scene, index, int(x * scene.width), int(y * scene.height)), answer)
+        self._scheduler.ask(Pick(scene, index, int(x * scene.width), int(y * scene.height)), answer)

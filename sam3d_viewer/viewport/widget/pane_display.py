@@ -1,4 +1,4 @@
-"""The widget that shows the renderer's frames. `Canvas` adds the pointer and the framing."""
+"""The display half of the 3D view. `Canvas` adds the pointer and the framing."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,16 +14,18 @@ from sam3d_viewer.viewport.process.backend_choice import BACKENDS
 from sam3d_viewer.viewport.process.launch import MOST_PIXELS, RendererProcess
 from sam3d_viewer.viewport.process.messages import Detail, RenderImage, RenderScene
 from sam3d_viewer.viewport.style import Style
-from sam3d_viewer.viewport.widget.overlay_text import ink_for, paint_hint, paint_labels
+from sam3d_viewer.viewport.widget.overlay_text import paint_hint, paint_pane_text, text_color
 from sam3d_viewer.viewport.widget.render_scheduler import RenderedView, RenderScheduler
 
 _WAITING = "Preparing the 3D view…\nThis takes longer the first time, while it is compiled."
 
 
 class PaneDisplay(QWidget):
+    """A widget that requests pictures of its panes, and paints the latest ones side by side."""
+
     camera_changed = Signal()
     frame_shown = Signal()
-    """A picture has arrived: a draft or a refinement."""
+    """A picture has arrived, at any level of detail."""
     message = Signal(str)
     _posted = Signal(object)
 
@@ -34,14 +36,14 @@ class PaneDisplay(QWidget):
         self._panes: tuple[Pane, ...] = ()
         self._camera, self._style, self._hint = Camera(), Style(), ""
         self._scene: RenderScene | None = None
-        self._shot: RenderedView | None = None
+        self._rendered: RenderedView | None = None
         self._failure, self._queued, self._moving = "", False, False
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
-        feed = RenderScheduler(
-            renderer, self._posted.emit, self._on_shot, self._on_failure, self._say
+        scheduler = RenderScheduler(
+            renderer, self._posted.emit, self._on_rendered, self._on_failure, self._on_message
         )
-        self._feed = feed
-        self.destroyed.connect(lambda: feed.close())
+        self._scheduler = scheduler
+        self.destroyed.connect(lambda: scheduler.close())
 
     @property
     def panes(self) -> tuple[Pane, ...]:
@@ -60,12 +62,16 @@ class PaneDisplay(QWidget):
         """Whether the newest request is on screen, if only as a draft."""
         if self._queued:
             return False
-        return self._scene is None or (self._shot is not None and self._shot.scene is self._scene)
+        return self._scene is None or (
+            self._rendered is not None and self._rendered.scene is self._scene
+        )
 
     @property
     def is_idle(self) -> bool:
         """Whether the newest request is on screen at full detail."""
-        return self.is_current and (self._shot is None or self._shot.frame.detail is Detail.FINAL)
+        return self.is_current and (
+            self._rendered is None or self._rendered.drawn.detail is Detail.FINAL
+        )
 
     @property
     def failure(self) -> str:
@@ -74,7 +80,7 @@ class PaneDisplay(QWidget):
 
     @property
     def renderer_pid(self) -> int:
-        return self._feed.client.child.process.pid
+        return self._scheduler.client.child.process.pid
 
     def set_panes(self, panes: Sequence[Pane]) -> None:
         self._panes = tuple(panes)
@@ -93,7 +99,7 @@ class PaneDisplay(QWidget):
     def set_backend(self, choice: str) -> None:
         if choice not in ("auto", *BACKENDS):
             raise ValueError(f"there is no back end called {choice!r}")
-        self._feed.set_backend(choice)
+        self._scheduler.set_backend(choice)
         self._redraw()
 
     def thumbnail(
@@ -101,11 +107,11 @@ class PaneDisplay(QWidget):
     ) -> None:
         """Draw `pane` from the present camera when nothing else waits. Sizes are in pixels."""
         scene = RenderScene((pane,), self._camera, self._style, width, height)
-        self._feed.ask(RenderImage(scene), lambda picture: callback(_image(picture).copy()))
+        self._scheduler.ask(RenderImage(scene), lambda picture: callback(_image(picture).copy()))
 
     def shutdown(self) -> None:
         """End the renderer's process. Nothing more is drawn."""
-        self._feed.close()
+        self._scheduler.close()
 
     def pane_area(self, index: int) -> QRectF:
         """In the widget's coordinates, on whole device pixels."""
@@ -124,19 +130,19 @@ class PaneDisplay(QWidget):
         return super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._redraw(moving=self._shot is not None)
+        self._redraw(moving=self._rendered is not None)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         chosen = self._style.background
         background = QColor(*chosen) if chosen else self.palette().base().color()
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), background)
-            if self._shot is None:
+            if self._rendered is None:
                 text = self._failure or (_WAITING if self._panes else self._hint)
                 paint_hint(painter, QRectF(self.rect()), text, background)
                 return
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            scene, rule = self._shot.scene, ink_for(background)
+            scene, rule = self._rendered.scene, text_color(background)
             rule.setAlpha(45)
             for index, pane in enumerate(scene.panes[: len(self._panes)]):
                 area = self.pane_area(index)
@@ -144,9 +150,9 @@ class PaneDisplay(QWidget):
                 # While the size changes, the last picture keeps its proportions.
                 target = QRectF(0, 0, area.height() * scene.width / scene.height, area.height())
                 target.moveCenter(area.center())
-                painter.drawImage(target, _image(self._shot.pictures[index], scene.style))
+                painter.drawImage(target, _image(self._rendered.pictures[index], scene.style))
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                paint_labels(painter, area, pane, scene.camera, background)
+                paint_pane_text(painter, area, pane, scene.camera, background)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
                 painter.setClipping(False)
                 painter.fillRect(QRectF(area.right(), 0, 1, area.height()), rule)
@@ -175,23 +181,23 @@ class PaneDisplay(QWidget):
             width, height = max(1, round(size.width())), max(1, round(size.height()))
             self._scene = RenderScene(self._panes, self._camera, self._style, width, height)
         else:
-            self._shot = None
-        self._feed.show(self._scene, self._moving)
-        if self._shot is None:
+            self._rendered = None
+        self._scheduler.show(self._scene, self._moving)
+        if self._rendered is None:
             self.update()
 
-    def _on_shot(self, shot: RenderedView) -> None:
+    def _on_rendered(self, rendered: RenderedView) -> None:
         if self._scene is not None:
-            self._shot = shot
+            self._rendered = rendered
             self.update()
             self.frame_shown.emit()
 
     def _on_failure(self, scene: RenderScene, text: str) -> None:
         if scene is self._scene:
-            self._shot, self._failure = None, text
+            self._rendered, self._failure = None, text
             self.update()
 
-    def _say(self, text: str) -> None:
+    def _on_message(self, text: str) -> None:
         self.message.emit(text)
 
     def _call(self, function: Callable[[], None]) -> None:
@@ -199,7 +205,7 @@ class PaneDisplay(QWidget):
 
 
 def _image(picture: Array, style: Style | None = None) -> QImage:
-    """A view of `picture`, which must outlive it."""
+    """A QImage that shares the memory of H×W×4 `picture`, which must outlive it."""
     opaque = style is not None and style.background is not None
     layout = QImage.Format.Format_RGBX8888 if opaque else QImage.Format.Format_RGBA8888
     return QImage(picture.data, picture.shape[1], picture.shape[0], picture.strides[0], layout)

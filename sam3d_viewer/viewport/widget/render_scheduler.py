@@ -1,6 +1,7 @@
-"""The thread that keeps the renderer's process busy with what matters most, and alive.
+"""The thread between the widget and the renderer's process.
 
-One job is in flight: a draft of the newest scene, else a pick, else a refinement, else a thumbnail.
+One job runs at a time. In order of priority: a draft of the newest scene, a pick, that scene in
+more detail, a thumbnail.
 """
 
 import threading
@@ -12,13 +13,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d_viewer.viewport.process import backend_choice
 from sam3d_viewer.viewport.process.client import RendererClient, RendererDied
-from sam3d_viewer.viewport.process.launch import HEADER_BYTES, RendererProcess
+from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.viewport.process.messages import (
     Detail,
     Draw,
@@ -27,37 +26,43 @@ from sam3d_viewer.viewport.process.messages import (
     Probe,
     RenderImage,
     RenderScene,
+    shared_pictures,
 )
 
-_REST_S = 0.15
-"""A moving camera is refined once it has rested this long."""
+_IDLE_BEFORE_DETAIL_S = 0.15
+"""A moving camera gets a more detailed picture once it has been still for this long."""
 _WATCH_S = 0.5
 _PROBE_AFTER_S = 8.0
 _PROBE_LIMIT_S = 90.0
-_MOST_DEATHS = 3
+_MAX_CRASHES = 3
 
 
 @dataclass(frozen=True, eq=False)
 class RenderedView:
+    """A finished picture of each pane, with the scene that it shows."""
+
     scene: RenderScene
-    frame: DrawnPanes
+    drawn: DrawnPanes
     pictures: Array
-    """Pane × H × W × RGBA."""
+    """Panes × H × W × 4 uint8 RGBA."""
 
 
 class RenderScheduler:
-    """Callbacks run through `post`, which carries them to the caller's thread."""
+    """Chooses the renderer's next job, and restarts its process if that crashes.
+
+    Callbacks run through `post`, which carries them to the caller's thread.
+    """
 
     def __init__(
         self,
         child: RendererProcess | None,
         post: Callable[[Callable[[], None]], None],
-        on_shot: Callable[[RenderedView], None],
+        on_rendered: Callable[[RenderedView], None],
         on_failure: Callable[[RenderScene, str], None],
         on_message: Callable[[str], None],
     ) -> None:
         self.client = RendererClient(child)
-        self._post, self._on_shot = post, on_shot
+        self._post, self._on_rendered = post, on_rendered
         self._on_failure, self._on_message = on_failure, on_message
         self._changed = threading.Condition()
         self._scene: RenderScene | None = None
@@ -69,21 +74,22 @@ class RenderScheduler:
         }
         self._choice = "auto"
         self._backend: str | None = None
-        self._untried = False
-        self._prober: RendererClient | None = None
-        self._deaths, self._closed = 0, False
-        self._thread = threading.Thread(target=self._run, name="viewport-feed", daemon=True)
+        self._gpu_is_untried = False
+        self._probe_client: RendererClient | None = None
+        self._crashes, self._closed = 0, False
+        self._thread = threading.Thread(target=self._run, name="render-scheduler", daemon=True)
         self._thread.start()
 
     def show(self, scene: RenderScene | None, moving: bool = False) -> None:
+        """Draw `scene` in place of any earlier one, first as a draft."""
         with self._changed:
             self._scene, self._moving, self._shown_at = scene, moving, time.monotonic()
             self._wanted = Detail.DRAFT if scene else None
             self.client.interrupt()
             self._changed.notify()
 
-    def settle(self) -> None:
-        """The camera has stopped: refine without waiting."""
+    def camera_stopped(self) -> None:
+        """Start on the more detailed picture without waiting."""
         with self._changed:
             self._moving = False
             self._changed.notify()
@@ -105,7 +111,7 @@ class RenderScheduler:
             self._changed.notify()
         # The thread may be starting a new child just now.
         while self._thread.is_alive() and self._thread is not threading.current_thread():
-            for client in filter(None, (self.client, self._prober)):
+            for client in filter(None, (self.client, self._probe_client)):
                 client.child.process.kill()
             self._thread.join(0.05)
 
@@ -113,18 +119,18 @@ class RenderScheduler:
         while task := self._next_task():
             job, callback = task
             try:
-                value = self.client.ask(job, self._settle_backend())
+                value = self.client.ask(job, self._current_backend())
             except RendererDied:
                 self._recover(job, callback)
             except (Sam3dError, OSError) as error:
                 self._fail(job, str(error))
             else:
-                self._deaths = 0
+                self._crashes = 0
                 if not isinstance(job, Draw):
                     self._deliver(callback, value)
                 elif value is not None:
-                    self._on_frame(job.scene, value)
-        for client in filter(None, (self.client, self._prober)):
+                    self._on_drawn(job.scene, value)
+        for client in filter(None, (self.client, self._probe_client)):
             client.child.process.kill()
             client.child.process.wait()
         self.client.close()
@@ -134,51 +140,50 @@ class RenderScheduler:
             while not self._closed:
                 if self._scene and self.client.has_died():
                     self._wanted = Detail.DRAFT
-                rested_s = time.monotonic() - self._shown_at
-                resting = self._moving and rested_s < _REST_S
+                idle_s = time.monotonic() - self._shown_at
+                is_waiting = self._moving and idle_s < _IDLE_BEFORE_DETAIL_S
                 if self._asked[Pick] and self._wanted is not Detail.DRAFT:
                     return self._asked[Pick].popleft()
                 if self._scene and self._wanted is not None:
-                    if self._wanted is Detail.DRAFT or not resting:
+                    if self._wanted is Detail.DRAFT or not is_waiting:
                         self.client.interrupt(False)
                         return Draw(self._scene, self._wanted, self._moving), None
                 elif self._asked[RenderImage]:
                     return self._asked[RenderImage].popleft()
-                elif self._untried and rested_s > _PROBE_AFTER_S:
-                    self._untried = False
+                elif self._gpu_is_untried and idle_s > _PROBE_AFTER_S:
+                    self._gpu_is_untried = False
                     threading.Thread(target=self._probe, daemon=True).start()
-                self._changed.wait(_REST_S - rested_s if resting else _WATCH_S)
+                self._changed.wait(_IDLE_BEFORE_DETAIL_S - idle_s if is_waiting else _WATCH_S)
         return None
 
-    def _on_frame(self, scene: RenderScene, frame: DrawnPanes) -> None:
-        shape = (len(scene.panes), frame.height, frame.width, 4)
-        shared = memoryview(self.client.child.shared)
-        pictures = np.ndarray(shape, np.uint8, shared, HEADER_BYTES).copy()
+    def _on_drawn(self, scene: RenderScene, drawn: DrawnPanes) -> None:
+        shared = self.client.child.shared
+        pictures = shared_pictures(shared, len(scene.panes), drawn.height, drawn.width).copy()
         with self._changed:
             if scene is self._scene:
-                self._wanted = None if frame.detail is Detail.FINAL else Detail(frame.detail + 1)
-        self._deliver(self._on_shot, RenderedView(scene, frame, pictures))
+                self._wanted = None if drawn.detail is Detail.FINAL else Detail(drawn.detail + 1)
+        self._deliver(self._on_rendered, RenderedView(scene, drawn, pictures))
 
-    def _settle_backend(self) -> str:
+    def _current_backend(self) -> str:
         backend, choice = self._backend, self._choice
         if backend is None:
-            settled = backend_choice.settled_backend(choice)
-            backend, self._untried = settled or "cpu", settled is None
+            known = backend_choice.known_backend(choice)
+            backend, self._gpu_is_untried = known or "cpu", known is None
             with self._changed:
                 self._backend = backend if choice == self._choice else None
             self._deliver(self._on_message, f"Drawing on the {backend.upper()}.")
         return backend
 
     def _recover(self, job: Draw | Pick | RenderImage, callback: Any) -> None:
-        self._deaths += 1
-        if self._backend == "gpu" and self._deaths > 1:
-            self._backend, self._deaths = "cpu", 0
+        self._crashes += 1
+        if self._backend == "gpu" and self._crashes > 1:
+            self._backend, self._crashes = "cpu", 0
             backend_choice.remember("cpu")
             text = "The GPU renderer keeps stopping, so the view is drawn on the CPU."
-        elif self._deaths < _MOST_DEATHS:
+        elif self._crashes < _MAX_CRASHES:
             text = "The renderer stopped and was restarted."
         else:
-            self._deaths = 0
+            self._crashes = 0
             self._fail(job, "The renderer keeps stopping. Free some memory, then move the view.")
             return
         self._deliver(self._on_message, text)
@@ -196,14 +201,16 @@ class RenderScheduler:
 
     def _probe(self) -> None:
         """Try the GPU in a process of its own, since a missing driver aborts it."""
-        prober = self._prober = RendererClient()
-        limit = threading.Timer(0 if self._closed else _PROBE_LIMIT_S, prober.child.process.kill)
+        probe_client = self._probe_client = RendererClient()
+        limit = threading.Timer(
+            0 if self._closed else _PROBE_LIMIT_S, probe_client.child.process.kill
+        )
         limit.daemon, better = True, False
         limit.start()
         with suppress(Sam3dError):
-            better = prober.ask(Probe(), "cpu")
+            better = probe_client.ask(Probe(), "cpu")
         limit.cancel()
-        prober.close()
+        probe_client.close()
         if not self._closed:
             backend_choice.remember("gpu" if better else "cpu")
             if better:

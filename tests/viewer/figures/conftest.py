@@ -10,7 +10,7 @@ from sam3d_viewer.viewport.process.client import RendererClient
 
 
 @pytest.fixture(scope="module")
-def artist():
+def renderer():
     client = RendererClient()
     yield FigureRenderer(client)
     client.close()

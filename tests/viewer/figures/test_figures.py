@@ -15,7 +15,7 @@ from sam3d.project import Project
 from sam3d_viewer.figures.fonts import Fonts
 from sam3d_viewer.figures.page_layout import lay_out
 from sam3d_viewer.figures.page_output import pixels
-from sam3d_viewer.figures.panel_camera import Crop, PanelCamera, take
+from sam3d_viewer.figures.panel_camera import Crop, PanelCamera, render_panel
 from sam3d_viewer.figures.saving import save_figure
 from sam3d_viewer.state.project.recipe import FigureRow, Recipe, Viewpoint
 from sam3d_viewer.state.project.saved import SavedProject
@@ -33,8 +33,8 @@ def layers(table):
     return [c.content[0].layers[0] for c in table.cells if isinstance(c.content, tuple)]
 
 
-def draw(artist, snapshot, recipe):
-    return artist.page(artist.table(snapshot, recipe), recipe, recipe.width_px)
+def draw(renderer, snapshot, recipe):
+    return renderer.page(renderer.table(snapshot, recipe), recipe, recipe.width_px)
 
 
 def engine(room, **values):
@@ -48,163 +48,167 @@ def largest(snapshot):
     return snapshot.handle_on(label), labels == label
 
 
-def test_a_comparison_shows_each_stage_through_one_camera(artist, snapshot, room):
+def test_a_comparison_shows_each_stage_through_one_camera(renderer, snapshot, room):
     recipe = Recipe(panels=("rgb", "sam3d", "ensemble", "refined"), width=480)
-    shown = layers(artist.table(snapshot, recipe))
+    shown = layers(renderer.table(snapshot, recipe))
     for layer, values in zip(shown[1:], ({}, {"ensemble": True}, {"refine": True}), strict=True):
         assert np.array_equal(layer.labels, engine(room, **values).labels)
-    first, *others = (picture for _, picture in draw(artist, snapshot, recipe).pictures)
+    first, *others = (picture for _, picture in draw(renderer, snapshot, recipe).pictures)
     assert (first[..., 3] > 0).mean() > 0.3
     assert all(np.array_equal(first[..., 3], other[..., 3]) for other in others)
 
 
-def test_loaded_labels_borrow_the_colours_of_the_same_instances(artist, snapshot, tmp_path):
+def test_loaded_labels_borrow_the_colours_of_the_same_instances(renderer, snapshot, tmp_path):
     labels = snapshot.result.labels
     np.save(tmp_path / "theirs.npy", np.where(labels < 0, -1, 2_000_000 - 7 * labels))
-    table = artist.table(snapshot, Recipe(panels=("sam3d", str(tmp_path / "theirs.npy"))))
+    table = renderer.table(snapshot, Recipe(panels=("sam3d", str(tmp_path / "theirs.npy"))))
     ours, theirs = layers(table)
     assert np.array_equal(ours.colors, theirs.colors)
     assert "theirs" in table.captions.values()
 
 
 def test_hidden_and_recoloured_instances_reach_the_panels_but_the_selection_does_not(
-    artist, snapshot
+    renderer, snapshot
 ):
     handle, inside = largest(snapshot)
     recipe, display = Recipe(panels=("rgb", "sam3d", "truth")), snapshot.display
     hidden = replace(snapshot, display=display.changed(hidden=(handle,)))
-    assert all(np.array_equal(one.visible, ~inside) for one in layers(artist.table(hidden, recipe)))
-    plain = layers(artist.table(snapshot, recipe))[1].colors
+    assert all(
+        np.array_equal(one.visible, ~inside) for one in layers(renderer.table(hidden, recipe))
+    )
+    plain = layers(renderer.table(snapshot, recipe))[1].colors
     display = display.changed(recolored=((handle, (1, 2, 3)),), isolate=True)
     changed = replace(snapshot, display=display, selection=Selection(0, instance=handle))
-    layer = layers(artist.table(changed, recipe))[1]
+    layer = layers(renderer.table(changed, recipe))[1]
     assert (layer.colors[inside] == (1, 2, 3)).all() and layer.visible is None
     assert np.array_equal(layer.colors[~inside], plain[~inside])
 
 
-def test_the_colour_blind_palette_is_the_only_one_used(artist, snapshot):
-    for layer in layers(artist.table(snapshot, Recipe(panels=("sam3d", "truth"), colorblind=True))):
+def test_the_colour_blind_palette_is_the_only_one_used(renderer, snapshot):
+    for layer in layers(
+        renderer.table(snapshot, Recipe(panels=("sam3d", "truth"), colorblind=True))
+    ):
         used = set(map(tuple, layer.colors[layer.labels >= 0]))
         assert len(used) > 3 and used <= set(map(tuple, SWATCHES["colorblind"]))
 
 
-def test_another_scene_is_a_row_with_its_own_parameters(artist, snapshot, room, tmp_path):
+def test_another_scene_is_a_row_with_its_own_parameters(renderer, snapshot, room, tmp_path):
     other = tmp_path / "loose.sam3d.json"
     SavedProject(Project(room, snapshot.workspace.scan.options, sam3d.Params(delta=1.2))).write(
         other
     )
-    table = artist.table(
+    table = renderer.table(
         snapshot, ONE.changed(rows=(FigureRow(), FigureRow(view="top", scene=other)))
     )
-    assert [band.label.text for band in table.bands] == ["room", "loose"]
+    assert [table_row.label.text for table_row in table.table_rows] == ["room", "loose"]
     assert np.array_equal(layers(table)[1].labels, engine(room, delta=1.2).labels)
 
 
-def test_the_grid_has_a_run_for_each_pair(artist, snapshot, room):
+def test_the_grid_has_a_run_for_each_pair(renderer, snapshot, room):
     recipe = Recipe(template="grid", deltas=(0.2, 1.2), voxel_sizes=(0.05, 0.1))
-    table, expected = artist.table(snapshot, recipe), engine(room, delta=1.2, voxel_size=0.1)
+    table, expected = renderer.table(snapshot, recipe), engine(room, delta=1.2, voxel_size=0.1)
     assert np.array_equal(layers(table)[3].labels, expected.labels)
-    assert table.bands[1].cells[1].note == f"{len(set(expected.labels) - {-1})} instances"
+    assert table.table_rows[1].cells[1].note == f"{len(set(expected.labels) - {-1})} instances"
     assert [*table.captions.values()] == ["δ = 0.2", "δ = 1.2", "5 cm voxels", "10 cm voxels"]
 
 
-def test_the_levels_follow_one_frame_to_the_root(artist, snapshot):
-    table = artist.table(snapshot, Recipe(template="levels", node=(0, 9)))
+def test_the_levels_follow_one_frame_to_the_root(renderer, snapshot):
+    table = renderer.table(snapshot, Recipe(template="levels", node=(0, 9)))
     frames = [int(cell.note.split()[0]) for cell in table.cells]
     assert frames == [1, 2, 3, 3, 11]  # frame 9 of 11: {9}, {8, 9}, {8, 9, 10} twice, and all
     assert np.array_equal(layers(table)[-1].labels, snapshot.result.tree.root.labels)
 
 
-def test_a_merge_shows_both_frames_in_the_colours_of_their_clouds(artist, snapshot):
+def test_a_merge_shows_both_frames_in_the_colours_of_their_clouds(renderer, snapshot):
     recipe = Recipe(template="merge", node=(1, 2), width=600)
-    table, node = artist.table(snapshot, recipe), snapshot.result.tree.levels[1][2]
-    assert [band.label.text for band in table.bands] == ["Frame 4", "Frame 5"]
-    for band, child in zip(table.bands, node.children, strict=True):
-        photo, before = band.cells[0].content, band.cells[1].content[0].layers[0]
+    table, node = renderer.table(snapshot, recipe), snapshot.result.tree.levels[1][2]
+    assert [table_row.label.text for table_row in table.table_rows] == ["Frame 4", "Frame 5"]
+    for table_row, child in zip(table.table_rows, node.children, strict=True):
+        photo, before = table_row.cells[0].content, table_row.cells[1].content[0].layers[0]
         known = child.labels >= 0
         assert np.array_equal(before.colors[known], photo.table[child.labels[known]])
         assert set(child.labels[known]) <= set(photo.masks.ravel())
     assert np.array_equal(layers(table)[-1].labels, node.labels)
-    assert len(draw(artist, snapshot, recipe).pictures) == 9
+    assert len(draw(renderer, snapshot, recipe).pictures) == 9
 
 
-def test_an_instance_comes_with_its_own_masks_only(artist, snapshot):
+def test_an_instance_comes_with_its_own_masks_only(renderer, snapshot):
     handle, inside = largest(snapshot)
     recipe = Recipe(template="instance", instance=handle, width=600)
-    table = artist.table(snapshot, recipe)
+    table = renderer.table(snapshot, recipe)
     assert np.array_equal(layers(table)[0].labels, inside)
-    for cell in table.bands[1].cells:
+    for cell in table.table_rows[1].cells:
         shown = np.unique(cell.content.masks[cell.content.masks >= 0])
         assert set(snapshot.result.tree.root.mask_to_label[shown]) == {
             snapshot.result.labels[inside][0]
         }
-    assert len(draw(artist, snapshot, recipe.changed(instance=None)).pictures) > 3
+    assert len(draw(renderer, snapshot, recipe.changed(instance=None)).pictures) > 3
 
 
 @pytest.mark.parametrize("orthographic", [False, True])
-def test_a_crop_is_an_exact_part_of_the_cameras_picture(artist, orthographic):
+def test_a_crop_is_an_exact_part_of_the_cameras_picture(renderer, orthographic):
     corners = np.array([(0.5, 0.5, 0), (1, 0.5, 0), (1, 1, 0), (0.5, 1, 0)])
     square = Geometry(corners, 0.5, faces=np.array([(0, 1, 2), (0, 2, 3)], np.int32))
     pane = Pane((Layer(square, np.full((4, 3), 200, np.uint8)),))
     camera = Camera((0, 0, 2), (0, 0, 0), (0, 1, 0), 90, orthographic)  # sees 4 m of height
-    shot = PanelCamera(
+    view = PanelCamera(
         camera, Crop(0.125, -0.125, 0.5, 0.5), Style(background=None)
     )  # x, y: −0.5 to 1.5
-    covered = np.argwhere(take(artist.client, pane, shot, 80, 80)[..., 3] > 128)
+    covered = np.argwhere(render_panel(renderer.client, pane, view, 80, 80)[..., 3] > 128)
     assert [*covered.min(axis=0), *covered.max(axis=0)] == [20, 40, 39, 59]
 
 
-def test_an_inset_enlarges_what_its_frame_holds(artist, snapshot):
+def test_an_inset_enlarges_what_its_frame_holds(renderer, snapshot):
     recipe = ONE.changed(width=600, inset_zoom=2)
-    plain = pixels(draw(artist, snapshot, recipe))
-    sheet = draw(artist, snapshot, recipe.changed(rows=(FigureRow(inset=(0.45, 0.4)),)))
-    source, inset = sheet.frames
+    plain = pixels(draw(renderer, snapshot, recipe))
+    page = draw(renderer, snapshot, recipe.changed(rows=(FigureRow(inset=(0.45, 0.4)),)))
+    source, inset = page.outlines
 
     def part(picture, box):
         cut = Image.fromarray(picture[box.top :, box.left :][: box.height, : box.width, :3])
         return np.asarray(cut.resize((20, 20), Image.Resampling.BOX), float)[1:-1, 1:-1]
 
     assert inset.width == pytest.approx(2 * source.width, abs=2)
-    assert np.abs(part(pixels(sheet), inset) - part(plain, source)).mean() < 10
+    assert np.abs(part(pixels(page), inset) - part(plain, source)).mean() < 10
     assert np.abs(part(plain, inset) - part(plain, source)).mean() > 20
 
 
-def test_a_close_view_is_not_trimmed(artist, snapshot):
+def test_a_close_view_is_not_trimmed(renderer, snapshot):
     camera = Camera().top_view(snapshot.result.points, snapshot.display.style.up).zoom(4)
     row = FigureRow(viewpoint=Viewpoint(camera=camera, aspect=1.5))
-    _, shot = next(artist.table(snapshot, ONE.changed(rows=(row,))).cells).content
-    assert shot.camera == camera and shot.crop == pytest.approx((0, 0, 1.5, 1), abs=0.01)
+    _, view = next(renderer.table(snapshot, ONE.changed(rows=(row,))).cells).content
+    assert view.camera == camera and view.crop == pytest.approx((0, 0, 1.5, 1), abs=0.01)
 
 
-def test_every_size_has_the_same_layout(artist, snapshot):
+def test_every_size_has_the_same_layout(renderer, snapshot):
     recipe = Recipe().captioned("rgb", "A caption that is much too long for a single line")
-    table = artist.table(snapshot, recipe)
+    table = renderer.table(snapshot, recipe)
     (small, near), (large, far) = lay_out(table, recipe, 800), lay_out(table, recipe, 8000)
-    assert [w.text for w in small.words] == [w.text for w in large.words]
-    assert len(small.words) > 5
+    assert [w.text for w in small.text_lines] == [w.text for w in large.text_lines]
+    assert len(small.text_lines) > 5
     assert np.allclose([box for _, box in near], np.divide([box for _, box in far], 10), atol=1)
 
 
 @pytest.mark.parametrize("width", [64, 333, 1001])
-def test_a_png_has_the_width_and_the_dpi_asked_for(artist, snapshot, tmp_path, width):
-    save_figure(tmp_path / "a.png", artist, snapshot, Recipe(width=width, print_width=254))
+def test_a_png_has_the_width_and_the_dpi_asked_for(renderer, snapshot, tmp_path, width):
+    save_figure(tmp_path / "a.png", renderer, snapshot, Recipe(width=width, print_width=254))
     with Image.open(tmp_path / "a.png") as image:
         assert image.width == width and image.info["dpi"][0] == pytest.approx(width / 10, abs=0.03)
 
 
-def test_a_transparent_figure_on_white_is_the_white_figure(artist, snapshot):
-    white = pixels(draw(artist, snapshot, ONE))
-    clear = pixels(draw(artist, snapshot, ONE.changed(background="transparent"))).astype(float)
+def test_a_transparent_figure_on_white_is_the_white_figure(renderer, snapshot):
+    white = pixels(draw(renderer, snapshot, ONE))
+    clear = pixels(draw(renderer, snapshot, ONE.changed(background="transparent"))).astype(float)
     alpha = clear[..., 3:] / 255
     assert alpha[0, 0] == 0 and ((alpha > 0) & (alpha < 1)).sum() > 100
     assert (clear[alpha[..., 0] == 0, :3] == 255).all()
     assert np.abs(clear[..., :3] * alpha + 255 * (1 - alpha) - white[..., :3]).max() < 2.5
 
 
-def test_captions_are_text_in_svg_and_pdf(artist, snapshot, tmp_path):
+def test_captions_are_text_in_svg_and_pdf(renderer, snapshot, tmp_path):
     recipe = ONE.changed(print_width=127).captioned("sam3d", f"{AWKWARD}\x07 三维")
     for name in ("a.svg", "a.pdf"):
-        save_figure(tmp_path / name, artist, snapshot, recipe)
+        save_figure(tmp_path / name, renderer, snapshot, recipe)
     svg = ElementTree.parse(tmp_path / "a.svg").getroot()
     assert [text.text for text in svg.iterfind(".//{*}text")] == [f"{AWKWARD}  三维"]
     assert svg.get("width") == "300"
@@ -215,32 +219,32 @@ def test_captions_are_text_in_svg_and_pdf(artist, snapshot, tmp_path):
     assert all(f"<{ord(character):04x}>".encode() in maps for character in "$<δ")
 
 
-def test_characters_that_the_face_lacks_come_from_another_font(artist, snapshot):
-    if Fonts("serif", ["三维"]).lacking:
+def test_characters_that_the_face_lacks_come_from_another_font(renderer, snapshot):
+    if Fonts("serif", ["三维"]).missing:
         unavailable("no CJK font is installed")
-    a, b = (draw(artist, snapshot, ONE.changed(width=600).captioned("sam3d", t)) for t in "三维")
+    a, b = (draw(renderer, snapshot, ONE.changed(width=600).captioned("sam3d", t)) for t in "三维")
     assert not a.warning and not np.array_equal(pixels(a), pixels(b))  # not two equal boxes
-    assert "\U0010fffd" in draw(artist, snapshot, ONE.captioned("sam3d", "\U0010fffd")).warning
+    assert "\U0010fffd" in draw(renderer, snapshot, ONE.captioned("sam3d", "\U0010fffd")).warning
 
 
 @pytest.mark.parametrize("motion", ["turntable", "growth"])
-def test_a_video_moves_and_has_its_length(artist, snapshot, tmp_path, motion):
+def test_a_video_moves_and_has_its_length(renderer, snapshot, tmp_path, motion):
     recipe = ONE.changed(width=200, seconds=0.2, motion=motion)
-    save_figure(tmp_path / "a.mp4", artist, snapshot, recipe)
+    save_figure(tmp_path / "a.mp4", renderer, snapshot, recipe)
     with av.open(tmp_path / "a.mp4") as video:
         frames = np.array([f.to_ndarray(format="rgb24") for f in video.decode(video=0)], float)
     assert len(frames) == 6 and frames.shape[2] == 200
     assert np.abs(frames[0] - frames[-1]).mean() > 3 and frames[:, 0, 0].min() > 245
 
 
-def test_a_cancelled_save_leaves_the_old_file(artist, snapshot, tmp_path):
+def test_a_cancelled_save_leaves_the_old_file(renderer, snapshot, tmp_path):
     def stop(task, done, total):
         if done:
             raise Cancelled
 
     (tmp_path / "a.mp4").write_text("old")
     with pytest.raises(Cancelled):
-        save_figure(tmp_path / "a.mp4", artist, snapshot, ONE.changed(motion="growth"), stop)
+        save_figure(tmp_path / "a.mp4", renderer, snapshot, ONE.changed(motion="growth"), stop)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
@@ -256,7 +260,7 @@ def test_a_cancelled_save_leaves_the_old_file(artist, snapshot, tmp_path):
         ({"dpi": 2400}, "Lower the DPI"),
     ],
 )
-def test_an_impossible_figure_is_explained(artist, snapshot, tmp_path, values, message):
+def test_an_impossible_figure_is_explained(renderer, snapshot, tmp_path, values, message):
     with pytest.raises(Sam3dError, match=message):
-        save_figure(tmp_path / "a.png", artist, snapshot, Recipe(**values))
+        save_figure(tmp_path / "a.png", renderer, snapshot, Recipe(**values))
     assert not list(tmp_path.iterdir())

@@ -14,7 +14,7 @@ from sam3d_viewer.viewport.process import backend_choice
 from sam3d_viewer.viewport.process import client as client_module
 from sam3d_viewer.viewport.process.client import RendererClient
 from sam3d_viewer.viewport.process.messages import Keep, RenderImage, RenderScene
-from sam3d_viewer.viewport.rendering.gpu_probe import hills
+from sam3d_viewer.viewport.rendering.gpu_probe import hill_scene
 from sam3d_viewer.viewport.style import Style
 from tests.viewer.viewport.shapes import ABOVE, BLUE, RED, is_tinted, sheet
 
@@ -33,7 +33,7 @@ def centre(client, layer):
 @pytest.mark.parametrize("mesh", [False, True])
 @pytest.mark.parametrize("orthographic", [False, True])
 def test_both_back_ends_draw_the_same_picture(client, mesh, orthographic):
-    layers, camera = hills(60)
+    layers, camera = hill_scene(60)
     camera = replace(camera, orthographic=orthographic).zoom(1.5)
     job = RenderImage(RenderScene((Pane(layers),), camera, Style(mesh=mesh, cut=0.4), 200, 150), 1)
     cpu, gpu = (client.ask(job, backend).astype(int) for backend in ("cpu", "gpu"))
@@ -44,7 +44,7 @@ def test_both_back_ends_draw_the_same_picture(client, mesh, orthographic):
 def test_geometry_is_sent_once_and_again_after_it_was_dropped(client, monkeypatch):
     sent, send, layer = [], client._send, sheet(RED)
     monkeypatch.setattr(client, "_send", lambda message: (sent.append(message), send(message)))
-    monkeypatch.setattr(client_module, "_SPARE_COUNT", 3)
+    monkeypatch.setattr(client_module, "_MAX_UNUSED_ITEMS", 3)
 
     def times_sent():
         return sum(isinstance(one, Keep) and one.value is layer.geometry for one in sent)
@@ -55,7 +55,7 @@ def test_geometry_is_sent_once_and_again_after_it_was_dropped(client, monkeypatc
     for _ in range(4):
         centre(client, sheet(BLUE))
     assert is_tinted(centre(client, layer), RED)
-    assert times_sent() == 2 and len(client._held) <= 5
+    assert times_sent() == 2 and len(client._cached) <= 5
 
 
 def test_a_bad_request_is_explained_and_the_next_one_works(client):
@@ -82,14 +82,14 @@ def test_the_child_ends_when_its_parent_is_killed_and_the_parent_stays_light():
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
 
 
-def test_a_choice_beats_the_environment_which_beats_the_remembered_verdict(monkeypatch, tmp_path):
+def test_a_choice_beats_the_environment_which_beats_the_remembered_back_end(monkeypatch, tmp_path):
     monkeypatch.setenv("SAM3D_CACHE", str(tmp_path))
     monkeypatch.delenv("SAM3D_RENDERER", raising=False)
-    assert backend_choice.settled_backend("auto") is None
+    assert backend_choice.known_backend("auto") is None
     backend_choice.remember("gpu")
-    assert backend_choice.settled_backend("auto") == "gpu"
+    assert backend_choice.known_backend("auto") == "gpu"
     monkeypatch.setenv("SAM3D_RENDERER", "cpu")
-    assert (backend_choice.settled_backend("auto"), backend_choice.settled_backend("gpu")) == (
+    assert (backend_choice.known_backend("auto"), backend_choice.known_backend("gpu")) == (
         "cpu",
         "gpu",
     )

@@ -7,10 +7,9 @@ from sam3d.errors import Sam3dError
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
 from sam3d_viewer.viewport.rendering import renderer
-from sam3d_viewer.viewport.rendering.backend import open_backend
-from sam3d_viewer.viewport.rendering.gpu_probe import hills
+from sam3d_viewer.viewport.rendering.gpu_probe import hill_scene
 from sam3d_viewer.viewport.rendering.pixel_camera import whole_view
-from sam3d_viewer.viewport.rendering.renderer import Renderer, render_image
+from sam3d_viewer.viewport.rendering.renderer import Renderer, open_backend, render_image
 from sam3d_viewer.viewport.style import Style
 from tests.viewer.viewport.shapes import ABOVE, BLUE, GREEN, RED, is_tinted, sheet
 
@@ -140,7 +139,7 @@ def test_lines_and_markers_land_where_they_project():
 
 @BOTH
 def test_tiles_leave_no_seams(monkeypatch, mesh):
-    layers, camera = hills(40)
+    layers, camera = hill_scene(40)
     whole = render_image(Pane(layers), camera, Style(mesh=mesh), 400, 300)
     monkeypatch.setattr(renderer, "_TILE_PX", 128)
     tiled = render_image(Pane(layers), camera, Style(mesh=mesh), 400, 300)

@@ -182,7 +182,7 @@ def test_without_a_driver_the_cpu_draws_even_if_the_gpu_is_forced(qtbot, monkeyp
     qtbot.addWidget(canvas, before_close_func=Canvas.shutdown)
     canvas.resize(400, 200)
     canvas.set_panes([Pane((sheet(offset=(50, 0, 0)),))])
-    qtbot.waitUntil(lambda: backend_choice.settled_backend("auto") == "cpu", timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: backend_choice.known_backend("auto") == "cpu", timeout=PATIENCE_MS)
     assert is_tinted(pixel(canvas, 200, 100), RED)
     heard = []
     canvas.message.connect(heard.append)
