@@ -6,8 +6,10 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from sam3d.scans.layouts import SCAN_SUFFIXES
+
 LABEL_FILES = "One id per vertex (*.npy *.txt *.ply *.json);;All files (*)"
-SCENE_FILES = "Projects and scans (*.json *.sens *.r3d)"
+SCENE_FILES = f"Projects, scans, meshes and clouds (*.json *{' *'.join(SCAN_SUFFIXES)} coord.npy)"
 _Role = QMessageBox.ButtonRole
 
 
