@@ -11,22 +11,23 @@ from sam3d.scoring.sizes import small_ids
 
 
 class Change(IntEnum):
-    """What became of a point from A to B.
+    """What became of a point from labelling A to labelling B.
 
-    An instance of A has an heir, the instance of B that holds most of it. An instance of B has a
-    forebear, the instance of A that gave it most. Ties go to the smaller id.
+    The points that have the same instance in A and the same in B form a *piece*. A point's change
+    depends on whether its piece is the largest of its instance in A, and in B. Ties go to the
+    smaller id.
     """
 
     NONE = -1
     """Unlabelled in both, or void."""
     SAME = 0
-    """Its two instances are each other's heir and forebear."""
+    """Its piece is the largest of both its instances."""
     SPLIT = 1
-    """It left the bulk of its instance, for one made mostly of such points."""
+    """The largest only in B: it left the bulk of its instance, and forms a new one."""
     JOINED = 2
-    """It went, with the bulk of its instance, into a larger one."""
+    """The largest only in A: it went with the bulk of its instance into a larger one."""
     MOVED = 3
-    """It left the bulk of its instance, for one made mostly of another."""
+    """The largest in neither: it left the bulk of its instance for another."""
     GAINED = 4
     """Only B labels it."""
     LOST = 5
@@ -35,19 +36,21 @@ class Change(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Difference:
+    """How two labellings of N points differ, point by point."""
+
     changes: Labels
-    """A `Change` for each point."""
+    """(N,): a `Change` for each point."""
     pieces: Labels
-    """An id that points share if they share their instance in both labellings."""
+    """(N,): an id that points share if they share their instance in both labellings."""
 
     def share(self, change: Change) -> float:
-        """Of the points that either side labels, from 0 to 1."""
+        """The share with this change, from 0 to 1, of the points that either side labels."""
         compared = int(np.count_nonzero(self.changes != Change.NONE))
         return int(np.count_nonzero(self.changes == change)) / max(compared, 1)
 
 
 def difference(a: Labels, b: Labels, void: Flags | None = None) -> Difference:
-    """Compare two labellings of the same points, whatever their ids. `void` points are left out."""
+    """Compare two (N,) labellings, whatever their ids. Points flagged `void` are left out."""
     if a.ndim != 1 or a.shape != b.shape:
         raise Sam3dError(
             f"The labellings have shapes {a.shape} and {b.shape}. "
@@ -60,9 +63,9 @@ def difference(a: Labels, b: Labels, void: Flags | None = None) -> Difference:
     )
     in_a, in_b = keys >> 32, keys & 0xFFFFFFFF
     shared = np.where((in_a > 0) & (in_b > 0), sizes, 0)
-    is_heir, is_forebear = _is_largest(in_a, shared), _is_largest(in_b, shared)
+    is_most_of_a, is_most_of_b = _is_largest(in_a, shared), _is_largest(in_b, shared)
     changes = np.select(
-        [keys == 0, in_a == 0, in_b == 0, is_heir & is_forebear, is_forebear, is_heir],
+        [keys == 0, in_a == 0, in_b == 0, is_most_of_a & is_most_of_b, is_most_of_b, is_most_of_a],
         [Change.NONE, Change.GAINED, Change.LOST, Change.SAME, Change.SPLIT, Change.JOINED],
         Change.MOVED,
     )
@@ -70,7 +73,7 @@ def difference(a: Labels, b: Labels, void: Flags | None = None) -> Difference:
 
 
 def resample(labels: Labels, points: Points, onto: Points, radius_m: float) -> Labels:
-    """For each of `onto`, the label of the nearest of `points`; unlabelled beyond `radius_m`."""
+    """Carry (N,) labels from N×3 `points` to M×3 `onto`, by nearest point within `radius_m`."""
     from scipy.spatial import KDTree
 
     nearest = KDTree(points, balanced_tree=False).query(onto, distance_upper_bound=radius_m)[1]

@@ -19,16 +19,16 @@ from sam3d.result import Result
 
 @dataclass(frozen=True)
 class Flip:
-    """A join in one result, whose masks the other result's same merge leaves apart."""
+    """A decision that differs: one result joins two masks, and the other's same merge does not."""
 
     joined_in: Literal["A", "B"]
     join: Decision
     refusal: Decision | None
     """The other result's decision on those masks; None if they did not overlap there."""
     masks: tuple[int, int]
-    """The two 2D masks behind most of the overlap that only `join` bridges."""
+    """The two 2D masks that contribute most to the overlap that only `join` unites."""
     lasts: bool
-    """Whether no later merge of the other result unites them either."""
+    """Whether they also stay apart in every later merge of the other result."""
 
     def decision_in(self, side: Literal["A", "B"]) -> Decision | None:
         return self.join if side == self.joined_in else self.refusal
@@ -77,17 +77,19 @@ def flips(a: Result | History, b: Result | History, progress: Progress = silent)
 
 
 def _flips_at(site: Site, name: Literal["A", "B"], own: History, other: History) -> Iterator[Flip]:
-    junction, rival = own.junction(site), other.junction(site)
-    assert junction and rival and rival.merge
-    first = rival.merge.first_id
-    if np.array_equal(rival.mask_to_label[junction.mask_to_label - first], rival.mask_to_label):
-        return  # all that is together here is together there
+    junction, counterpart = own.junction(site), other.junction(site)
+    assert junction and counterpart and counterpart.merge
+    first = counterpart.merge.first_id
+    if np.array_equal(
+        counterpart.mask_to_label[junction.mask_to_label - first], counterpart.mask_to_label
+    ):
+        return  # the other result unites every pair of masks that this one does
     at_last = other.mask_to_label(None) if site == own.last_site else other.tree.root.mask_to_label
     report = own.report(site)
-    for row, contacts in _contacts(report, own):
-        ends = rival.mask_to_label[contacts[:, :2] - first]
-        apart = contacts[ends[:, 0] != ends[:, 1]]
-        if 2 * apart[:, 2].sum() > contacts[:, 2].sum():
+    for row, overlaps in _overlaps_by_mask(report, own):
+        ends = counterpart.mask_to_label[overlaps[:, :2] - first]
+        apart = overlaps[ends[:, 0] != ends[:, 1]]
+        if 2 * apart[:, 2].sum() > overlaps[:, 2].sum():
             source, target, _ = apart[apart[:, 2].argmax()].tolist()
             join = report.decision(row)
             refusal = _decision_on(other.report(site), join.direction, source, target)
@@ -95,8 +97,8 @@ def _flips_at(site: Site, name: Literal["A", "B"], own: History, other: History)
             yield Flip(name, join, refusal, (source, target), lasts)
 
 
-def _contacts(report: MergeReport, history: History) -> Iterator[tuple[int, Array]]:
-    """Each join's row, with the (source's 2D mask, target's 2D mask, points) that make up its σ."""
+def _overlaps_by_mask(report: MergeReport, history: History) -> Iterator[tuple[int, Array]]:
+    """Each join's row, with its σ split by 2D mask: K×3 of source mask, target mask, points."""
     merge, rows, first = report.merge, report.decisions, report.merge.first_id
     start, after, _ = report.carried(*history.side_origins(report.site))
     for direction, source, across in (
@@ -104,7 +106,7 @@ def _contacts(report: MergeReport, history: History) -> Iterator[tuple[int, Arra
         (2, after.left, look_up(after.right, merge.left_matches, 0)),
     ):
         pairs = count_pairs(source, across, first, len(merge.mask_to_label))
-        sources, targets = _owners_before(report, direction)[pairs[:, :2] - first].T
+        sources, targets = _labels_before(report, direction)[pairs[:, :2] - first].T
         for row in np.flatnonzero((rows.direction == direction) & rows.merged).tolist():
             yield row, pairs[(sources == rows.source[row]) & (targets == rows.target[row])]
     pinned = np.flatnonzero(rows.outcome == Outcome.PINNED_JOIN).tolist()
@@ -116,14 +118,14 @@ def _decision_on(report: MergeReport, direction: int, source: int, target: int) 
     """The row about two 2D masks' groups: in the same pass if there is one, else in the other."""
     same, first = max(direction, 1), report.merge.first_id
     for tried, pair in ((same, (source, target)), (3 - same, (target, source))):
-        groups = _owners_before(report, tried)[np.subtract(pair, first)].tolist()
+        groups = _labels_before(report, tried)[np.subtract(pair, first)].tolist()
         if (row := report.row_of(tried, *groups)) is not None:
             return report.decision(row)
     return None
 
 
-def _owners_before(report: MergeReport, direction: int) -> Labels:
-    """The id that each 2D mask carries at the start of a pass."""
+def _labels_before(report: MergeReport, direction: int) -> Labels:
+    """The label that each 2D mask has at the start of a pass."""
     merge = report.merge
     if direction == 2:
         return report.passes.first_mask_to_label

@@ -18,7 +18,7 @@ import open3d as o3d
 from sam3d.common.arrays import Array, Flags, Labels
 from sam3d.demo.builder import Room
 from sam3d.demo.config import scene_files
-from sam3d.demo.ray_casting import Tracer
+from sam3d.demo.ray_casting import RayCaster
 from sam3d.demo.shapes import smoothed
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
@@ -33,28 +33,33 @@ _SCANNET = Params()
 
 
 @dataclass(frozen=True, eq=False)
-class Annotated:
-    """A scanned surface. `objects` holds each vertex's index into `classes`."""
+class AnnotatedMesh:
+    """A mesh fused from the frames, with each vertex's true object."""
 
     surface: Surface
     objects: Labels
+    """(N,): each vertex's index into `classes`."""
     classes: tuple[str, ...]
 
 
 def scan_room(
     frames: Sequence[Frame], room: Room, seen: Flags, offset: Array, progress: Progress
-) -> Annotated:
-    """Only `seen` faces compete for a vertex, so that a wall cannot show through its poster."""
+) -> AnnotatedMesh:
+    """Fuse the frames, and give each vertex the object of the nearest true face.
+
+    `seen`, shape (F,), limits this to the faces that a frame showed, so that a wall cannot show
+    through its poster. `offset`, shape (3,), is the room's origin in the world.
+    """
     fused = fuse_surface(frames, _RESOLUTION_M, progress=progress)
     # A real scan averages hundreds of frames; one smoothing pass stands in for them.
     points = np.ascontiguousarray(smoothed(fused.points, fused.faces))
     faces = room.faces[seen]
-    nearest = Tracer(room.points, faces).nearest_faces(points - offset)
+    nearest = RayCaster(room.points, faces).nearest_faces(points - offset)
     surface = Surface(points, fused.faces, fused.colors)
-    return Annotated(surface, room.objects[faces[nearest, 0]], room.classes)
+    return AnnotatedMesh(surface, room.objects[faces[nearest, 0]], room.classes)
 
 
-def write_scene(folder: Path, rooms: Sequence[Annotated]) -> None:
+def write_scene(folder: Path, rooms: Sequence[AnnotatedMesh]) -> None:
     scene, files = _joined(rooms), scene_files(folder.name)
     _write_mesh(folder / files.mesh, scene.surface)
     k, min_size = _SCANNET.segment_k, _SCANNET.segment_min_size
@@ -72,23 +77,23 @@ def write_scene(folder: Path, rooms: Sequence[Annotated]) -> None:
         (folder / name).write_text(json.dumps(content), encoding="utf-8")
 
 
-def _groups(scene: Annotated, segments: Labels) -> list[dict[str, object]]:
+def _groups(scene: AnnotatedMesh, segments: Labels) -> list[dict[str, object]]:
     """Each object that holds over half of some segment. Other segments stay unannotated."""
     span = len(scene.classes)
     pairs, shared = np.unique(segments.astype(np.int64) * span + scene.objects, return_counts=True)
-    won, mask_to_label = np.divmod(pairs[2 * shared > np.bincount(segments)[pairs // span]], span)
+    assigned, objects = np.divmod(pairs[2 * shared > np.bincount(segments)[pairs // span]], span)
     return [
         {
             "id": index,
             "objectId": index,
-            "segments": won[mask_to_label == owner].tolist(),
-            "label": scene.classes[owner],
+            "segments": assigned[objects == object_id].tolist(),
+            "label": scene.classes[object_id],
         }
-        for index, owner in enumerate(np.unique(mask_to_label))
+        for index, object_id in enumerate(np.unique(objects))
     ]
 
 
-def _joined(rooms: Sequence[Annotated]) -> Annotated:
+def _joined(rooms: Sequence[AnnotatedMesh]) -> AnnotatedMesh:
     points: list[Array] = []
     faces, colors, objects = [], [], []
     classes: tuple[str, ...] = ()
@@ -99,7 +104,7 @@ def _joined(rooms: Sequence[Annotated]) -> Annotated:
         objects.append(room.objects + len(classes))
         classes += room.classes
     surface = Surface(np.concatenate(points), np.concatenate(faces), np.concatenate(colors))
-    return Annotated(surface, np.concatenate(objects), classes)
+    return AnnotatedMesh(surface, np.concatenate(objects), classes)
 
 
 def _write_mesh(path: Path, surface: Surface) -> None:

@@ -1,4 +1,4 @@
-"""Gathering shapes into one mesh whose every vertex knows its object and its material."""
+"""Gathering shapes into one mesh, with an object and a material for each vertex."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +18,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Material:
-    """A tinted tile, repeated every `period_m` or with 0 fitted to a side. `glow` is own light."""
+    """A surface's look: a texture tile, tinted by `color`.
+
+    The tile repeats every `period_m`, or with 0 is fitted to a side. `glow` is emitted light.
+    """
 
     tile: int
     color: Triple = (1, 1, 1)
@@ -28,27 +31,37 @@ class Material:
 
 @dataclass(frozen=True, eq=False)
 class Room:
-    """The true geometry, in metres with +Z up and the floor's centre at the origin."""
+    """A room's true mesh of N vertices, in metres, with +Z up and the floor's centre at 0."""
 
     size: Triple
     points: Array
+    """N×3."""
     normals: Array
+    """N×3."""
     faces: Array
+    """F×3."""
     uv: Array
+    """N×2: texture coordinates, in tiles."""
     tints: Array
+    """N×3: RGB from 0 to 1."""
     glow: Array
+    """(N,): emitted light, from 0 to 1."""
     tiles: Array
+    """(N,): each vertex's tile in `atlas`."""
     objects: Array
-    """Each vertex's index into `classes`."""
+    """(N,): each vertex's index into `classes`."""
     classes: tuple[str, ...]
     atlas: Colors
-    """The tiles, one under another."""
+    """H×W×3: the texture tiles, one under another."""
     lamps: Array
-    """Point lights, a row each: position, then RGB power."""
+    """L×6: each point light's position, then its RGB power."""
 
 
 class Builder:
-    """Draws parts in a movable frame. A part belongs to the object that was last begun."""
+    """Builds a `Room` from parts, which are placed in a movable coordinate frame.
+
+    A part belongs to the object that was last begun.
+    """
 
     def __init__(self, rng: Generator) -> None:
         self.rng = rng
@@ -70,9 +83,11 @@ class Builder:
         return [options[index] for index in np.argsort(self.rng.random(len(options)))]
 
     def begin(self, label: str) -> None:
+        """Start a new object of this class."""
         self._classes.append(label)
 
     def tile(self, picture: Array) -> int:
+        """Add a square RGB texture, from 0 to 1, to the atlas. Returns its index."""
         self._tiles.append((np.clip(picture, 0, 1) * 255).astype(np.uint8))
         return len(self._tiles) - 1
 
@@ -99,12 +114,12 @@ class Builder:
         """A box, the middle of whose underside is at `foot`."""
         self.add(material, shapes.rounded_box(size, radius), (*foot[:2], foot[2] + size[2] / 2))
 
-    def turned(self, material: Material, profile: Profile, foot: Triple = (0, 0, 0)) -> None:
+    def revolved(self, material: Material, profile: Profile, foot: Triple = (0, 0, 0)) -> None:
         widest = max(radius for radius, _ in profile)
-        self.add(material, shapes.turned(profile, 32 if widest > 0.12 else 16), foot)
+        self.add(material, shapes.revolved(profile, 32 if widest > 0.12 else 16), foot)
 
     def disc(self, material: Material, radius: float, height: float, z: float = 0) -> None:
-        self.turned(material, [(0, z), (radius, z), (radius, z + height), (0, z + height)])
+        self.revolved(material, [(0, z), (radius, z), (radius, z + height), (0, z + height)])
 
     def ball(self, material: Material, radii: Triple, centre: Triple) -> None:
         self.add(material, shapes.sphere(12 if max(radii) < 0.1 else 16), centre, np.diag(radii))
@@ -114,7 +129,7 @@ class Builder:
     ) -> None:
         axis = np.subtract(end, start)
         length = float(np.linalg.norm(axis))
-        shape = shapes.turned([(radius, 0), (radius * taper, length)], 8)
+        shape = shapes.revolved([(radius, 0), (radius * taper, length)], 8)
         mirror = axis / length + (0, 0, 1)
         half_turn = 2 * np.outer(mirror, mirror) / (mirror @ mirror) - np.eye(3)
         self.add(material, shape, start, half_turn)

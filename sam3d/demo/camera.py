@@ -1,4 +1,4 @@
-"""A hand-held RGB-D camera: its path round the room, its pictures and their flaws."""
+"""A simulated hand-held RGB-D camera: its path round the room, its images and their noise."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from sam3d.common.arrays import Array, Colors
 from sam3d.demo.builder import Room
-from sam3d.demo.ray_casting import Hits, Tracer, light_vertices
+from sam3d.demo.ray_casting import Hits, RayCaster, light_vertices
 from sam3d.demo.textures import TILE
 from sam3d.scans.model import Intrinsics
 
@@ -18,21 +18,25 @@ _POSE_NOISE_DEGREES = 0.1
 
 @dataclass(frozen=True, eq=False)
 class SyntheticFrame:
-    """One frame, with the pose that a tracker would report and the room's faces that it shows."""
+    """One rendered RGB-D frame, with the slightly wrong pose that a tracker would report."""
 
     color: Colors
+    """H×W×3."""
     depth_mm: Array
+    """H×W uint16; 0 where there is no reading."""
     camera_to_room: Array
+    """4×4."""
     faces: Array
+    """H×W: the room's face at each pixel."""
 
 
-def lens(width: int, height: int) -> Intrinsics:
-    """67 degrees across."""
+def demo_intrinsics(width: int, height: int) -> Intrinsics:
+    """A centred pinhole camera with a horizontal field of view of 67 degrees."""
     return Intrinsics(0.75 * width, 0.75 * width, (width - 1) / 2, (height - 1) / 2, width, height)
 
 
-def walk(room: Room, frames: int, rng: Generator) -> list[Array]:
-    """Camera-to-room poses of one lap, looking across the middle while sweeping up and down."""
+def camera_path(room: Room, frames: int, rng: Generator) -> list[Array]:
+    """4×4 camera-to-room poses of one lap, looking across the middle and sweeping up and down."""
     start, sway, nod, bob = rng.random(4) * 2 * np.pi
     poses = []
     for lap in np.arange(frames) / frames * 2 * np.pi:
@@ -53,23 +57,23 @@ def walk(room: Room, frames: int, rng: Generator) -> list[Array]:
 
 
 class SyntheticCamera:
-    """Takes pictures of one room. `shoot` may be called from several threads."""
+    """Renders frames of one room. `capture` may be called from several threads."""
 
     def __init__(self, room: Room, intrinsics: Intrinsics) -> None:
         self._atlas = room.atlas
-        self._tracer = Tracer(room.points, room.faces)
-        shade = room.tints * light_vertices(room, self._tracer)
+        self._caster = RayCaster(room.points, room.faces)
+        shade = room.tints * light_vertices(room, self._caster)
         corners = np.column_stack([room.uv, shade, room.tiles * TILE])[room.faces]
         corners[:, 1:] -= corners[:, :1]
         self._face_values = np.ascontiguousarray(corners.transpose(2, 1, 0))
         k = intrinsics
-        x, y = np.meshgrid((np.arange(k.width) - k.cx) / k.fx, (np.arange(k.height) - k.cy) / k.fy)
+        x, y = np.meshgrid(*k.unproject(np.arange(k.width), np.arange(k.height)))
         self._rays = np.dstack([x, y, np.ones_like(x)]).astype(np.float32)
         self._vignette = (1 - 0.12 * (x**2 + y**2)).astype(np.float32)
 
-    def shoot(self, camera_to_room: Array, rng: Generator) -> SyntheticFrame:
+    def capture(self, camera_to_room: Array, rng: Generator) -> SyntheticFrame:
         directions = cv2.transform(self._rays, camera_to_room[:3, :3])
-        hits = self._tracer.cast(camera_to_room[:3, 3], directions)
+        hits = self._caster.cast(camera_to_room[:3, 3], directions)
         faces = np.where(np.isfinite(hits.distance), hits.face, 0).astype(np.intp)
         error = np.eye(4)
         error[:3, :3] = cv2.Rodrigues(np.radians(rng.normal(0, _POSE_NOISE_DEGREES, 3)))[0]

@@ -1,4 +1,4 @@
-"""What a generated scan is made from, and the files that it consists of."""
+"""The settings of a generated scan, and the names of its files."""
 
 from typing import Annotated, NamedTuple
 
@@ -12,7 +12,7 @@ INTRINSICS = ("intrinsic/intrinsic_color.txt", "intrinsic/intrinsic_depth.txt")
 
 
 class DemoConfig(Settings):
-    """The defaults are those of the room whose masks are shipped."""
+    """The settings of a generated scan. The defaults give the room whose masks are shipped."""
 
     seed: int = Field(default=0, ge=0)
     frames: int = Field(default=32, ge=1, le=100_000)
@@ -33,6 +33,8 @@ def true_mask_file(frame: int) -> str:
 
 
 class SceneFiles(NamedTuple):
+    """The names of a generated scan's mesh, segments and ground truth."""
+
     mesh: str
     segments: str
     truth: str

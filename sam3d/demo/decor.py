@@ -18,7 +18,7 @@ _WOODS = ("c89b68", "9a6c48", "dbb98c", "a9774b")
 
 
 class Decor(Builder):
-    """A builder with materials at hand."""
+    """A `Builder` that also has one colour scheme's materials."""
 
     def __init__(self, rng: Generator, scheme: int) -> None:
         super().__init__(rng)

@@ -17,8 +17,8 @@ HEIGHT_M = 2.55
 
 
 @dataclass(frozen=True)
-class Group:
-    """Furniture that goes together, and the floor that it needs."""
+class FurnitureGroup:
+    """Furniture that is placed together, and the floor area that it needs, in metres."""
 
     draw: Callable[[Decor], None]
     width: float
@@ -30,10 +30,10 @@ def furnish(seed: int) -> Room:
     """The same room for the same seed. Its kind is the seed modulo 3."""
     d = Decor(np.random.default_rng([seed, 0]), scheme=seed)
     size = np.array([d.between(4.7, 5.3), d.between(4.1, 4.5)])
-    _shell(d, size)
+    _floor_ceiling_and_walls(d, size)
     needed, extra = _KINDS[seed % len(_KINDS)]
     groups = [*needed, _WINDOW, _DOOR]
-    # The large pieces fit in most draws, so this soon ends.
+    # The large pieces fit in most tries, so this soon ends.
     while len(places := _place(d, size, groups, [])) < len(groups):
         pass
     for group, (x, y, turn), _ in _place(d, size, [*extra, *_FILLERS], places):
@@ -42,18 +42,20 @@ def furnish(seed: int) -> Room:
     return d.finish((size[0], size[1], HEIGHT_M))
 
 
-_Place = tuple[Group, tuple[float, float, float], Array]
+_Place = tuple[FurnitureGroup, tuple[float, float, float], Array]
 
 
-def _place(d: Decor, size: Array, groups: list[Group], taken: list[_Place]) -> list[_Place]:
-    """`taken`, and a free place for each group that finds one: its frame and its footprint."""
+def _place(
+    d: Decor, size: Array, groups: list[FurnitureGroup], taken: list[_Place]
+) -> list[_Place]:
+    """`taken`, plus each group that finds room, with its (x, y, turn) and its footprint."""
     places = list(taken)
     for group in groups:
         for _ in range(60):
             wall = d.pick(range(4))
             along, out = _wall_axes(wall)
             slack, reach = (abs(along @ size) - group.width) / 2, abs(out @ size)
-            # Half of the draws go for a corner, which keeps the free stretches of wall long.
+            # Half of the random tries choose a corner, which keeps the free stretches of wall long.
             origin = along * np.clip(d.between(-2, 2), -1, 1) * slack - out * reach / 2
             if not group.against_wall:
                 offset = 0.35 * d.between(-1, 1) * (reach - group.depth)
@@ -72,7 +74,7 @@ def _wall_axes(wall: int) -> tuple[Array, Array]:
     return np.array([x, y]), np.array([-y, x])
 
 
-def _shell(d: Decor, size: Array) -> None:
+def _floor_ceiling_and_walls(d: Decor, size: Array) -> None:
     span = (size[0] + 0.1, size[1] + 0.1)
     d.begin("floor")
     d.add(d.floor, shapes.sheet(span, 0.05), (0, 0, 0))
@@ -196,29 +198,31 @@ def _stool(d: Decor) -> None:
         d.pick(things.ON_TABLES)(d)
 
 
-def _standing(draw: Callable[[Decor], None], width: float, depth: float, turn: float = 0) -> Group:
+def _standing(
+    draw: Callable[[Decor], None], width: float, depth: float, turn: float = 0
+) -> FurnitureGroup:
     """One piece in the middle of its footprint, turned by up to `turn` degrees."""
 
     def centred(d: Decor) -> None:
         with d.at(y=depth / 2, turn=d.between(-turn, turn)):
             draw(d)
 
-    return Group(centred, width, depth)
+    return FurnitureGroup(centred, width, depth)
 
 
-def _under_picture(group: Group) -> Group:
+def _under_picture(group: FurnitureGroup) -> FurnitureGroup:
     def both(d: Decor) -> None:
         group.draw(d)
         _gallery(d, group.width, 1, 1.45)
 
-    return Group(both, group.width, group.depth)
+    return FurnitureGroup(both, group.width, group.depth)
 
 
-_WINDOW = Group(lambda d: furniture.window(d, 1.15), 1.9, 0.3)
-_DOOR = Group(furniture.door, 1.1, 0.6)
-_STUDY = Group(_study, 1.4, 1.2)
-_SIDEBOARD = Group(_sideboard, 1.4, 0.6)
-_TELEVISION = Group(_television, 1.4, 0.6)
+_WINDOW = FurnitureGroup(lambda d: furniture.window(d, 1.15), 1.9, 0.3)
+_DOOR = FurnitureGroup(furniture.door, 1.1, 0.6)
+_STUDY = FurnitureGroup(_study, 1.4, 1.2)
+_SIDEBOARD = FurnitureGroup(_sideboard, 1.4, 0.6)
+_TELEVISION = FurnitureGroup(_television, 1.4, 0.6)
 _BOOKCASE = _standing(lambda d: furniture.bookcase(d, 0.88, d.pick([3, 4])), 0.94, 0.34)
 _WARDROBE = _standing(lambda d: furniture.cabinet(d, "wardrobe", (1, 0.52, 1.85), 2, 1), 1.04, 0.56)
 _ARMCHAIR = _standing(lambda d: furniture.sofa(d, 0.82, 1, d.cloth()), 1.05, 1.1, 20)
@@ -235,20 +239,20 @@ _FILLERS = (
     replace(_standing(things.backpack, 0.4, 0.4, 180), against_wall=False),
     replace(_standing(things.shoes, 0.35, 0.35, 180), against_wall=False),
     replace(_standing(_stool, 0.5, 0.5, 180), against_wall=False),
-    Group(lambda d: _gallery(d, 1.3, 2, 1.45), 1.3, 0.05),
-    Group(lambda d: _gallery(d, 0.7, 1, 1.45), 0.7, 0.05),
+    FurnitureGroup(lambda d: _gallery(d, 1.3, 2, 1.45), 1.3, 0.05),
+    FurnitureGroup(lambda d: _gallery(d, 0.7, 1, 1.45), 0.7, 0.05),
 )
 _KINDS = (
     (
-        [Group(_lounge, 2.62, 2.1), _STUDY, _BOOKCASE],
+        [FurnitureGroup(_lounge, 2.62, 2.1), _STUDY, _BOOKCASE],
         [_under_picture(_ARMCHAIR), _SIDEBOARD, _TELEVISION],
     ),
     (
-        [Group(_sleeping, 2.5, 2.25), _STUDY, _WARDROBE],
+        [FurnitureGroup(_sleeping, 2.5, 2.25), _STUDY, _WARDROBE],
         [_SIDEBOARD, _BOOKCASE, _under_picture(_ARMCHAIR)],
     ),
     (
-        [Group(_dining, 2.0, 1.9, against_wall=False), _SIDEBOARD, _BOOKCASE],
+        [FurnitureGroup(_dining, 2.0, 1.9, against_wall=False), _SIDEBOARD, _BOOKCASE],
         [_TELEVISION, _under_picture(_ARMCHAIR), _BOOKCASE, _STUDY],
     ),
 )

@@ -16,7 +16,7 @@ from sam3d.progress import Progress, silent
 
 MARKER = "synthetic.json"
 _LOCK = ".sam3d-demo.lock"
-# Raise this when the default room's files change. If its pixels do, remake the shipped masks.
+# Increase this when the default room's files change. If its pixels do, remake the shipped masks.
 _VERSION = 1
 _DEFAULT = DemoConfig()
 
@@ -48,8 +48,8 @@ def write_demo(
     An earlier demo's files are replaced, and any others beside them are kept. A failed or cancelled
     call removes what it wrote.
     """
-    recipe = DemoConfig(seed=seed, frames=frames, size=size, rooms=rooms, true_masks=true_masks)
-    if recipe.frames < recipe.rooms:
+    config = DemoConfig(seed=seed, frames=frames, size=size, rooms=rooms, true_masks=true_masks)
+    if config.frames < config.rooms:
         raise Sam3dError(f"{frames} frames cannot cover {rooms} rooms. Ask for more frames.")
     folder = Path(folder).expanduser().resolve()
     try:
@@ -60,7 +60,7 @@ def write_demo(
             )
         with locked(folder / _LOCK):
             _remove_demo(folder)
-            _write(folder, recipe, mesh, progress)
+            _write(folder, config, mesh, progress)
     except OSError as error:
         raise _cannot_write(folder, error) from error
     return folder
@@ -95,28 +95,28 @@ def is_synthetic(scan_path: Path | str) -> bool:
     return _read_marker(Path(scan_path)) is not None
 
 
-def _write(folder: Path, recipe: DemoConfig, mesh: bool, progress: Progress) -> None:
+def _write(folder: Path, config: DemoConfig, mesh: bool, progress: Progress) -> None:
     progress("Generating the room", 0, 0)
     from sam3d.demo.recording import record
 
-    has_masks = recipe == _DEFAULT and not (folder / "masks").exists()
+    has_masks = config == _DEFAULT and not (folder / "masks").exists()
     masks = sorted(resource("demo_masks").glob("*")) if has_masks else []
-    files = [name for frame in range(recipe.frames) for name in frame_files(frame)]
+    files = [name for frame in range(config.frames) for name in frame_files(frame)]
     files += [*INTRINSICS, *(f"masks/{mask.name}" for mask in masks)]
-    files += map(true_mask_file, range(recipe.frames)) if recipe.true_masks else ()
+    files += map(true_mask_file, range(config.frames)) if config.true_masks else ()
     files += scene_files(folder.name) if mesh else ()
     for name in files:
         if (folder / name).exists():
             raise Sam3dError(f"{folder / name} is not the demo's. Move it or choose a new folder.")
     # The marker goes first, so that a killed run still leaves a folder that may be replaced.
     with atomic_path(folder / MARKER) as scratch:
-        scratch.write_text(_Marker(recipe=dict(recipe), files=files).model_dump_json(), "utf-8")
+        scratch.write_text(_Marker(recipe=dict(config), files=files).model_dump_json(), "utf-8")
     try:
         for parent in {(folder / name).parent for name in files}:
             parent.mkdir(exist_ok=True)
         for mask in masks:
             shutil.copyfile(mask, folder / "masks" / mask.name)
-        record(folder, recipe, mesh, progress)
+        record(folder, config, mesh, progress)
     except BaseException:
         _remove_demo(folder)
         if not any(path.name not in (MARKER, _LOCK) for path in folder.iterdir()):

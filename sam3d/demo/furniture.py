@@ -139,19 +139,19 @@ def floor_lamp(d: Decor) -> None:
     d.begin("lamp")
     d.disc(d.black, 0.15, 0.025)
     d.rod(d.black, (0, 0, 0), (0, 0, 1.35), 0.016)
-    d.turned(d.paint(rgb("ffedc8"), glow=0.55), [(0.21, 1.27), (0.15, 1.57), (0, 1.56)])
+    d.revolved(d.paint(rgb("ffedc8"), glow=0.55), [(0.21, 1.27), (0.15, 1.57), (0, 1.56)])
     d.lamp((0, 0, 1.7), (0.06, 0.04, 0.018))
 
 
 def pouf(d: Decor) -> None:
     d.begin("ottoman")
     outline = [(0.18, 0), (0.225, 0.05), (0.24, 0.18), (0.225, 0.31), (0.18, 0.36), (0, 0.375)]
-    d.turned(d.cloth(), outline)
+    d.revolved(d.cloth(), outline)
 
 
 def trash_can(d: Decor) -> None:
     d.begin("trash can")
-    d.turned(d.paint(), [(0.11, 0), (0.145, 0.33), (0.133, 0.33), (0.1, 0.02), (0, 0.02)])
+    d.revolved(d.paint(), [(0.11, 0), (0.145, 0.33), (0.133, 0.33), (0.1, 0.02), (0, 0.02)])
 
 
 def cartons(d: Decor) -> None:

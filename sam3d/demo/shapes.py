@@ -1,4 +1,4 @@
-"""The shapes that everything in the room is made of: sheets, rounded boxes and turned profiles."""
+"""The shapes that everything in the room is made of: sheets, rounded boxes, revolved profiles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,13 +18,18 @@ VERTEX_SPACING_M = 0.07
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A triangle mesh. `uv_m` is in metres along the surface; `uv_fit` spans 0 to 1 on a side."""
+    """A triangle mesh of N vertices, with texture coordinates."""
 
     points: Array
+    """N×3."""
     normals: Array
+    """N×3."""
     uv_m: Array
+    """N×2, in metres along the surface."""
     uv_fit: Array
+    """N×2, from 0 to 1 across a side."""
     faces: Array
+    """F×3."""
 
 
 def rounded_box(size: Triple, radius: float, spacing: float = VERTEX_SPACING_M) -> Shape:
@@ -66,7 +71,7 @@ def sheet(size: tuple[float, float], spacing: float) -> Shape:
 
 
 @cache
-def puff() -> Shape:
+def half_cushion() -> Shape:
     """Half of a cushion of radius 1: a square with pinched sides that bulges towards +Y."""
     ticks = np.sin(np.linspace(-1, 1, 11) * np.pi / 2)
     u, v = np.meshgrid(ticks, ticks, indexing="ij")
@@ -78,7 +83,7 @@ def puff() -> Shape:
     return Shape(points, normals.reshape(-1, 3), 0.2 * uv, 0.5 + uv / 2, _grid_faces(11, 11))
 
 
-def turned(profile: Profile, sides: int, spacing: float = 1.5 * VERTEX_SPACING_M) -> Shape:
+def revolved(profile: Profile, sides: int, spacing: float = 1.5 * VERTEX_SPACING_M) -> Shape:
     """`profile` spun about +Z. Bends of over 50 degrees stay sharp."""
     corners = np.array(profile, dtype=float)
     steps = np.diff(corners, axis=0)
@@ -110,9 +115,9 @@ def turned(profile: Profile, sides: int, spacing: float = 1.5 * VERTEX_SPACING_M
 
 @cache
 def sphere(sides: int) -> Shape:
-    """Of radius 1."""
+    """A sphere of radius 1."""
     angles = np.linspace(0, np.pi, sides // 2 + 2)
-    return turned(list(zip(np.sin(angles), -np.cos(angles), strict=True)), sides, spacing=9)
+    return revolved(list(zip(np.sin(angles), -np.cos(angles), strict=True)), sides, spacing=9)
 
 
 def smoothed(values: Array, faces: Array) -> Array:

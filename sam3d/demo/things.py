@@ -15,9 +15,9 @@ Thing = Callable[[Decor], None]
 def mug(d: Decor) -> None:
     d.begin("cup")
     glaze = d.paint()
-    d.turned(glaze, [(0.042, 0), (0.05, 0.11), (0.043, 0.11), (0.038, 0.02), (0, 0.02)])
+    d.revolved(glaze, [(0.042, 0), (0.05, 0.11), (0.043, 0.11), (0.038, 0.02), (0, 0.02)])
     with d.at(0.058, 0, 0.06, tilt=90):
-        d.turned(glaze, [(0.02, -0.007), (0.032, -0.007), (0.032, 0.007), (0.02, 0.007)])
+        d.revolved(glaze, [(0.02, -0.007), (0.032, -0.007), (0.032, 0.007), (0.02, 0.007)])
 
 
 def vase(d: Decor) -> None:
@@ -25,26 +25,26 @@ def vase(d: Decor) -> None:
     height, belly = d.between(0.2, 0.29), d.between(0.065, 0.095)
     outline = [(0.55, 0), (0.88, 0.15), (1, 0.35), (0.88, 0.56), (0.5, 0.76), (0.38, 0.88)]
     outline += [(0.48, 1), (0.35, 1), (0, 0.8)]
-    d.turned(d.paint(), [(r * belly, z * height) for r, z in outline])
+    d.revolved(d.paint(), [(r * belly, z * height) for r, z in outline])
 
 
 def bottle(d: Decor) -> None:
     d.begin("bottle")
     glass = d.paint(rgb(d.pick(["2f5d3a", "5a3420", "5f8fa8"])))
-    d.turned(glass, [(0.042, 0), (0.042, 0.17), (0.017, 0.22), (0.015, 0.29), (0, 0.29)])
-    d.turned(d.white, [(0.043, 0.05), (0.043, 0.13)])
+    d.revolved(glass, [(0.042, 0), (0.042, 0.17), (0.017, 0.22), (0.015, 0.29), (0, 0.29)])
+    d.revolved(d.white, [(0.043, 0.05), (0.043, 0.13)])
 
 
 def fruit_bowl(d: Decor) -> None:
     d.begin("bowl")
-    d.turned(d.paint(), [(0.06, 0), (0.11, 0.035), (0.14, 0.085), (0.13, 0.085), (0, 0.03)])
+    d.revolved(d.paint(), [(0.06, 0), (0.11, 0.035), (0.14, 0.085), (0.13, 0.085), (0, 0.03)])
     for x, y, code in [(0.05, 0.01, "e8892b"), (-0.035, 0.045, "b8352c"), (-0.02, -0.05, "a9bd4a")]:
         d.ball(d.paint(rgb(code)), (0.042, 0.042, 0.04), (x, y, 0.09))
 
 
 def plate(d: Decor) -> None:
     d.begin("plate")
-    d.turned(d.white, [(0.07, 0), (0.125, 0.025), (0.085, 0.014), (0, 0.012)])
+    d.revolved(d.white, [(0.07, 0), (0.125, 0.025), (0.085, 0.014), (0, 0.012)])
 
 
 def book_pile(d: Decor) -> None:
@@ -82,7 +82,7 @@ def plant(d: Decor, scale: float = 1) -> None:
     d.begin("plant")
     rim, top = 0.075 * scale**0.75, 0.12 * scale**0.9
     pot = d.pick([d.white, d.paint(rgb("bd6b45")), d.paint()])
-    d.turned(pot, [(0.72 * rim, 0), (rim, top), (0.88 * rim, top), (0.86 * rim, 0.9 * top)])
+    d.revolved(pot, [(0.72 * rim, 0), (rim, top), (0.88 * rim, top), (0.86 * rim, 0.9 * top)])
     d.disc(d.paint(rgb("3a2a20")), 0.87 * rim, 0.002, 0.9 * top)
     count = int(9 + 5 * scale)
     for leaf in range(count):
@@ -97,8 +97,8 @@ def plant(d: Decor, scale: float = 1) -> None:
 
 def table_lamp(d: Decor) -> None:
     d.begin("lamp")
-    d.turned(d.paint(), [(0.05, 0), (0.08, 0.06), (0.075, 0.13), (0.02, 0.22), (0.012, 0.3)])
-    d.turned(d.paint(rgb("ffedc8"), glow=0.55), [(0.15, 0.26), (0.1, 0.46), (0, 0.45)])
+    d.revolved(d.paint(), [(0.05, 0), (0.08, 0.06), (0.075, 0.13), (0.02, 0.22), (0.012, 0.3)])
+    d.revolved(d.paint(rgb("ffedc8"), glow=0.55), [(0.15, 0.26), (0.1, 0.46), (0, 0.45)])
     d.lamp((0, 0, 0.56), (0.035, 0.024, 0.01))
 
 
@@ -131,7 +131,7 @@ def pillow(d: Decor) -> None:
     side = d.between(0.36, 0.44)
     cover = d.cloth(striped=d.rng.random() < 0.35)
     for bulge in (-0.085, 0.085):
-        d.add(cover, shapes.puff(), (0, 0, side / 2), np.diag([side / 2, bulge, side / 2]))
+        d.add(cover, shapes.half_cushion(), (0, 0, side / 2), np.diag([side / 2, bulge, side / 2]))
 
 
 def backpack(d: Decor) -> None:
@@ -150,7 +150,7 @@ def shoes(d: Decor) -> None:
         with d.at(x, d.between(-0.03, 0.03), turn=d.between(-10, 10)):
             d.box(d.white, (0.1, 0.28, 0.025), (0, 0, 0), 0.012)
             d.ball(leather, (0.048, 0.13, 0.05), (0, 0, 0.03))
-            d.turned(leather, [(0.047, 0.02), (0.04, 0.12), (0, 0.04)], (0, -0.08, 0))
+            d.revolved(leather, [(0.047, 0.02), (0.04, 0.12), (0, 0.04)], (0, -0.08, 0))
 
 
 def picture(d: Decor, width: float, height: float) -> None:

@@ -16,6 +16,8 @@ __all__ = ["EXPORTS", "Export", "ExportJob"]
 
 
 class Export(NamedTuple):
+    """One export format: how it is named in menus, and the function that writes it."""
+
     title: str
     is_folder: bool
     suffix: str
@@ -25,7 +27,7 @@ class Export(NamedTuple):
 
 EXPORTS = {
     "scene": Export("Scene with instances (PLY)", False, ".ply", write_scene),
-    "instances": Export("One PLY an instance, with boxes (CSV)", True, "", write_instances),
+    "instances": Export("One PLY per instance, with boxes (CSV)", True, "", write_instances),
     "scannet": Export("ScanNet benchmark format", True, "", write_scannet),
     "pth": Export("Labels for the SAM3D authors' code (PTH)", False, ".pth", write_pth),
     "node": Export("Node's cloud (PLY)", False, ".ply", write_node),

@@ -50,7 +50,7 @@ def write_scannet(path: Path, job: ExportJob, progress: Progress = silent) -> No
 
 
 def write_pth(path: Path, job: ExportJob, progress: Progress = silent) -> None:
-    """What the authors give to `torch.save`: a NumPy array of int16, numbered from 0 with no gaps.
+    """Labels as the SAM3D authors `torch.save` them: int16, numbered from 0 with no gaps.
 
     The archive is written directly, since importing torch takes longer than a whole run.
     """
@@ -58,12 +58,12 @@ def write_pth(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     ranks = np.where(job.labels >= 0, np.searchsorted(job.instances, job.labels), UNLABELLED)
     ranks = ranks.astype(np.int16 if len(job.instances) <= 2**15 else np.int32)
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("labels/data.pkl"), pickle.dumps(_Portable(ranks), 2))
+        archive.writestr(zipfile.ZipInfo("labels/data.pkl"), pickle.dumps(_PortableArray(ranks), 2))
         archive.writestr(zipfile.ZipInfo("labels/version"), "3\n")
 
 
-class _Portable:
-    """Loads as an array under NumPy 1 too, which lacks the module that NumPy 2's pickles name."""
+class _PortableArray:
+    """Pickles an array so that NumPy 1 can load it too. NumPy 2's own pickles it cannot."""
 
     def __init__(self, values: Array) -> None:
         self._values = values

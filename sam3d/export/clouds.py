@@ -1,4 +1,4 @@
-"""PLY files with a colour and an `instance` a vertex."""
+"""PLY files with a colour and an `instance` id per vertex."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, silent
 
 _FLOATS_WITHIN_M = 500.0
-"""Up to here a float is within 0.02 mm."""
+"""Within this distance of the origin, float32 is accurate to 0.02 mm."""
 _PLY_TYPES = {"<f4": "float", "<f8": "double", "u1": "uchar", "<i4": "int"}
 
 
@@ -26,7 +26,7 @@ def write_scene(path: Path, job: ExportJob, progress: Progress = silent) -> None
 def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     """The pooled cloud of the job's node. The stage above the root is the scene."""
     tree = job.result.tree
-    if job.site == (len(tree.levels), 0):
+    if job.site == tree.shape.root.parent:
         write_scene(path, job)
         return
     protect_file(path, job.scan)
@@ -41,6 +41,7 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
 def write_ply(
     path: Path, points: Points, colors: Colors, labels: Labels, faces: Indices | None = None
 ) -> None:
+    """Binary PLY, from N×3 `points` and `colors`, (N,) `labels` and F×3 `faces`."""
     real = "<f4" if np.abs(points).max(initial=0) <= _FLOATS_WITHIN_M else "<f8"
     fields = [(axis, real) for axis in "xyz"] + [(c, "u1") for c in ("red", "green", "blue")]
     fields.append(("instance", "<i4"))

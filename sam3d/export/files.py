@@ -20,13 +20,13 @@ _NEW, _OLD, _PENDING = "new", "old", "pending.json"
 
 @dataclass(frozen=True)
 class OutputFolder:
-    """One kind of output in a folder. A hidden list there says which files are its own."""
+    """A folder, as written by one kind of output. A hidden list there names that output's files."""
 
     path: Path
     kind: str
 
     def files(self) -> dict[Path, int]:
-        """What the last writing left, or meant to, with each file's size in bytes."""
+        """The files of the latest write, finished or not, with each one's size in bytes."""
         return self._read_list(self._list) | self._read_list(self._draft / _PENDING)
 
     @property
@@ -69,7 +69,7 @@ class OutputFolder:
                     (self._draft / _NEW).mkdir(parents=True)
                     yield self._draft / _NEW
                     with self._moving():
-                        self._adopt()
+                        self._commit()
                 finally:
                     self._discard_draft()
         except OSError as error:
@@ -101,8 +101,8 @@ class OutputFolder:
             return {p: size for p, size in sizes.items() if p.parent.resolve().is_relative_to(root)}
         return {}
 
-    def _adopt(self) -> None:
-        """Old files move aside before any new one arrives. The list moves last, and commits."""
+    def _commit(self) -> None:
+        """Move the old files aside, then the new ones in. The list moves last, which commits."""
         new, old = self._draft / _NEW, self.files()
         names = _names_in(new)
         self.require_free(names)
@@ -122,7 +122,7 @@ class OutputFolder:
         shutil.rmtree(self._draft, ignore_errors=True)
 
     def _roll_back(self) -> None:
-        """Undo an adoption that did not commit. This can itself be interrupted and repeated."""
+        """Undo an unfinished `_commit`. This can itself be interrupted and repeated."""
         draft = self._draft
         arrived = self._read_list(draft / _PENDING)
         for file in arrived:

@@ -13,8 +13,11 @@ from sam3d.export.job import ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.model import Frame, Surface
 
-Sight = Callable[[Points, Points, Array], Array]
-"""From an eye, rays of unit depth and measured depths (0 if none): the vertex that each sees."""
+VertexFinder = Callable[[Points, Points, Array], Array]
+"""Finds the vertex that each of N rays sees, or NO_MATCH.
+
+It takes the eye (3,), the rays at a depth of 1 (N×3), and the measured depths (N,), 0 for none.
+"""
 
 _LARGEST_VALUE = 65534  # 65535 would read as -1
 _HIDDEN_M, _HIDDEN_SHARE = 0.1, 0.05
@@ -34,13 +37,13 @@ def write_frames(path: Path, job: ExportJob, progress: Progress = silent) -> Non
     by_vertex = np.append(0, values)[np.searchsorted(ids, np.append(job.labels, -1), "right")]
     surface = job.result.scene.surface
     progress("Drawing labels into frames", 0, len(job.scan.frames))
-    sight = _mesh_sight(surface) if len(surface.faces) else _cloud_sight(surface)
+    find_vertices = _mesh_finder(surface) if len(surface.faces) else _cloud_finder(surface)
     step = counted(progress, "Drawing labels into frames", len(job.scan.frames))
     with job.folder(path, "frames").rewritten() as folder:
         (folder / "labels").mkdir()
         (folder / "overlays").mkdir()
         for frame in job.scan.frames:
-            seen = _seen_vertices(frame, sight)
+            seen = _seen_vertices(frame, find_vertices)
             image = by_vertex[seen].astype(np.uint16)
             Image.fromarray(image).save(folder / "labels" / f"{frame.name}.png")
             overlay = _overlay(frame.read_color(), image, job.colors[seen])
@@ -49,20 +52,21 @@ def write_frames(path: Path, job: ExportJob, progress: Progress = silent) -> Non
         write_table(folder / "values.csv", ("value", "instance"), np.c_[values, ids].tolist())
 
 
-def _seen_vertices(frame: Frame, sight: Sight) -> Labels:
-    """For each colour pixel, the vertex that it shows, or NO_MATCH."""
+def _seen_vertices(frame: Frame, find_vertices: VertexFinder) -> Labels:
+    """H×W: the vertex that each colour pixel shows, or NO_MATCH."""
     c, d = frame.color_intrinsics, frame.depth_intrinsics
     x, y = frame.color_rays(np.arange(c.width)[None], np.arange(c.height)[:, None])
-    columns = np.floor(x * d.fx + d.cx + 0.5).clip(-1, d.width).astype(int)
-    rows = np.floor(y * d.fy + d.cy + 0.5).clip(-1, d.height).astype(int)
+    columns, rows = d.project(x, y)
+    columns = np.floor(columns + 0.5).clip(-1, d.width).astype(int)
+    rows = np.floor(rows + 0.5).clip(-1, d.height).astype(int)
     depth_m = np.pad(frame.read_depth().metres, 1)[rows + 1, columns + 1]
     pose = frame.camera_to_world
     rays = x[..., None] * pose[:3, 0] + y[..., None] * pose[:3, 1] + pose[:3, 2]
-    return sight(pose[:3, 3], rays.reshape(-1, 3), depth_m.ravel()).reshape(depth_m.shape)
+    return find_vertices(pose[:3, 3], rays.reshape(-1, 3), depth_m.ravel()).reshape(depth_m.shape)
 
 
-def _mesh_sight(surface: Surface) -> Sight:
-    """The nearest corner of the first face hit, unless the frame's depth shows something before."""
+def _mesh_finder(surface: Surface) -> VertexFinder:
+    """Takes the nearest corner of the first face hit, unless the frame's depth is much nearer."""
     import open3d as o3d
 
     origin = surface.points.mean(axis=0)  # Open3D casts in float32.
@@ -71,7 +75,7 @@ def _mesh_sight(surface: Surface) -> Sight:
         (surface.points - origin).astype(np.float32), surface.faces.astype(np.uint32)
     )
 
-    def sight(eye: Points, rays: Points, depth_m: Array) -> Array:
+    def find_vertices(eye: Points, rays: Points, depth_m: Array) -> Array:
         lines = np.empty((len(rays), 6), np.float32)
         lines[:, :3], lines[:, 3:] = eye - origin, rays
         hits = scene.cast_rays(lines)
@@ -82,23 +86,23 @@ def _mesh_sight(surface: Surface) -> Sight:
         corners = np.argmax([1 - u - v, u, v], axis=0)
         return np.where(visible, surface.faces[faces, corners], NO_MATCH)
 
-    return sight
+    return find_vertices
 
 
-def _cloud_sight(surface: Surface) -> Sight:
-    """A cloud hides nothing, so each pixel takes the point nearest to its own measured depth."""
+def _cloud_finder(surface: Surface) -> VertexFinder:
+    """A cloud has no faces to hit, so each pixel takes the point nearest to its lifted depth."""
     from scipy.spatial import KDTree
 
     tree = KDTree(surface.points, balanced_tree=False)
 
-    def sight(eye: Points, rays: Points, depth_m: Array) -> Array:
+    def find_vertices(eye: Points, rays: Points, depth_m: Array) -> Array:
         seen, valid = np.full(len(rays), NO_MATCH), depth_m > 0
         lifted = eye + rays[valid] * depth_m[valid, None]
         nearest = tree.query(lifted, distance_upper_bound=_CLOUD_RADIUS_M, workers=-1)[1]
         seen[valid] = np.where(nearest < tree.n, nearest, NO_MATCH)
         return seen
 
-    return sight
+    return find_vertices
 
 
 def _overlay(photo: Colors, values: Array, colors: Colors) -> Colors:

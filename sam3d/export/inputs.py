@@ -1,4 +1,4 @@
-"""The files that a command or the window reads, which no output may replace."""
+"""Protecting the files that a command or the window reads from being replaced by an output."""
 
 import dataclasses
 import os
@@ -15,7 +15,7 @@ from sam3d.scans.options import ScanOptions
 from sam3d.scans.text import read_json
 
 _POSE_SUFFIXES = (".json", ".csv")
-"""Of the kinds of file that are ever written singly, those that a layout may take poses from."""
+"""A file with one of these suffixes inside a scan's folder may hold its poses."""
 
 
 def protect_file(path: Path, scan: Scan, others: Iterable[Path] = ()) -> None:

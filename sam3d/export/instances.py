@@ -1,4 +1,4 @@
-"""One PLY an instance, and a table of their sizes and boxes."""
+"""One PLY per instance, and a table of their sizes and boxes."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -21,15 +21,18 @@ _HEADER = (
 
 
 class OrientedBox(NamedTuple):
+    """An oriented bounding box, in metres."""
+
     center: Array
+    """(3,)."""
     size: Array
-    """Length, width and height; the length is at least the width."""
+    """(3,): length, width and height. The length is at least the width."""
     axes: Array
-    """Their directions, as the rows of a rotation."""
+    """3×3: the rows are the directions of the length, width and height."""
 
 
 def upright_box(points: Points, up: Array) -> OrientedBox:
-    """The smallest box round `points` whose height is along the unit vector `up`."""
+    """The smallest box round N×3 `points` whose height is along the unit vector `up`."""
     across = np.cross(up, np.eye(3)[np.abs(up).argmin()])
     across /= np.linalg.norm(across)
     floor = np.array([across, np.cross(up, across)])
@@ -68,7 +71,7 @@ def write_instances(path: Path, job: ExportJob, progress: Progress = silent) -> 
 
 
 def _members(labels: Labels, ids: list[int]) -> list[Array]:
-    """For each id, the positions that carry it, rising."""
+    """For each id, the indices that have it, in ascending order."""
     order = np.argsort(labels, kind="stable")
     ranked = labels[order]
     spans = zip(ranked.searchsorted(ids), ranked.searchsorted(ids, "right"), strict=True)

@@ -20,10 +20,12 @@ from sam3d.scans.names import safe_names
 
 @dataclass(frozen=True, eq=False)
 class ExportJob:
+    """The input of every export: a scan, its result, and the colours to write."""
+
     scan: Scan
     result: Result
     colors: Colors
-    """One a vertex of the scene."""
+    """N×3: one colour per vertex of the scene."""
     site: Site | None = None
     """The node whose cloud is wanted; the root if unset."""
     palette: Palette | None = None
@@ -42,7 +44,7 @@ class ExportJob:
 
     @lazy
     def instances(self) -> list[int]:
-        """The ids in use, rising."""
+        """The instance ids in use, in ascending order."""
         return [int(label) for label in np.unique(self.labels) if label >= 0]
 
     @property

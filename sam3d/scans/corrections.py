@@ -34,7 +34,7 @@ def turned(image: Array, turn: Turn | None) -> Array:
 
 
 def correct_entries(entries: Sequence[Entry], options: ScanOptions) -> list[Entry]:
-    """Every listed frame, with the parts that the options give it. Names stay with the colour."""
+    """Every listed frame, with the options' corrections. A frame keeps its colour image's name."""
 
     def correct(index: int, entry: Entry) -> Entry:
         index += options.color_offset or 0
@@ -44,7 +44,7 @@ def correct_entries(entries: Sequence[Entry], options: ScanOptions) -> list[Entr
         pose = entries[posed].pose if 0 <= posed < len(entries) else Unusable("It has no pose.")
         color = entry.color
         if color and options.color_turn:
-            color = _TurnedPicture(color, options.color_turn)
+            color = _TurnedImage(color, options.color_turn)
         if options.quaternion_order == "wxyz":
             pose = _with_w_first(pose)
         return replace(entries[index], name=entry.name, color=color, pose=pose)
@@ -81,30 +81,33 @@ def correct_depth(
 
 
 @dataclass(frozen=True)
-class _TurnedPicture:
-    picture: StoredImage
+class _TurnedImage:
+    stored: StoredImage
     turn: Turn
 
     def __str__(self) -> str:
-        return str(self.picture)
+        return str(self.stored)
 
     def identity(self) -> str:
-        return f"{self.picture.identity()}|{self.turn}"
+        return f"{self.stored.identity()}|{self.turn}"
 
     def size(self) -> Size:
-        width, height = self.picture.size()
+        width, height = self.stored.size()
         return (height, width) if "clockwise" in self.turn else (width, height)
 
     def values(self) -> Array:
-        return turned(self.picture.values(), self.turn)
+        return turned(self.stored.values(), self.turn)
 
     def colors(self) -> Array:
-        return turned(self.picture.colors(), self.turn)
+        return turned(self.stored.colors(), self.turn)
 
 
 @dataclass(frozen=True)
 class _CorrectedDepth:
-    """`far` is in stored units. With `ray_camera`, stored values are distances from its centre."""
+    """A depth reader that drops the far plane, and converts distance along rays to depth.
+
+    `far` is in stored units. With `ray_camera`, stored values are distances from its centre.
+    """
 
     read: Callable[[], Depth]
     far: float | None

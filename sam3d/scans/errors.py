@@ -9,8 +9,8 @@ NEEDS = (
 
 
 class UnknownLayout(Sam3dError):
-    """A folder whose parts were not all found. `ScanOptions` can name them."""
+    """The error for a folder whose parts were not all found. `ScanOptions` can name them."""
 
 
 class Unusable(Sam3dError):
-    """A fault of one frame. On opening, the frame is skipped with this as its reason."""
+    """The error for a problem with one frame. On opening, the frame is skipped with this reason."""

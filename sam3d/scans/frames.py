@@ -27,8 +27,8 @@ _SAME_SHAPE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class _Whole:
-    """An entry whose every part is there."""
+class _CheckedEntry:
+    """An entry whose images and pose have been found readable."""
 
     entry: Entry
     camera_to_world: Array
@@ -42,7 +42,10 @@ class _Whole:
 
 
 class FrameMaker:
-    """Applies the user's options over what the layout says, and notes what it had to assume."""
+    """Turns a listing's entries into frames, or into reasons for skipping them.
+
+    The user's options override what the layout says. `notes` records what had to be assumed.
+    """
 
     def __init__(self, path: Path, listing: Listing, options: ScanOptions) -> None:
         self._options = options
@@ -71,7 +74,7 @@ class FrameMaker:
     ) -> list[Frame | Skipped]:
         done = itertools.count(1)
 
-        def examine(entry: Entry) -> _Whole | Skipped:
+        def examine(entry: Entry) -> _CheckedEntry | Skipped:
             progress("Reading frames", next(done), len(entries))
             try:
                 return self._examine(entry, masks.get(entry.name))
@@ -79,17 +82,17 @@ class FrameMaker:
                 return Skipped(entry.name, str(fault))
 
         examined = parallel_map(examine, entries)
-        whole = [item for item in examined if isinstance(item, _Whole)]
-        if whole:
-            self._fit_cameras(whole)
-        cameras = (self._camera, self._color_camera, *(item.camera for item in whole))
+        checked = [item for item in examined if isinstance(item, _CheckedEntry)]
+        if checked:
+            self._fit_cameras(checked)
+        cameras = (self._camera, self._color_camera, *(item.camera for item in checked))
         if any(camera and camera.lens for camera in cameras):
             self.notes.append("The lens distortion that the camera files state is corrected.")
-        if any(item.entry.confidence for item in whole):
+        if any(item.entry.confidence for item in checked):
             self.notes.append("Depth of the lowest confidence, 0, is left out.")
-        return [self._frame(item) if isinstance(item, _Whole) else item for item in examined]
+        return [self._frame(item) if isinstance(item, _CheckedEntry) else item for item in examined]
 
-    def _examine(self, entry: Entry, masks: Path | None) -> _Whole:
+    def _examine(self, entry: Entry, masks: Path | None) -> _CheckedEntry:
         if entry.color is None or entry.depth is None:
             raise Unusable(f"Its {'depth' if entry.color else 'colour'} image is missing.")
         pose = to_camera_to_world(checked_pose(entry.pose), self.pose_convention)
@@ -111,7 +114,9 @@ class FrameMaker:
         source += "".join(f"|{each.lens}" for each in cameras if each and each.lens)
         fingerprint = hashlib.sha256(source.encode(errors="backslashreplace")).hexdigest()[:32]
         depth_size = width, height
-        return _Whole(entry, pose, camera, read_color, color_size, reader, depth_size, fingerprint)
+        return _CheckedEntry(
+            entry, pose, camera, read_color, color_size, reader, depth_size, fingerprint
+        )
 
     def _own_camera(self, entry: Entry) -> Calibration | None:
         try:
@@ -122,15 +127,15 @@ class FrameMaker:
             raise Unusable("Its intrinsics are missing.")
         return camera
 
-    def _fit_cameras(self, whole: list[_Whole]) -> None:
-        depth = self._depth_size = _commonest(item.depth_size for item in whole)
-        color = self._color_size = _commonest(item.color_size for item in whole)
-        written = self._camera or next(item.camera for item in whole if item.camera)
+    def _fit_cameras(self, checked: list[_CheckedEntry]) -> None:
+        depth = self._depth_size = _commonest(item.depth_size for item in checked)
+        color = self._color_size = _commonest(item.color_size for item in checked)
+        written = self._camera or next(item.camera for item in checked if item.camera)
         if self._color_camera in (None, written):
-            self._camera, self._color_camera = written.sized([depth, color]), None
+            self._camera, self._color_camera = written.with_image_size([depth, color]), None
         else:
-            self._camera = written.sized([depth], [color])
-            self._color_camera = self._color_camera.sized([color], [depth])
+            self._camera = written.with_image_size([depth], [color])
+            self._color_camera = self._color_camera.with_image_size([color], [depth])
         if written.size is None and self._camera.size != depth:
             self.unscaled_intrinsics = written.at(depth)
         for kind, camera, size in (
@@ -139,22 +144,23 @@ class FrameMaker:
         ):
             if camera.size and camera.size != size:
                 self.notes.append(
-                    f"The intrinsics are for {_spell(camera.size)} images and the {kind} images "
-                    f"are {_spell(size)}, so they were rescaled on each axis."
+                    f"The intrinsics are for {_as_text(camera.size)} images and the {kind} images "
+                    f"are {_as_text(size)}, so they were rescaled on each axis."
                 )
 
-    def _frame(self, item: _Whole) -> Frame | Skipped:
+    def _frame(self, item: _CheckedEntry) -> Frame | Skipped:
         camera = item.camera or self._camera
         assert camera is not None
         if item.camera:
-            camera = camera.sized([item.color_size, item.depth_size])
+            camera = camera.with_image_size([item.color_size, item.depth_size])
         else:
             for kind, size, usual in (
                 ("depth", item.depth_size, self._depth_size),
                 ("colour", item.color_size, self._color_size),
             ):
                 if abs(size[0] * usual[1] / (size[1] * usual[0]) - 1) > _SAME_SHAPE:
-                    reason = f"Its {kind} image is {_spell(size)}, unlike the {_spell(usual)} rest."
+                    own, others = _as_text(size), _as_text(usual)
+                    reason = f"Its {kind} image is {own}, unlike the {others} rest."
                     return Skipped(item.entry.name, reason)
         depth, read_depth = camera.at(item.depth_size), item.read_depth
         if camera.lens:
@@ -195,5 +201,5 @@ def _commonest(sizes: Iterable[Size]) -> Size:
     return Counter(sizes).most_common(1)[0][0]
 
 
-def _spell(size: Size) -> str:
+def _as_text(size: Size) -> str:
     return f"{size[0]}×{size[1]}"

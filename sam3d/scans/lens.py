@@ -13,7 +13,7 @@ Pinhole = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class Lens:
-    """A lens's distortion. It acts on rays (x and y at a depth of 1), so on any image size."""
+    """A lens's distortion. It acts on rays (x and y at a depth of 1), so at any image size."""
 
     coefficients: tuple[float, ...]
     """k1 k2 p1 p2 [k3 [k4 k5 k6 [s1 s2 s3 s4 [tx ty]]]], or for a fisheye k1 k2 k3 k4."""

@@ -14,7 +14,7 @@ from sam3d.scans.pairing import match_files
 
 @dataclass(frozen=True)
 class Entry:
-    """One frame's parts. `camera` is given only where the frame has intrinsics of its own."""
+    """Where one frame's images and pose are stored. `camera` is set only if it has its own."""
 
     name: str
     color: StoredImage | None
@@ -41,13 +41,13 @@ class Listing:
     mesh: Path | None = None
     notes: tuple[str, ...] = ()
     camera_note: str = ""
-    """What was assumed about the intrinsics; moot when the user gives them."""
+    """What was assumed about the intrinsics. It is dropped when the user gives them."""
 
 
 def pair_images(colors: Mapping[str, Path], depths: Mapping[str, Path]) -> list[Entry]:
     """Entries in frame order, without poses, from image files by stem.
 
-    An image with no partner is a frame that lacks one if it is named like the rest, else a stray.
+    An unpaired image that is named like the rest becomes an incomplete entry. Others are ignored.
     """
     colors, depths = _numbered(colors), _numbered(depths)
     partners = match_files(colors, depths)

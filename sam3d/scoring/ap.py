@@ -15,34 +15,35 @@ IOU_PERCENTS = (25, 50, 55, 60, 65, 70, 75, 80, 85, 90)
 
 
 class Verdict(IntEnum):
-    """What became of a true instance. Predictions too small to be scored count as unlabelled."""
+    """How a true instance was predicted. Predictions too small to be scored count as unlabelled."""
 
     VOID = -1
     """For vertices only: not on a true instance that is scored."""
     MATCHED = 0
     """A prediction has an IoU over 0.5."""
     SPLIT = 1
-    """The prediction that holds most of it loses at least as much as it adds from outside."""
+    """The prediction that holds most of it is no larger than it."""
     MERGED = 2
-    """The prediction that holds most of it adds more from outside than it loses."""
+    """The prediction that holds most of it is larger than it."""
     MISSED = 3
     """Half of it or more is unlabelled."""
 
 
 @dataclass(frozen=True)
 class TrueInstance:
-    """`best_prediction` is the label with the highest IoU, or NO_MATCH if none overlaps."""
+    """One ground-truth instance, and how well it was predicted."""
 
     id: int
     size: int
     best_iou: float
     best_prediction: int
+    """The label with the highest IoU, or NO_MATCH if none overlaps."""
     verdict: Verdict
 
 
 @dataclass(frozen=True)
 class Counts:
-    """All that AP needs of a scene, with one entry a threshold. `a + b` pools two scenes."""
+    """A scene's true and false positives at each of `IOU_PERCENTS`. `a + b` pools two scenes."""
 
     truths: int = 0
     true_positives: tuple[int, ...] = (0,) * len(IOU_PERCENTS)
@@ -64,7 +65,7 @@ class Matching:
     instances: tuple[TrueInstance, ...]
 
     def vertex_verdicts(self, truth_labels: Labels) -> Array:
-        """The `Verdict` on each vertex's true instance, as int8."""
+        """(N,) int8: the `Verdict` on each vertex's true instance."""
         ids = np.array([*(instance.id for instance in self.instances), np.iinfo(np.int64).max])
         verdicts = np.array([*(instance.verdict for instance in self.instances), Verdict.VOID])
         slots = np.searchsorted(ids, truth_labels)
@@ -73,7 +74,7 @@ class Matching:
 
 @dataclass(frozen=True)
 class ApScores:
-    """From 0 to 100. `ap` is the mean over IoU 0.50, 0.55 … 0.90."""
+    """Average precision, from 0 to 100. `ap` is the mean over IoU 0.50, 0.55 … 0.90."""
 
     ap: float
     ap50: float
@@ -92,7 +93,7 @@ class _Overlaps:
 
 
 def match_instances(labels: Labels, truth_labels: Labels) -> Matching:
-    """Compare two labellings of the same vertices. Negative ids are unlabelled, or void."""
+    """Compare two (N,) labellings of the same vertices. Negative ids are unlabelled, or void."""
     if labels.ndim != 1 or labels.shape != truth_labels.shape:
         raise Sam3dError(
             f"The labels have shape {labels.shape} and the ground truth {truth_labels.shape}. "
@@ -122,7 +123,7 @@ def match_instances(labels: Labels, truth_labels: Labels) -> Matching:
     truths = zip(
         truth_ids[scored_truths].tolist(), truth_sizes[scored_truths].tolist(), strict=True
     )
-    instances = tuple(_judge(id_, size, overlaps) for id_, size in truths)
+    instances = tuple(_true_instance(id_, size, overlaps) for id_, size in truths)
     return Matching(
         Counts(len(instances), tuple(true_positives), tuple(false_positives)), instances
     )
@@ -156,7 +157,7 @@ def _totals(ids: Array, counts: Array) -> tuple[Array, Array, Array]:
 
 
 def _take_matches(truths: Array, predictions: Array) -> tuple[int, int]:
-    """Each true instance takes its first unused match. Returns those, and the further ones."""
+    """Each true instance takes its first unused match. Counts those, and the duplicate matches."""
     found, used, duplicates = set(), set(), 0
     for truth, prediction in zip(truths.tolist(), predictions.tolist(), strict=True):
         if prediction in used:
@@ -169,7 +170,7 @@ def _take_matches(truths: Array, predictions: Array) -> tuple[int, int]:
     return len(found), duplicates
 
 
-def _judge(truth: int, size: int, overlaps: _Overlaps) -> TrueInstance:
+def _true_instance(truth: int, size: int, overlaps: _Overlaps) -> TrueInstance:
     rows = slice(*np.searchsorted(overlaps.truth, [truth, truth + 1]))
     shared = overlaps.shared[rows]
     if not len(shared):

@@ -1,4 +1,4 @@
-"""Speckle and loose pieces, which view agreement cannot see."""
+"""Speckle and disconnected components, which view agreement does not measure."""
 
 from dataclasses import dataclass
 
@@ -12,27 +12,27 @@ from sam3d.surface.overseg import find_root
 
 @dataclass(frozen=True)
 class Fragmentation:
-    """Lower is smoother. Both are 0 where nothing is labelled."""
+    """Two measures of how broken up a labelling is. Lower is smoother; 0 if nothing is labelled."""
 
     boundary_share: float
     """Of the pairs of neighbours that are both labelled, the share whose labels differ."""
     pieces_per_instance: float
-    """Connected pieces over instances; 1 at best."""
+    """Connected components per instance; 1 at best."""
 
 
 def fragmentation(pairs: Indices, labels: Labels) -> Fragmentation:
-    """Of one labelling of the points that `pairs` index."""
+    """Measure (N,) `labels` on the graph whose edges are the E×2 `pairs`."""
     if pairs.max(initial=-1) >= len(labels):
         raise ValueError("The labels are not those of the points that were paired.")
-    labelled, differing, joins = _walk_pairs(pairs, small_ids(labels))
+    labelled, differing, joins = _count_pairs(pairs, small_ids(labels))
     sizes = instance_sizes(labels)
-    pieces = int(sizes.sum()) - joins
-    return Fragmentation(differing / max(labelled, 1), pieces / max(len(sizes), 1))
+    components = int(sizes.sum()) - joins
+    return Fragmentation(differing / max(labelled, 1), components / max(len(sizes), 1))
 
 
 @kernel
-def _walk_pairs(pairs: Indices, labels: Labels) -> tuple[int, int, int]:
-    """Counts labelled pairs, those that differ, and those that unite two pieces."""
+def _count_pairs(pairs: Indices, labels: Labels) -> tuple[int, int, int]:
+    """Counts labelled pairs, those that differ, and those that unite two components."""
     parents = np.arange(len(labels), dtype=np.int32)
     labelled = differing = joins = 0
     for row in range(len(pairs)):

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Metric:
-    """`of` gives None where the score is undefined."""
+    """A score that is one number: its key in files, its label on screen, and how to get it.
+
+    `of` gives None where the score is undefined.
+    """
 
     name: str
     label: str
@@ -71,9 +74,9 @@ _ALL = (
     ),
     Metric(
         "pieces_per_instance",
-        "Pieces an instance",
+        "Components per instance",
         ".1f",
-        "Connected pieces over instances. Holes in the mesh raise it too.",
+        "Connected components per instance. Holes in the mesh raise it too.",
         lambda s: s.fragmentation.pieces_per_instance,
     ),
     Metric("instances", "Instances", "d", "Distinct labels on the scene.", lambda s: s.instances),
@@ -93,7 +96,7 @@ NO_BEST = (
 
 
 def sweep_metrics(names: Iterable[str], grid: Iterable[Params]) -> list[Metric]:
-    """Those of `names` that a sweep over `grid` shows unasked.
+    """The metrics among `names` that a sweep over `grid` shows by default.
 
     On annotated rooms, view agreement follows quality reliably only if the rule is varied.
     """

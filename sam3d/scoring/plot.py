@@ -31,7 +31,7 @@ def write_plot(path: Path, cells: Iterable[SweepCell], title: str = "") -> None:
 
 
 def plot_sweep(cells: Sequence[SweepCell], title: str = "") -> Figure:
-    """A band for each rule and ensemble state, a column a metric, on scales that the bands share.
+    """A group of plots per rule and ensemble state, with a column per metric on a shared scale.
 
     Only AP, which needs ground truth, has its highest cell marked.
     """
@@ -39,27 +39,27 @@ def plot_sweep(cells: Sequence[SweepCell], title: str = "") -> Figure:
         raise Sam3dError("The sweep has no cells to plot yet. Let it run first.")
     deltas = sorted({cell.params.delta for cell in cells})
     sizes = sorted({cell.params.voxel_size for cell in cells})
-    bands = list(dict.fromkeys((cell.params.rule, cell.params.ensemble) for cell in cells))
+    groups = list(dict.fromkeys((cell.params.rule, cell.params.ensemble) for cell in cells))
     metrics = sweep_metrics(_PLOTTED, (cell.params for cell in cells))
     grids: dict[Metric, Array] = {}
     for params, scores in cells:
-        band = bands.index((params.rule, params.ensemble))
+        group = groups.index((params.rule, params.ensemble))
         for metric in metrics:
             if (value := metric.of(scores)) is not None:
                 if metric not in grids:
-                    grids[metric] = np.full((len(bands), len(sizes), len(deltas)), np.nan)
-                grids[metric][band, sizes.index(params.voxel_size), deltas.index(params.delta)] = (
+                    grids[metric] = np.full((len(groups), len(sizes), len(deltas)), np.nan)
+                grids[metric][group, sizes.index(params.voxel_size), deltas.index(params.delta)] = (
                     value
                 )
 
-    figure = Figure((3.7 * len(grids) + 0.9, 4.6 * len(bands) + 0.7), layout="constrained")
+    figure = Figure((3.7 * len(grids) + 0.9, 4.6 * len(groups) + 0.7), layout="constrained")
     figure.suptitle(title, parse_math=False, fontsize=14)
     figure.supxlabel(_caption(cells[0].scores.protocol, METRICS["ap"] in grids), fontsize=9)
-    panels = figure.subfigures(len(bands), squeeze=False)[:, 0]
-    for band, (rule, ensemble) in enumerate(bands):
+    panels = figure.subfigures(len(groups), squeeze=False)[:, 0]
+    for group, (rule, ensemble) in enumerate(groups):
         state = f"ensemble ({cells[0].params.ensemble_mode})" if ensemble else "no ensemble"
-        panels[band].suptitle(f"{rule} rule, {state}", x=0.005, ha="left", fontweight="bold")
-        _draw_band(panels[band], band, grids, deltas, sizes)
+        panels[group].suptitle(f"{rule} rule, {state}", x=0.005, ha="left", fontweight="bold")
+        _draw_group(panels[group], group, grids, deltas, sizes)
     return figure
 
 
@@ -69,20 +69,24 @@ def _caption(protocol: str | None, has_ap: bool) -> str:
     return NO_BEST
 
 
-def _draw_band(
-    panel: SubFigure, band: int, grids: dict[Metric, Array], deltas: list[float], sizes: list[float]
+def _draw_group(
+    panel: SubFigure,
+    group: int,
+    grids: dict[Metric, Array],
+    deltas: list[float],
+    sizes: list[float],
 ) -> None:
     axes = panel.subplots(2, len(grids), squeeze=False, height_ratios=(1, 1.3))
     names = [f"{100 * size:g} cm" for size in sizes]
     colors = colormaps["plasma"](np.linspace(0, 0.8, len(sizes)))
     for (heat, curves), (metric, grid) in zip(axes.T, grids.items(), strict=True):
         low, high = np.nanmin(grid), np.nanmax(grid)
-        _draw_heat_map(heat, metric, grid[band], Normalize(low, high), deltas, names)
+        _draw_heat_map(heat, metric, grid[group], Normalize(low, high), deltas, names)
         if metric.name == "ap" and high > low:
-            for row, column in np.argwhere(grid[band] == high):
+            for row, column in np.argwhere(grid[group] == high):
                 corner = (column - 0.5, row - 0.5)
                 heat.add_patch(Rectangle(corner, 1, 1, fill=False, ec="crimson", lw=2, zorder=3))
-        for values, name, color in zip(grid[band], names, colors, strict=True):
+        for values, name, color in zip(grid[group], names, colors, strict=True):
             curves.plot(deltas, values, "o-", color=color, label=name, markersize=3.5)
         curves.update_datalim([(deltas[0], low), (deltas[0], high)])
         curves.set_xlabel("δ")

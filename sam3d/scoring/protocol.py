@@ -6,7 +6,7 @@ EDITED = "The labels were edited after the run."
 
 
 def corrections(pin_count: int, min_confidence: float) -> str:
-    """What a user's hand added to the method's own result; empty if nothing."""
+    """The sentences on pins and least confidence, which alter the method's own result; or ""."""
     sentences = []
     if pin_count:
         pins = "1 pin is" if pin_count == 1 else f"{pin_count} pins are"
@@ -17,4 +17,5 @@ def corrections(pin_count: int, min_confidence: float) -> str:
 
 
 def protocol(truth: Truth, *remarks: str) -> str:
+    """The ground truth's own sentence on what is void, followed by `remarks`."""
     return " ".join(filter(None, [truth.protocol, *remarks]))

@@ -30,7 +30,7 @@ _DEFAULTS = Params()
 
 @dataclass(frozen=True)
 class Scores:
-    """Of the scene's final labels, unless a field says otherwise."""
+    """Every score of one result. Each is of the scene's final labels, unless it says otherwise."""
 
     sizes: SizeHistogram
     labelled_share: float
@@ -130,7 +130,7 @@ class Scorer:
         to_scene = self._scene_links.get(
             (seen, partial.scene), lambda: link_views(views, partial.points, progress)
         )
-        # The masks judge only the surface that they cover, however little of the scene that is.
+        # Mask IoU ignores surface that no mask covers, so it is scaled by the labelled share.
         iou = view_agreement(to_scene, partial.labels)
         return (
             view_agreement(to_root, partial.tree.root.labels),

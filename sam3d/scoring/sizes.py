@@ -9,7 +9,7 @@ from sam3d.common.arrays import UNLABELLED, Array, Labels
 
 @dataclass(frozen=True)
 class SizeHistogram:
-    """`counts[i]` instances have from 2**i to 2**(i + 1) − 1 points."""
+    """A histogram of instance sizes: `counts[i]` instances have 2**i to 2**(i + 1) − 1 points."""
 
     counts: tuple[int, ...]
 

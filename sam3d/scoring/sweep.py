@@ -21,6 +21,8 @@ _SWEPT = ("delta", "voxel_size", "rule", "ensemble")
 
 
 class SweepCell(NamedTuple):
+    """One combination of a sweep's parameters, with its scores."""
+
     params: Params
     scores: Scores
 
@@ -34,7 +36,7 @@ def sweep_grid(
 ) -> list[Params]:
     """Every combination once; an empty axis keeps the base value.
 
-    The order lets cells share work: one plan a voxel size, and one tree for both ensemble states.
+    The order lets cells share work: one plan per voxel size, and one tree for both ensemble states.
     """
     given = {"voxel_size": voxel_sizes, "rule": rules, "delta": deltas, "ensemble": ensembles}
     axes = {name: dict.fromkeys(values) for name, values in given.items() if len(values)}
@@ -78,19 +80,21 @@ def sweep(
         scorer.pipeline.scene(base_params, progress)
         for done, params in enumerate(grid):
 
-            def hold(task: str = "", step: int = 0, steps: int = 0, done: int = done) -> None:
-                """Keeps the bar on the cell count, while letting a cell be cancelled midway."""
+            def report_cell(
+                task: str = "", step: int = 0, steps: int = 0, done: int = done
+            ) -> None:
+                """Keeps progress on the cell count, while letting a cell be cancelled midway."""
                 progress("Sweeping", done, len(grid))
 
-            hold()
-            yield SweepCell(params, scorer.score(params, classes, pins, hold))
+            report_cell()
+            yield SweepCell(params, scorer.score(params, classes, pins, report_cell))
         progress("Sweeping", len(grid), len(grid))
 
     return cells()
 
 
 def write_csv(path: Path, cells: Iterable[SweepCell]) -> None:
-    """A row a cell: the swept parameters, then every metric. An undefined score is empty."""
+    """One row per cell: the swept parameters, then every metric. An undefined score is empty."""
     rows = [
         [*(getattr(params, name) for name in _SWEPT), *as_row(scores).values()]
         for params, scores in cells

@@ -1,7 +1,8 @@
 """View agreement: how well instances predict the 2D masks of frames that they were not made from.
 
 It measures consistency with SAM, not correctness. Only its last step depends on the labels:
-`lift_view` once a frame, `link_views` once a set of points, `view_agreement` once a labelling.
+`lift_view` runs once per frame, `link_views` once per set of points, and `view_agreement` once
+per labelling.
 """
 
 from collections.abc import Sequence
@@ -26,17 +27,20 @@ _STRIDE = 2
 
 @dataclass(frozen=True, eq=False)
 class HeldOutView:
-    """The labelled pixels of one left-out frame, lifted, and their 2D masks."""
+    """A frame that was left out of the merge: its labelled pixels, lifted to 3D."""
 
     points: Points
+    """N×3."""
     masks: Labels
+    """(N,): each point's 2D mask."""
 
 
 @dataclass(frozen=True, eq=False)
 class LinkedViews:
-    """For each view, rows of (mask, nearest point, pixels), sorted by mask."""
+    """The correspondences from held-out views' pixels to one set of points."""
 
     views: tuple[Indices, ...]
+    """For each view, K×3 rows of (mask, nearest point, pixel count), sorted by mask."""
     point_count: int
 
     @property
@@ -50,7 +54,7 @@ def split_frames(frames: Sequence[T]) -> tuple[list[T], list[T]]:
 
 
 def lift_view(frame: Frame, masks: Labels, max_depth_m: float | None = None) -> HeldOutView:
-    """Every second row and column. `masks` is a label image on the frame's depth grid."""
+    """Lift every second row and column. `masks` is an H×W label image on the frame's depth grid."""
     sampled = np.full(masks.shape, UNLABELLED, np.int32)
     sampled[::_STRIDE, ::_STRIDE] = masks[::_STRIDE, ::_STRIDE]
     points, pixels = lift_pixels(frame, max_depth_m)
@@ -62,7 +66,7 @@ def lift_view(frame: Frame, masks: Labels, max_depth_m: float | None = None) -> 
 def link_views(
     views: Sequence[HeldOutView], points: Points, progress: Progress = silent
 ) -> LinkedViews:
-    """Tie each pixel to the nearest of `points` (a root cloud or a scene) within 7.5 cm."""
+    """Match each pixel to the nearest of N×3 `points` (a root cloud or a scene) within 7.5 cm."""
     from scipy.spatial import KDTree
 
     tree = KDTree(points, balanced_tree=False)
@@ -90,7 +94,7 @@ def view_agreement(linked: LinkedViews, labels: Labels) -> float | None:
 
 @kernel
 def _best_ious(rows: Indices, labels: Labels, areas: Array, shared: Array) -> Array:
-    """Of each large mask of one view. `areas` and `shared` are scratch, zero before and after."""
+    """The best IoU of each large mask of one view. `areas` and `shared` are zeroed scratch."""
     for row in range(len(rows)):
         if labels[rows[row, 1]] >= 0:
             areas[labels[rows[row, 1]]] += rows[row, 2]

@@ -16,7 +16,7 @@ def contents(folder):
 
 
 @pytest.fixture
-def unfilmed(monkeypatch, tmp_path):
+def unrendered(monkeypatch, tmp_path):
     """An empty cache, one shipped mask, and no rendering: each file of a scan is left empty."""
 
     def touch_all(folder, *_):
@@ -66,14 +66,14 @@ def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
     assert not is_synthetic(tmp_path / "file")
 
 
-def test_only_the_default_room_gets_the_shipped_masks(tmp_path, unfilmed):
+def test_only_the_default_room_gets_the_shipped_masks(tmp_path, unrendered):
     folder = write_demo(tmp_path / "room")
     assert is_synthetic(folder)
     assert contents(folder / "masks") == {"0.png": b"mask"}
     assert not (write_demo(folder, seed=1) / "masks").exists()
 
 
-def test_replacing_a_demo_drops_its_old_frames_and_keeps_the_users_files(tmp_path, unfilmed):
+def test_replacing_a_demo_drops_its_old_frames_and_keeps_the_users_files(tmp_path, unrendered):
     folder = write_demo(tmp_path / "room", frames=3)
     (folder / "color/notes.txt").write_text("mine")
     write_demo(folder, frames=1)
@@ -84,7 +84,7 @@ def test_replacing_a_demo_drops_its_old_frames_and_keeps_the_users_files(tmp_pat
     assert (folder / "color/1.jpg").read_text() == "mine"
 
 
-def test_a_cached_room_that_lost_a_file_is_made_again(tmp_path, unfilmed):
+def test_a_cached_room_that_lost_a_file_is_made_again(tmp_path, unrendered):
     assert not demo_is_ready()
     folder, masks = demo_scan()
     assert demo_is_ready() and masks == tmp_path / "shipped"

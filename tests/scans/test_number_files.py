@@ -162,7 +162,7 @@ def test_timestamped_poses_go_to_frames_named_by_time(tmp_path):
     [
         (lambda rows: rows[:2] + rows[3:], "4 poses for 5 frames"),
         (lambda rows: [*rows[:2], "second part\n", *rows[2:]], "line 3: 'second' is not a number"),
-        (lambda rows: ["1 2 3 0 0 1\n"] * 5, "6 numbers a line"),
+        (lambda rows: ["1 2 3 0 0 1\n"] * 5, "6 numbers per line"),
         (lambda rows: ["".join(rows).encode("utf-16").decode("latin-1")], "not UTF-8"),
     ],
 )

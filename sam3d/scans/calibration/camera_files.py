@@ -131,7 +131,7 @@ def camera_from_keys(content: Mapping[str, Any], source: object) -> Calibration:
 
 
 def stored_camera(content: Mapping[str, Any], source: object) -> Calibration | Unusable:
-    """One frame's camera, or the fault for which that frame is skipped."""
+    """One frame's camera, or the reason for skipping that frame."""
     try:
         return camera_from_keys(content, source)
     except Sam3dError as error:

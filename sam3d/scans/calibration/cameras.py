@@ -16,7 +16,7 @@ from sam3d.scans.model import Intrinsics
 # Distances of a principal point from an image's centre, as shares of the image's side.
 _CENTRED = 0.05
 _SHIFTED = 0.02
-_CONVINCING = 0.04
+_FITTING = 0.04
 _IMPLAUSIBLE = 0.25
 
 _SENSOR_SIZES = (
@@ -31,7 +31,11 @@ _FORM = "a 3×3 or 4×4 camera matrix, or fx fy cx cy, in pixels"
 
 @dataclass(frozen=True)
 class Calibration:
-    """Intrinsics for images of `size`, which few files state. `typed` ones came from the user."""
+    """Intrinsics and lens distortion as a file or the user gave them, before fitting to an image.
+
+    `size` is the image size that they are for, which few files state. `typed` ones came from the
+    user.
+    """
 
     fx: float
     fy: float
@@ -56,13 +60,10 @@ class Calibration:
 
     def at(self, size: Size) -> Intrinsics:
         """For the same view resized to `size`."""
-        if self.size in (None, size):
-            return Intrinsics(self.fx, self.fy, self.cx, self.cy, *size)
-        x, y = np.divide(size, self.size or size).tolist()
-        cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
-        return Intrinsics(self.fx * x, self.fy * y, cx, cy, *size)
+        written = Intrinsics(self.fx, self.fy, self.cx, self.cy, *(self.size or size))
+        return written if self.size in (None, size) else written.resized(*size)
 
-    def sized(self, own: Sequence[Size], other: Sequence[Size] = ()) -> "Calibration":
+    def with_image_size(self, own: Sequence[Size], other: Sequence[Size] = ()) -> "Calibration":
         """With the image size that these values were made for, judged by the principal point.
 
         `own` are the sizes of the images that they describe, and `other` the scan's other sizes.
@@ -77,7 +78,7 @@ class Calibration:
             return replace(self, size=likeliest)
         resized = [(round(w * k), round(h * k)) for w, h in own for k in _RESIZINGS]
         for candidates in (other, [*resized, *_SENSOR_SIZES]):
-            fitting = [size for size in candidates if self._off_centre(size) <= _CONVINCING]
+            fitting = [size for size in candidates if self._off_centre(size) <= _FITTING]
             if fitting:
                 return replace(self, size=min(fitting, key=lambda s: math.hypot(*self._offsets(s))))
         both_moved = min(offsets) > _SHIFTED or max(offsets) < -_SHIFTED

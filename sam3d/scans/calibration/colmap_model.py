@@ -36,7 +36,7 @@ _LONGEST_NAME = 4096
 
 @dataclass(frozen=True)
 class RegisteredImage:
-    """An image's path within the images folder, its world-to-camera pose and its camera."""
+    """An image of a COLMAP model: its relative path, world-to-camera pose and camera."""
 
     name: str
     pose: StoredPose

@@ -72,8 +72,8 @@ class Trajectory:
     poses: list[StoredPose]
     stamps: list[float]
     """Each pose's time, or else its frame number; NaN where it has none."""
-    doubt: str = ""
-    """A line in the middle that may or may not stand for a frame."""
+    ambiguity: str = ""
+    """The problem with a line, before the last, that may or may not stand for a frame."""
     may_stop_early: bool = False
     """Whether the file shows that any missing poses are the last ones."""
     has_words: bool = False
@@ -99,7 +99,7 @@ class Trajectory:
         within = f"within {SAME_MOMENT_S * 1000:.0f} ms of" if are_times(stamps) else "for"
         none = Unusable(f"{self.path} has no pose {within} it.")
 
-        def instead(value: float, near: int) -> StoredPose:
+        def missing_pose(value: float, near: int) -> StoredPose:
             """A line with no readable stamp, if it stands where the pose should be."""
             beside = near + (1 if value > stamps[near] else -1)
             if near != NO_MATCH and 0 <= beside < len(stamps) and math.isnan(stamps[beside]):
@@ -111,7 +111,7 @@ class Trajectory:
 
         places, nearest = nearest_in_time(wanted, stamps), nearest_in_time(wanted, stamps, math.inf)
         return [
-            instead(value, near) if place == NO_MATCH else self.poses[place]
+            missing_pose(value, near) if place == NO_MATCH else self.poses[place]
             for value, place, near in zip(wanted, places, nearest, strict=True)
         ]
 
@@ -136,7 +136,7 @@ class _Columns:
 
 
 def read_trajectory(path: Path, pose_width: int | None = None) -> Trajectory:
-    """One pose a line, or matrices one under another, each perhaps below a .log header.
+    """One pose per line, or matrices one under another, each perhaps below a .log header.
 
     With `pose_width`, every line is a time and then that many numbers, whatever they mean.
     """
@@ -150,7 +150,7 @@ def read_trajectory(path: Path, pose_width: int | None = None) -> Trajectory:
         width = max(widths, key=lambda width: (widths[width], width), default=0)
         if not width:
             fault = rows[0].problem(path) if rows else f"{path} holds no poses."
-            raise Sam3dError(f"{fault} Give it one pose a line, in numbers only.")
+            raise Sam3dError(f"{fault} Give it one pose per line, in numbers only.")
         if width == 4:
             return _read_matrices(path, rows)
         columns = _usual_columns([row.numbers for row in rows if len(row.numbers) == width], path)
@@ -175,9 +175,9 @@ def read_trajectory(path: Path, pose_width: int | None = None) -> Trajectory:
     stamps = values(columns.frame if columns.time is None else columns.time)
     ids = [] if None in (columns.time, columns.frame) else values(columns.frame)
     words = [row.problem(path) for row in rows[:-1] if row.is_heading]
-    doubt = words[0] if words else _doubt(poses)
+    ambiguity = words[0] if words else _ambiguity(poses)
     cut_short = 0 < len(rows[-1].numbers) < columns.width
-    return Trajectory(path, poses, stamps, doubt, cut_short, bool(words), ids)
+    return Trajectory(path, poses, stamps, ambiguity, cut_short, bool(words), ids)
 
 
 def poses_of(names: Sequence[str], source: Path) -> list[StoredPose]:
@@ -208,12 +208,12 @@ def _are_stamps_of(numbers: list[float], stamps: list[float]) -> bool:
 
 
 def _lines_of(numbers: list[float], trajectory: Trajectory) -> Sequence[int]:
-    """Each frame's place in the file. Where the files leave that open, nothing is guessed."""
+    """Each frame's index in the file. If that is ambiguous, the file is refused."""
     count = len(trajectory.poses)
     if count == len(numbers):
         return range(count)
-    if trajectory.doubt:
-        raise Sam3dError(f"{trajectory.doubt} Fix it, or start the line with #.")
+    if trajectory.ambiguity:
+        raise Sam3dError(f"{trajectory.ambiguity} Fix it, or start the line with #.")
     if all(number.is_integer() for number in numbers) and len(set(numbers)) == len(numbers) > 0:
         whole = [int(number) for number in numbers]
         first, last = min(whole), max(whole)
@@ -229,7 +229,7 @@ def _lines_of(numbers: list[float], trajectory: Trajectory) -> Sequence[int]:
             return places
     raise Sam3dError(
         f"{trajectory.path} has {count} poses for {len(numbers)} frames, and their names do not "
-        "tell which is whose. Give it one pose a frame, with nan for a lost one."
+        "tell which is whose. Give it one pose per frame, with nan for a lost one."
     )
 
 
@@ -285,7 +285,7 @@ def _usual_columns(table: list[list[float]], path: Path) -> _Columns:
         time = 0 if are_times(sample[:, 0].tolist()) else 1
         return _Columns(9, range(2, 9), time, 1 - time)
     raise Sam3dError(
-        f"{path} has {width} numbers a line. A line should hold one pose, perhaps after its "
+        f"{path} has {width} numbers per line. A line should hold one pose, perhaps after its "
         "time: 16 or 12 numbers of a matrix, or tx ty tz qx qy qz qw."
     )
 
@@ -305,7 +305,7 @@ def _read_matrices(path: Path, rows: list[TextRow]) -> Trajectory:
             poses.append(Unusable(f"{path}, line {rows[start].line}, starts no 4×4 matrix."))
     stamps = [rows[start].number(0) if logged else math.nan for start in starts]
     unbroken = stamps == list(range(len(stamps))) or isinstance(poses[-1], Unusable)
-    return Trajectory(path, poses, stamps, _doubt(poses), unbroken)
+    return Trajectory(path, poses, stamps, _ambiguity(poses), unbroken)
 
 
 def _log_headers(rows: list[TextRow]) -> list[int]:
@@ -319,5 +319,5 @@ def _log_headers(rows: list[TextRow]) -> list[int]:
     return starts
 
 
-def _doubt(poses: list[StoredPose]) -> str:
+def _ambiguity(poses: list[StoredPose]) -> str:
     return next((str(pose) for pose in poses[:-1] if isinstance(pose, Unusable)), "")

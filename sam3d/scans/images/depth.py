@@ -18,9 +18,12 @@ LEAST_CONFIDENCE = 1
 
 @dataclass(frozen=True)
 class DepthReader:
-    """A frame's `read_depth`. `identity` is that of its pictures when the scan was opened."""
+    """A frame's `read_depth`: decodes a depth image, zeroes invalid pixels, and undistorts it.
 
-    picture: StoredImage
+    `identity` is that of its images when the scan was opened.
+    """
+
+    stored: StoredImage
     confidence: StoredImage | None
     identity: str
     integer_units: float
@@ -37,10 +40,10 @@ class DepthReader:
         return Depth(values, self.float_units if values.dtype.kind == "f" else self.integer_units)
 
     def _decode(self) -> Array:
-        values = single_channel(self.picture.values())
+        values = single_channel(self.stored.values())
         if values is None or values.dtype.itemsize == 1:
             raise Unusable(
-                f"{self.picture} is an 8-bit or coloured picture of depth, which has lost the "
+                f"{self.stored} is an 8-bit or coloured picture of depth, which has lost the "
                 "distances. Export depth as 16-bit PNG in millimetres, or as float metres."
             )
         valid = (values > 0) & (values < np.uint16(SATURATED))
@@ -49,9 +52,9 @@ class DepthReader:
             if confidence.shape != values.shape:
                 raise Unusable(f"{self.confidence} is not the size of its depth image.")
             valid &= confidence >= LEAST_CONFIDENCE
-        require_unchanged(self.identity, self.picture, self.confidence)
+        require_unchanged(self.identity, self.stored, self.confidence)
         if not valid.any():
-            raise Unusable(f"{self.picture} has no valid depth.")
+            raise Unusable(f"{self.stored} has no valid depth.")
         if values.dtype.kind == "f":
             return np.where(valid, values, 0).astype(np.float32)
         return (values * valid).astype(np.uint16, copy=False)

@@ -39,7 +39,7 @@ _stdout_lock = threading.Lock()
 
 
 class StoredImage(Protocol):
-    """One image, wherever it is stored. Its methods raise `Unusable` if it is missing or cut."""
+    """One image, wherever it is stored. Its methods raise `Unusable` if it cannot be read."""
 
     def identity(self) -> str:
         """Text that changes whenever the image may have."""
@@ -157,32 +157,35 @@ class ImageFile:
         if mapped.ndim == 3 and 1 in (mapped.shape[0], mapped.shape[2]):
             mapped = mapped[0] if mapped.shape[0] == 1 else mapped[..., 0]
         if mapped.ndim != 2 or mapped.dtype.kind not in "buif" or not mapped.size:
-            raise Unusable(f"{self} is not an image. Save one number a pixel, height × width.")
+            raise Unusable(f"{self} is not an image. Save one number per pixel, height × width.")
         require_size((mapped.shape[1], mapped.shape[0]), self)
         return np.array(mapped, dtype=mapped.dtype.newbyteorder("="), order="C")
 
 
 @dataclass(frozen=True)
 class ColorReader:
-    """A frame's `read_color`. `identity` is that of its picture when the scan was opened."""
+    """A frame's `read_color`: decodes H×W×3 uint8 RGB.
 
-    picture: StoredImage
+    `identity` is that of its image when the scan was opened.
+    """
+
+    stored: StoredImage
     identity: str
 
     def __call__(self) -> Array:
-        colors = self.picture.colors()
-        require_unchanged(self.identity, self.picture)
+        colors = self.stored.colors()
+        require_unchanged(self.identity, self.stored)
         return colors
 
 
-def joint_identity(*pictures: StoredImage | None) -> str:
-    return "|".join(picture.identity() for picture in pictures if picture)
+def joint_identity(*images: StoredImage | None) -> str:
+    return "|".join(stored.identity() for stored in images if stored)
 
 
-def require_unchanged(identity: str, *pictures: StoredImage | None) -> None:
-    """Refuse pictures whose files have changed since their `joint_identity` was taken."""
-    if joint_identity(*pictures) != identity:
-        raise Unusable(f"{pictures[0]} has changed since the scan was opened. Open the scan again.")
+def require_unchanged(identity: str, *images: StoredImage | None) -> None:
+    """Refuse images whose files have changed since their `joint_identity` was taken."""
+    if joint_identity(*images) != identity:
+        raise Unusable(f"{images[0]} has changed since the scan was opened. Open the scan again.")
 
 
 @contextmanager

@@ -19,7 +19,7 @@ MINUS_ONE = 65535
 _SAMPLED_FILES = 128
 _LAST_NUMBER = re.compile(r"[0-9]+(?=[^0-9]*$)")
 _SUFFIXES = (".png", ".npy", ".tif", ".tiff", ".pgm", ".bmp")
-_REMEDY = "Save one 8- or 16-bit single-channel PNG a frame: an id a pixel, 0 for unlabelled."
+_REMEDY = "Save one 8- or 16-bit single-channel PNG per frame: an id per pixel, 0 for unlabelled."
 
 
 def list_label_images(path: Path, offset: int = 0) -> FrameFiles:
@@ -48,7 +48,7 @@ def unlabelled_value(paths: Sequence[Path]) -> tuple[int, bool]:
     """The value that means unlabelled, and whether the images hold another that might have.
 
     Unlabelled pixels lie between all the masks, so they have a longer border than one mask does.
-    The files are spread over the whole folder, so that the choice of frames has no say.
+    The files are spread over the whole folder, so the choice of frames does not matter.
     """
 
     def read(path: Path) -> Array | Sam3dError:

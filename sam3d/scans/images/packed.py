@@ -28,7 +28,7 @@ Unpacker = Callable[[bytes], Array]
 
 @dataclass(frozen=True)
 class ZippedFile(ImageFile):
-    """The file `member` in the archive at `path`."""
+    """An encoded image that is the file `member` of the zip archive at `path`."""
 
     member: str = ""
 
@@ -59,9 +59,9 @@ def _archive(path: Path, identity: str, process: int) -> zipfile.ZipFile:
 
 @dataclass(frozen=True)
 class BarePixels:
-    """One value per pixel with no header, so that the image's size comes from its `shape`.
+    """An image stored as one value per pixel, with no header.
 
-    `shape` is the size of any image of the same view, such as the photo.
+    Its width and height follow from the aspect of `shape`, the size of any image of the same view.
     """
 
     stored: ImageFile
@@ -124,7 +124,7 @@ def starts_deflated(path: Path, frame_size: Size) -> bool:
 
 
 class _Stream:
-    """A deflate stream cannot seek, so its state is kept at every few frames that it has passed."""
+    """Random access to a deflate stream, by saving the decompressor's state every few frames."""
 
     def __init__(self, frame_bytes: int) -> None:
         self._frame_bytes = frame_bytes

@@ -1,4 +1,4 @@
-"""A video's frames as pictures, found by seeking."""
+"""A video's frames as images, found by seeking."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class VideoFrame:
-    """The frame shown at `time`, in the stream's units. `start` is the key frame's before it."""
+    """The frame of a video at `time`, in the stream's units. `start` is its key frame's time."""
 
     path: Path
     time: int

@@ -26,7 +26,7 @@ def read(folder: Folder) -> Listing:
     depths = results.by_stem(DEPTH_SUFFIXES, "depth[0-9]")
     trajectory = read_trajectory(folder.files("traj.txt")[0])
     if trajectory.has_words:
-        raise Sam3dError(f"{trajectory.doubt} Fix it, or start the line with #.")
+        raise Sam3dError(f"{trajectory.ambiguity} Fix it, or start the line with #.")
     entries = [
         replace(entry, pose=trajectory.at(int(numbers_in(entry.name)[0])))
         for entry in pair_images(colors, depths)

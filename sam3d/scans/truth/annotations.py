@@ -30,11 +30,14 @@ VOID_CLASSES = ("wall", "floor", "ceiling")
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """True instances, one id a vertex with -1 void. `names` has the ids whose class is known."""
+    """The ground-truth instances of a scene."""
 
     labels: Labels
+    """(N,): one id per vertex, with -1 void."""
     names: Mapping[int, str]
+    """The class of each id whose class is known."""
     protocol: str
+    """The sentence that says what is void, to be quoted with any score."""
     warning: str = ""
     """Names the wanted classes that match nothing."""
     segments: Path | None = None
@@ -64,7 +67,7 @@ def write_segments(path: Path, segments: Labels, k: float, min_size: int, scene:
 
 
 def read_labels(path: Path | str, vertex_count: int | None = None) -> Labels:
-    """One id a vertex, from .npy, text, a PLY's `instance` or a segs.json. Negative ids are -1."""
+    """(N,) ids from .npy, text, a PLY's `instance` or a segs.json. Negative ids become -1."""
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".json":
@@ -213,7 +216,7 @@ def _npy_ids(path: Path) -> Array:
 def _ply_ids(path: Path) -> Array:
     vertices = read_ply(path).vertices
     if "instance" not in vertices:
-        raise Sam3dError(f"{path} has no vertex property named instance. Give one id a vertex.")
+        raise Sam3dError(f"{path} has no vertex property named instance. Give one id per vertex.")
     return vertices["instance"]
 
 
@@ -221,14 +224,14 @@ def _text_ids(path: Path) -> list[float]:
     rows = below_headings(read_rows(path))
     for row in rows:
         if not row.numbers:
-            raise Sam3dError(f"{row.problem(path)} Give one id a line.")
+            raise Sam3dError(f"{row.problem(path)} Give one id per line.")
         if len(row.numbers) > 1 and len(rows) > 1:
-            raise Sam3dError(f"{path}, line {row.line}, has several numbers. Give one id a line.")
+            raise Sam3dError(f"{path}, line {row.line}, has several numbers. Give one id per line.")
     return [number for row in rows for number in row.numbers]
 
 
 def _checked(values: Any, path: Path, vertex_count: int | None) -> Labels:
-    not_ids = Sam3dError(f"{path} does not hold ids. Give one 32-bit whole number a vertex.")
+    not_ids = Sam3dError(f"{path} does not hold ids. Give one 32-bit whole number per vertex.")
     try:
         ids = np.asarray(values)
     except ValueError as error:
