@@ -21,8 +21,9 @@ from segment_anything import SamAutomaticMaskGenerator
 from sam3d.common.arrays import UNLABELLED, Labels
 from sam3d.masks.agreement import mask_agreement
 from sam3d.masks.inference.network import load_network
-from sam3d.masks.models import SamModel, choose_model
+from sam3d.masks.models import choose_model
 from sam3d.masks.sam import SamMasks
+from sam3d.masks.source import MaskModel
 from sam3d.masks.weights import PUBLISHED, fetch_weights
 from sam3d.params import SamThresholds
 from sam3d.progress import silent
@@ -58,7 +59,7 @@ def run_stock(weights: Path, device: str, frames: Sequence[Frame], warm_up: Fram
     return timed(segment, frames)
 
 
-def run_ours(model: SamModel, frames: Sequence[Frame], warm_up: Frame) -> Timed:
+def run_ours(model: MaskModel, frames: Sequence[Frame], warm_up: Frame) -> Timed:
     source = SamMasks(model)
 
     def segment(frame: Frame) -> Labels:

@@ -1,14 +1,16 @@
 """Which of the settings that a user chose have no effect, and why.
 
-Each case is declared beside its setting, as a `NoEffect`. Commands warn of them, summaries record
-them, and the viewer disables their controls.
+Each case is declared beside its setting, as a `NoEffect`, or follows from the mask sources'
+registrations. Commands warn of them, summaries record them, and the viewer disables their
+controls.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated
 
-from sam3d.common.settings import WITHOUT_SAM, WITHOUT_TRUTH, Context, Settings, flag
+from sam3d.common.settings import WITHOUT_TRUTH, Context, Settings, flag
+from sam3d.mask_sources import unused_settings
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
 
@@ -20,7 +22,7 @@ class CommandOptions(Settings):
     """Options of commands that are neither scan options nor parameters."""
 
     classes: Annotated[tuple[str, ...] | None, WITHOUT_TRUTH] = None
-    precision: Annotated[str | None, WITHOUT_SAM] = None
+    precision: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Usage:
         reasons = {name: why for name, why in first.items() if all(name in one for one in rest)}
         for group in (self.options, *self.others):
             reasons |= group.without_effect(context)
+        present = {name for group in (self.options, self.params, *self.others) for name, _ in group}
+        reasons |= {n: why for n, why in unused_settings(self.options).items() if n in present}
         return reasons | dict(self.replaced)
 
     def ignored(self, typed: Collection[str] = ()) -> dict[str, str]:
@@ -66,8 +70,12 @@ class Usage:
         may_be_on_segments = has_truth and (not truth or truth.suffix.lower() == ".json")
         return replace(
             self.context,
-            runs_sam=not self.options.masks,
             fuses_mesh=not (self.scan or self.options).mesh,
+            may_be_rendered=self.scan.is_rendered if self.scan else self.context.may_be_rendered,
+            may_have_photos=not self.scan.is_rendered
+            if self.scan
+            else self.context.may_have_photos,
+            may_have_mesh=not self.scan or bool(self.scan.mesh),
             has_truth=has_truth,
             reads_segments=may_be_on_segments
             or any(p.uses_segments(self.context) and p.takes_given_segments for p in variants),

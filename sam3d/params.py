@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sam3d.common.settings import WITHOUT_SAM, Context, NoEffect, Settings, Shown
+from sam3d.common.settings import Context, NoEffect, Settings, Shown
 
 
 @dataclass(frozen=True)
@@ -202,21 +202,21 @@ class Params(Settings):
         le=1_000_000,
         description="The over-segmentation joins smaller segments to a neighbour.",
     )
-    sam_iou: Annotated[float, Shown("SAM IoU", step=0.01), WITHOUT_SAM] = Field(
+    sam_iou: Annotated[float, Shown("SAM IoU", step=0.01)] = Field(
         default=SamThresholds.predicted_iou,
         ge=0.5,
         le=1,
         description="SAM keeps masks whose predicted IoU is above this. Raising it is free; "
         "lowering it may run SAM again.",
     )
-    sam_stability: Annotated[float, Shown("SAM stability", step=0.01), WITHOUT_SAM] = Field(
+    sam_stability: Annotated[float, Shown("SAM stability", step=0.01)] = Field(
         default=SamThresholds.stability,
         ge=0.5,
         le=1,
         description="SAM keeps masks at least this stable. Raising it is free; lowering it may "
         "run SAM again.",
     )
-    sam_nms: Annotated[float, Shown("SAM box NMS", step=0.05), WITHOUT_SAM] = Field(
+    sam_nms: Annotated[float, Shown("SAM box NMS", step=0.05)] = Field(
         default=SamThresholds.box_nms,
         ge=0.05,
         le=1,

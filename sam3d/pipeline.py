@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sam3d.common.memo import Memo
-from sam3d.masks.imported import MaskFolder
 from sam3d.masks.mask_set import MaskSet
-from sam3d.masks.source import MaskSource
+from sam3d.masks.source import MaskSource, open_source
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin
@@ -29,7 +28,7 @@ _DEFAULTS = Params()
 class Pipeline:
     """The method, run on one scan. Keep it: later runs reuse what they can.
 
-    `masks` is a folder of label images. With none, here or in the scan's options, SAM runs.
+    `masks` is a folder of label images or a `MaskSource`. With none, the scan's options choose.
     `stages` replaces the makers of last stages, by name.
     """
 
@@ -44,7 +43,7 @@ class Pipeline:
         if isinstance(masks, str | os.PathLike):
             scan, masks = with_masks(scan, Path(masks)), None
         self.scan = scan
-        self.source = masks or mask_source(scan)
+        self.source = masks or open_source(scan.options)
         self._whole_scan = scan
         self._surface_loader = surface_loader
         self._scenes: Memo[Scene] = Memo(2)
@@ -92,13 +91,3 @@ class Pipeline:
         subset.scan = dataclasses.replace(self.scan, frames=tuple(frames))
         subset._steps = CachedSteps(subset.scan.frames, self.source, self._stages)
         return subset
-
-
-def mask_source(scan: Scan) -> MaskSource:
-    """The folder that the scan's options name, or else SAM as they describe it."""
-    if scan.options.masks:
-        return MaskFolder(scan.options.masks, scan.options)
-    from sam3d.masks.models import choose_model
-    from sam3d.masks.sam import SamMasks
-
-    return SamMasks(choose_model(scan.options.model, scan.options.device))

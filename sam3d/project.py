@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 from sam3d.common.paths import joined_path, portable_path, relative_path
 from sam3d.common.storage import write_json
 from sam3d.errors import Sam3dError
-from sam3d.masks.models import choose_model
-from sam3d.masks.weights import PUBLISHED
+from sam3d.mask_sources import source_kind
+from sam3d.masks.source import open_source, source_files
 from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.scans.options import ScanOptions
@@ -86,7 +86,8 @@ class Project:
             pins=(*self.pins, *pins),
             typed=typed,
         )
-        same = new.options == self.options and new.params.thresholds == self.params.thresholds
+        changed = {name for name, value in new.params if value != getattr(self.params, name)}
+        same = new.options == self.options and changed.isdisjoint(source_kind(new.options).settings)
         return new if same else replace(new, masks_fingerprint="")
 
 
@@ -167,10 +168,11 @@ def write_project(path: Path, project: Project) -> None:
 
 
 def with_model(options: ScanOptions) -> ScanOptions:
-    """The options with this machine's choice of SAM made explicit, if SAM is to run."""
+    """The options with this machine's choice of model made explicit, if one is to run."""
     if options.masks or options.model:
         return options
-    return options.changed(model=choose_model(None, options.device).name)
+    model = open_source(options).running_model
+    return options.changed(model=model.name) if model else options
 
 
 def masks_fingerprint(pipeline: "Pipeline", params: Params) -> str:
@@ -186,10 +188,7 @@ def masks_fingerprint(pipeline: "Pipeline", params: Params) -> str:
 def option_paths(options: ScanOptions) -> dict[str, Path]:
     """The options that name files or folders. A model counts only if it is a file that is used."""
     paths = {name: value for name, value in options if isinstance(value, Path)}
-    model = options.model
-    if model and not options.masks and model.lower().replace("-", "_") not in PUBLISHED:
-        paths["model"] = Path(model)
-    return paths
+    return paths | source_files(options)
 
 
 def _display(view: dict[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from sam3d.common.arrays import Indices, Labels
 from sam3d.common.label_ops import drop_small, look_up
 from sam3d.common.memo import Memo
-from sam3d.masks.imported import MaskFolder
-from sam3d.masks.mask_set import MaskSet, number_masks
+from sam3d.masks.mask_set import MaskSet, read_masks
 from sam3d.masks.source import MaskSource
 from sam3d.merging.bidirectional import Constraints, Criterion
 from sam3d.merging.matching import nearest_points
@@ -43,12 +42,8 @@ class CachedSteps:
         self._stages: dict[str, Stage] = {}
 
     def masks(self, params: Params, progress: Progress) -> MaskSet:
-        def read() -> MaskSet:
-            self._source.prepare(self._frames, params.thresholds, progress)
-            return number_masks(self._source, self._frames, params.thresholds, progress)
-
-        is_fixed = isinstance(self._source, MaskFolder)
-        return self._masks.get(is_fixed or params.thresholds, read)
+        source = self._source.tuned(params)
+        return self._masks.get(source.key, lambda: read_masks(source, self._frames, progress))
 
     def lift_and_match(
         self, masks: MaskSet, params: Params, pins: Sequence[Pin], progress: Progress
@@ -61,7 +56,7 @@ class CachedSteps:
             ignored(placed, "ignore-frame"),
             ignored(placed, "ignore-mask"),
         )
-        key = masks.thresholds, config
+        key = masks.key, config
         return self._plans.get(key, lambda: make_plan(masks, config, progress))
 
     def merge(
@@ -69,7 +64,7 @@ class CachedSteps:
     ) -> tuple[MergeTree, tuple[PlacedPin, ...]]:
         """The tree, and the pins with the reason for any that cannot apply."""
         criterion, placed = _criterion(params), self._place(pins, plan.masks)
-        key = plan.masks.thresholds, plan.config, criterion
+        key = plan.masks.key, plan.config, criterion
 
         def merged(constraints: Constraints) -> MergeTree:
             pairs = constraints.join.tobytes(), constraints.apart.tobytes()
@@ -98,7 +93,7 @@ class CachedSteps:
 
     def _place(self, pins: Sequence[Pin], masks: MaskSet) -> tuple[PlacedPin, ...]:
         def place(pin: Pin) -> PlacedPin:
-            return self._placed.get((pin, masks.thresholds), lambda: place_pin(pin, masks))
+            return self._placed.get((pin, masks.key), lambda: place_pin(pin, masks))
 
         return tuple(map(place, pins))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sam3d import Params, Pipeline, ScanOptions
+from sam3d.masks.source import MaskSource
 from sam3d.scans.model import Depth, Frame, Intrinsics, Scan, Surface
 
 VOXEL = 0.1
@@ -14,16 +15,11 @@ BY_HAND = Params(voxel_size=VOXEL, match_radius=0.5, min_size=0, transfer_radius
 
 
 @dataclass
-class GivenMasks:
+class GivenMasks(MaskSource):
     images: dict
+    key = "given"
 
-    def missing(self, frames, thresholds):
-        return []
-
-    def prepare(self, frames, thresholds, progress):
-        pass
-
-    def read(self, frame, thresholds):
+    def read(self, frame):
         return self.images[frame.name]
 
     def describe(self):

@@ -14,8 +14,7 @@ from sam3d.common.arrays import Labels
 from sam3d.common.settings import Context
 from sam3d.effects import CommandOptions, warnings_about
 from sam3d.errors import Sam3dError
-from sam3d.masks.models import choose_model
-from sam3d.masks.sam import SamMasks
+from sam3d.masks.source import open_source
 from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
@@ -128,11 +127,10 @@ def _rescored(summary: dict[str, Any], labels: Labels, progress: Progress) -> di
     params = Params(**{"min_confidence": summary["min_confidence"], **summary["parameters"]})
     made_by = summary["model"]
     pins = [Pin(kind=pin["kind"], anchors=pin["anchors"]) for pin in summary["pins"]]
-    source = None
-    if not scan.options.masks:
-        source = SamMasks(choose_model(made_by["model"], None, made_by["precision"]))
-        if source.missing(scan.frames, params.thresholds):
-            raise Sam3dError("The run's masks are not in this machine's cache.")
+    options = scan.options.changed(model=made_by.get("model"), device=None)
+    source = open_source(options, made_by.get("precision"))
+    if source.tuned(params).missing(scan.frames):
+        raise Sam3dError("The run's masks are not in this machine's cache.")
     pipeline = Pipeline(scan, source)
     if not np.array_equal(pipeline.run(params, pins, progress).labels, labels):
         raise Sam3dError("The scan gives other labels: an input has changed, or they were edited.")

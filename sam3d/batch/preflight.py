@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from sam3d.masks.imported import MaskFolder
-from sam3d.masks.models import SamModel
-from sam3d.masks.sam import SamMasks
+from sam3d.masks.source import MaskModel
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
@@ -41,7 +39,7 @@ def admit(pipeline: Pipeline, project: Project, progress: Progress, tell: Tell) 
     params = project.params
     check = require_sound_scan(pipeline, params, progress, tell)
     pipeline.scene(params, progress)  # A scene that is empty or too large is refused before SAM.
-    announce_sam(pipeline, params, tell)
+    announce_model(pipeline, params, tell)
     pipeline.masks(params, progress)
     facts = describe(pipeline, check)
     if project.masks_fingerprint not in ("", masks_fingerprint(pipeline, params)):
@@ -53,8 +51,7 @@ def admit(pipeline: Pipeline, project: Project, progress: Progress, tell: Tell) 
 
 def notes_on(pipeline: Pipeline, check: ScanCheck | None) -> list[str]:
     """What was assumed or decided about a scan and its masks."""
-    source = pipeline.source
-    decided = [source.note] if isinstance(source, MaskFolder) and source.note else []
+    decided = filter(None, [pipeline.source.note])
     return [*pipeline.scan.notes, *decided, *(check.notes if check else ())]
 
 
@@ -82,21 +79,21 @@ def describe(pipeline: Pipeline, check: ScanCheck) -> dict[str, Any]:
     }
 
 
-def announce_sam(pipeline: Pipeline, params: Params, tell: Tell) -> None:
-    source, frames = pipeline.source, pipeline.scan.frames
-    if isinstance(source, SamMasks) and (missing := source.missing(frames, params.thresholds)):
+def announce_model(pipeline: Pipeline, params: Params, tell: Tell) -> None:
+    source, frames = pipeline.source.tuned(params), pipeline.scan.frames
+    if (model := source.running_model) and (missing := source.missing(frames)):
         tell(
             f"{len(missing)} of {len(frames)} frames need masks. "
-            f"{spell_model(source.model, len(missing))} An interrupted run resumes."
+            f"{spell_model(model, len(missing))} An interrupted run resumes."
         )
 
 
-def spell_model(model: SamModel, frame_count: int) -> str:
+def spell_model(model: MaskModel, frame_count: int) -> str:
     seconds = model.seconds_per_frame * frame_count
     time = f"{seconds:.2g} s" if seconds < 99 else f"{seconds / 60:.0f} min"
-    work = "a frame" if frame_count == 1 else f"for {frame_count} frames"
+    work = "per frame" if frame_count == 1 else f"for {frame_count} frames"
     download = f", after a download of {model.download_bytes / 1e9:.1f} GB"
     return (
-        f"SAM {model.title} on {model.device} in {model.precision} takes about {time} {work}"
+        f"{model.title} on {model.device} in {model.precision} takes about {time} {work}"
         f"{download if model.download_bytes else ''}. {model.device_note}"
     ).strip()

@@ -9,9 +9,7 @@ from typing import Any, Literal
 from sam3d.batch.preflight import Tell
 from sam3d.batch.run import SUMMARY, Run, perform, versions
 from sam3d.errors import Cancelled, Sam3dError
-from sam3d.masks.imported import MaskFolder
-from sam3d.masks.models import choose_model
-from sam3d.masks.sam import SamMasks
+from sam3d.masks.source import open_source
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress, silent
 from sam3d.scans import open_scan
@@ -77,14 +75,12 @@ def process_here(tasks: Sequence[Task], progress: Progress, tell: Tell) -> Itera
 def _pipeline(task: Task, progress: Progress) -> Pipeline:
     options = task.run.project.options
     scan = open_scan(task.run.project.scan, options, progress=progress)
-    if options.masks:
-        return Pipeline(scan)
-    return Pipeline(scan, SamMasks(choose_model(options.model, options.device, task.precision)))
+    return Pipeline(scan, open_source(scan.options, task.precision))
 
 
 def _stamp(run: Run, pipeline: Pipeline) -> str:
     """Changes with the settings, and with any input. Large files go by their size and time."""
-    scan, source = pipeline.scan, pipeline.source
+    scan, source = pipeline.scan, pipeline.source.tuned(run.project.params)
     files = [path for path in (scan.mesh, scan.segments, scan.truth) if path]
     files += Folder(scan.truth.parent).files("*.segs.json") if scan.truth else []
     if scan.truth and run.classes:
@@ -93,8 +89,7 @@ def _stamp(run: Run, pipeline: Pipeline) -> str:
         versions().get("sam3d-viewer"),
         scan.options.changed(device=None),
         (run.project.params, sorted(set(run.exports)), run.classes),
-        source.fingerprint(scan.frames) if isinstance(source, MaskFolder) else None,
-        (source.model.key, source.model.precision) if isinstance(source, SamMasks) else None,
+        source.fingerprint(scan.frames),
         [file_identity(path) for path in files],
         scan.skipped,
         [

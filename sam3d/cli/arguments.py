@@ -8,7 +8,8 @@ import typer
 Source = Annotated[
     Path,
     typer.Argument(
-        metavar="SCAN|PROJECT", help="A scan's folder, a .sens or .r3d file, or a saved project."
+        metavar="SCAN|PROJECT",
+        help="A scan's folder, a .sens or .r3d file, a mesh or point cloud, or a saved project.",
     ),
 ]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write.")]

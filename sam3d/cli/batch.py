@@ -53,7 +53,7 @@ def batch(
     from sam3d.batch.tasks import Task, process_here
     from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
     from sam3d.export.files import OutputFolder
-    from sam3d.masks.models import choose_model
+    from sam3d.masks.source import open_source
     from sam3d.project import Project
 
     root, out = (path.resolve() if ".." in path.parts else path.absolute() for path in (root, out))
@@ -77,10 +77,9 @@ def batch(
     scans = find_scans(root, options, [out, *filter(None, [options.masks])])
 
     with target.rewritten() as folder, Terminal() as terminal:
-        if not options.masks:
-            model = choose_model(options.model, options.device, precision)
+        if not options.masks and (model := open_source(options, precision).running_model):
             options, precision = options.changed(model=model.name), model.precision
-            remote = f"Every worker runs SAM {model.title} in {precision}."
+            remote = f"Every worker runs {model.title} in {precision}."
             terminal.tell(remote if scheduler else spell_model(model, 1))
         tasks = []
         for name, scan in scans.items():

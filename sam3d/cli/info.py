@@ -14,7 +14,6 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     from sam3d.batch.preflight import describe, own_surface, spell_model, tell_about
     from sam3d.cli.opening import pipeline_for, project_from, warn_of_typed
     from sam3d.cli.terminal import Terminal, print_facts, print_json
-    from sam3d.masks.sam import SamMasks
     from sam3d.scans.check import check_scan
     from sam3d.scans.up import estimate_up
 
@@ -41,8 +40,9 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     if as_json:
         print_json(facts)
         return
-    sam = spell_model(masks.model, len(scan.frames)) if isinstance(masks, SamMasks) else None
-    folder = None if sam else "{folder}; {unlabelled} is unlabelled".format(**masks.describe())
+    origin = masks.origin
+    if model := masks.running_model:
+        origin = f"{spell_model(model, len(scan.frames))} Cached frames take no time."
     verdict = "misread" if check.is_misread else "doubtful" if check.findings else "passed"
     if check.agreement is not None:
         verdict += f"; {check.agreement:.0%} of neighbours' depth agrees"
@@ -58,7 +58,7 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
             "Mesh": scan.mesh or "none; one is fused from the depth",
             "Segments": scan.segments,
             "Ground truth": scan.truth,
-            "Masks": f"{sam} Cached frames take no time." if sam else folder,
+            "Masks": origin,
             "Check": verdict,
         }
     )

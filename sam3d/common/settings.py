@@ -24,8 +24,10 @@ class Shown:
 class Context:
     """The facts about a command and its scan that decide which settings have an effect."""
 
-    runs_sam: bool = True
     fuses_mesh: bool = True
+    may_be_rendered: bool = True
+    may_have_photos: bool = True
+    may_have_mesh: bool = True
     uses_scene: bool = True
     has_truth: bool = True
     has_classes: bool = True
@@ -48,7 +50,6 @@ class NoEffect:
     because: str
 
 
-WITHOUT_SAM = NoEffect(lambda _, c: not c.runs_sam, "the masks come from a folder, not from SAM")
 WITHOUT_SCENE = NoEffect(lambda _, c: not c.uses_scene, "this command labels no scene")
 WITHOUT_TRUTH = NoEffect(lambda _, c: not c.has_truth, "there is no ground truth")
 

@@ -1,15 +1,15 @@
-"""2D masks that were made elsewhere: one label image a frame."""
+"""2D masks that were made elsewhere: one label image per frame."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from sam3d.common.arrays import UNLABELLED, Labels
 from sam3d.errors import Sam3dError
-from sam3d.params import SamThresholds
-from sam3d.progress import Progress
+from sam3d.masks.source import MaskSource
 from sam3d.scans.corrections import turned
 from sam3d.scans.images.files import ImageFile
 from sam3d.scans.images.label_images import (
@@ -24,8 +24,8 @@ from sam3d.scans.options import ScanOptions
 _NO_OPTIONS = ScanOptions()
 
 
-class MaskFolder:
-    """A `MaskSource` that reads label images, and so takes no notice of SAM's thresholds.
+class MaskFolder(MaskSource):
+    """Masks from a folder of label images, one per frame.
 
     Where 0 is unlabelled, the value n is label n − 1. Where another value is, such as the 65535
     that the SAM3D authors' code writes for -1, every other value is its own label.
@@ -33,30 +33,38 @@ class MaskFolder:
 
     def __init__(self, folder: Path | str, options: ScanOptions = _NO_OPTIONS) -> None:
         self.folder = Path(folder).expanduser().absolute()
-        self._files = list_label_images(self.folder, options.mask_offset or 0)
-        self._turn = options.mask_turn
-        self.note = ""
+        self._offset, self._turn = options.mask_offset or 0, options.mask_turn
+        self._files = list_label_images(self.folder, self._offset)
+        if options.mask_unlabelled is None:
+            self.unlabelled, self._had_choice = unlabelled_value(list(self._files.by_stem.values()))
+        else:
+            self.unlabelled, self._had_choice = options.mask_unlabelled % (MINUS_ONE + 1), False
+
+    @classmethod
+    def open(cls, options: ScanOptions, precision: str | None = None) -> Self:
+        assert options.masks
+        return cls(options.masks, options)
+
+    @property
+    def key(self) -> Hashable:
+        return self.folder, self._offset, self._turn, self.unlabelled
+
+    @property
+    def note(self) -> str:
         """What was decided about the unlabelled value, if the images left a choice."""
-        if options.mask_unlabelled is not None:
-            self.unlabelled = options.mask_unlabelled % (MINUS_ONE + 1)
-            return
-        self.unlabelled, had_choice = unlabelled_value(list(self._files.by_stem.values()))
-        if had_choice:
-            zero = ", and 0 is a mask" if self.unlabelled else ""
-            self.note = (
-                f"In the masks, {self.unlabelled} is taken as unlabelled, since it fills the gaps "
-                f"between the other values{zero}. To change that, give --mask-unlabelled."
-            )
+        if not self._had_choice:
+            return ""
+        zero = ", and 0 is a mask" if self.unlabelled else ""
+        return (
+            f"In the masks, {self.unlabelled} is taken as unlabelled, since it fills the gaps "
+            f"between the other values{zero}. To change that, give --mask-unlabelled."
+        )
 
-    def missing(self, frames: Sequence[Frame], thresholds: SamThresholds) -> list[Frame]:
-        return []
+    @property
+    def origin(self) -> str:
+        return f"{self.folder}; {self.unlabelled} is unlabelled"
 
-    def prepare(
-        self, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress
-    ) -> None:
-        """There is nothing to compute."""
-
-    def read(self, frame: Frame, thresholds: SamThresholds | None = None) -> Labels:
+    def read(self, frame: Frame) -> Labels:
         stored = turned(read_label_image(self._path(frame)), self._turn)
         labels: Labels = np.subtract(stored, 0 if self.unlabelled else 1, dtype=np.int32)
         if stored.dtype == np.uint16:

@@ -1,7 +1,7 @@
 """A scan's 2D masks, numbered by frame and then by label."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,7 +12,6 @@ from sam3d.common.label_ops import count_labels, look_up
 from sam3d.common.memo import lazy
 from sam3d.common.parallel import parallel_map
 from sam3d.masks.source import MaskSource
-from sam3d.params import SamThresholds
 from sam3d.progress import Progress, counted
 from sam3d.scans.model import Frame
 
@@ -22,7 +21,6 @@ class MaskSet:
     """Frame i owns the ids from `starts[i]` up to `starts[i + 1]`."""
 
     source: MaskSource
-    thresholds: SamThresholds
     frames: tuple[Frame, ...]
     starts: Array
     labels: Labels
@@ -32,6 +30,11 @@ class MaskSet:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for the same masks of one scan's frames."""
+        return self.source.key
 
     def frame_of(self, mask: int) -> int:
         return int(np.searchsorted(self.starts, mask, side="right")) - 1
@@ -68,7 +71,7 @@ class MaskSet:
 
     def color_image(self, frame: int) -> Labels:
         """The ids of a frame's masks, at the size of its colour image."""
-        image = self.source.read(self.frames[frame], self.thresholds)
+        image = self.source.read(self.frames[frame])
         first, end = self.starts[frame : frame + 2]
         ids = np.searchsorted(self.labels[first:end], image) + first
         return resized_labels(np.where(image >= 0, ids, UNLABELLED), self.frames[frame])
@@ -81,13 +84,13 @@ def resized_labels(labels: Array, frame: Frame) -> Labels:
     return np.asarray(cv2.resize(labels.astype(np.int32), size, interpolation=nearest), np.int32)
 
 
-def number_masks(
-    source: MaskSource, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress
-) -> MaskSet:
+def read_masks(source: MaskSource, frames: Sequence[Frame], progress: Progress) -> MaskSet:
+    """Compute the masks that are missing, then read and number them all."""
+    source.compute(frames, progress)
     step = counted(progress, "Reading masks", len(frames))
 
     def read(frame: Frame) -> tuple[Labels, Array]:
-        image = np.ascontiguousarray(source.read(frame, thresholds), np.int32)
+        image = np.ascontiguousarray(source.read(frame), np.int32)
         present = count_labels(image.reshape(-1), 0, int(image.max()) + 1) > 0
         rank = np.cumsum(present, dtype=np.int32) - np.int32(1)
         compact = look_up(rank, image.reshape(-1), 0).reshape(image.shape) + 1
@@ -97,4 +100,4 @@ def number_masks(
 
     labels, images = zip(*parallel_map(read, frames), strict=True)
     starts = np.cumsum([0, *map(len, labels)])
-    return MaskSet(source, thresholds, tuple(frames), starts, np.concatenate(labels), images)
+    return MaskSet(source, tuple(frames), starts, np.concatenate(labels), images)

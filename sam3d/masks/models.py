@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from sam3d.common.parallel import THREADS
 from sam3d.errors import Sam3dError
 from sam3d.masks.devices import hardware
 from sam3d.masks.devices.machine_cache import note, recall
+from sam3d.masks.source import MaskModel
 from sam3d.masks.weights import PUBLISHED, local_weights
 
 PRECISIONS = ("bfloat16", "float16", "float32")
@@ -17,31 +17,9 @@ _CORE_SECONDS = {"vit_b": 10.0, "vit_l": 16.0, "vit_h": 23.0}
 """A first guess at a frame's cost in bfloat16, until this machine's own has been measured."""
 
 
-@dataclass(frozen=True)
-class SamModel:
-    """A choice of weights, device and precision. Models that give the same masks are equal."""
-
-    name: str
-    """vit_b, vit_l, vit_h, or the full path of a file of weights."""
-    device: str
-    precision: str
-    key: str
-    """Stands for the weights in the cache: the name, or a digest of the file."""
-    download_bytes: int = field(default=0, compare=False)
-    """Still to be downloaded when the model was chosen."""
-    seconds_per_frame: float = field(default=0, compare=False)
-    """An estimate: the rate last measured on this machine, or else a guess."""
-    device_note: str = field(default="", compare=False)
-    """Why a GPU that is present is not used, if the device was left unset."""
-
-    @property
-    def title(self) -> str:
-        return PUBLISHED[self.name].title if self.name in PUBLISHED else Path(self.name).name
-
-
 def choose_model(
     model: str | None = None, device: str | None = None, precision: str | None = None
-) -> SamModel:
+) -> MaskModel:
     """Settle whatever is left unset from this machine's hardware.
 
     Another machine makes the same masks with `choose_model(chosen.name, None, chosen.precision)`.
@@ -60,19 +38,27 @@ def choose_model(
         roomy = hardware.memory_bytes(device) >= _VIT_H_MEMORY_BYTES[device.partition(":")[0]]
         model = "vit_h" if roomy and not slow else "vit_b"
 
-    if (size := model.lower().replace("-", "_")) in PUBLISHED:
+    if size := published_size(model):
         name = key = size
+        title = PUBLISHED[size].title
         download = 0 if local_weights(size) else PUBLISHED[size].size_bytes
     else:
         path = Path(model).expanduser().absolute()
-        name, download = str(path), 0
+        name, title, download = str(path), path.name, 0
         key, size = _identify(path)
     guess = _CORE_SECONDS[size] * (3 if slow else 1) / (THREADS**0.85 if on_cpu else 10)
     measured = recall(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
-    return SamModel(name, device, precision, key, download, float(measured or guess), device_note)
+    seconds = float(measured or guess)
+    return MaskModel(name, device, precision, key, f"SAM {title}", download, seconds, device_note)
 
 
-def remember_rate(model: SamModel, seconds_per_frame: float) -> None:
+def published_size(model: str) -> str:
+    """vit_b, vit_l or vit_h, however `model` spells it; empty if it names a file."""
+    size = model.lower().replace("-", "_")
+    return size if size in PUBLISHED else ""
+
+
+def remember_rate(model: MaskModel, seconds_per_frame: float) -> None:
     note(f"rate {model.key} {model.device} {model.precision} {THREADS}", f"{seconds_per_frame:.2f}")
 
 

@@ -3,83 +3,112 @@
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from sam3d.common.arrays import Labels
 from sam3d.common.parallel import parallel_map
 from sam3d.common.storage import cache_folder
 from sam3d.errors import Sam3dError
+from sam3d.mask_sources import SamOptions
 from sam3d.masks.cache import CandidateCache, image_key
 from sam3d.masks.candidates import Candidates
-from sam3d.masks.models import SamModel, remember_rate
+from sam3d.masks.models import choose_model, published_size, remember_rate
+from sam3d.masks.source import COMPUTING, MaskModel, MaskSource
 from sam3d.masks.weights import PUBLISHED, fetch_weights
-from sam3d.params import SamThresholds
+from sam3d.params import Params, SamThresholds
 from sam3d.progress import Progress, silent
 from sam3d.scans.model import Frame
 
 if TYPE_CHECKING:
     from sam3d.masks.inference.generator import Generator
 
-COMPUTING = "Computing masks"
 LOOSEST_KEPT = SamThresholds(predicted_iou=0.8, stability=0.88)
 """Every run caches candidates down to these scores, which costs little and saves running again."""
 _POLL_SECONDS = 0.2
 
 _keys: weakref.WeakKeyDictionary[Frame, str] = weakref.WeakKeyDictionary()
-_loaded: dict[SamModel, "Generator"] = {}
-"""At most one network a process. It uses every core, so threads take turns with it."""
-_turn = threading.Lock()
+_loaded: dict[MaskModel, "Generator"] = {}
+"""At most one network per process. It uses every core, so threads take turns with it."""
+_network_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class SamMasks:
-    """A `MaskSource`. Only `prepare` imports torch, and only if a frame is missing."""
+class SamMasks(MaskSource):
+    """Masks from SAM's automatic generator, by way of the cache.
 
-    model: SamModel
+    Only computing a missing frame imports torch. A method that is given `thresholds` uses them in
+    place of the source's own.
+    """
 
-    def missing(self, frames: Sequence[Frame], thresholds: SamThresholds) -> list[Frame]:
-        absent = parallel_map(lambda frame: self._load(frame, thresholds) is None, frames)
+    model: MaskModel
+    thresholds: SamThresholds = field(default_factory=SamThresholds)
+
+    published_models: ClassVar = {name: f"SAM {one.title}" for name, one in PUBLISHED.items()}
+    has_nested_masks = True
+
+    @classmethod
+    def open(cls, options: SamOptions, precision: str | None = None) -> Self:
+        return cls(choose_model(options.model, options.device, precision))
+
+    @classmethod
+    def input_files(cls, options: SamOptions) -> dict[str, Path]:
+        model = options.model
+        return {"model": Path(model)} if model and not published_size(model) else {}
+
+    def tuned(self, params: Params) -> Self:
+        return replace(self, thresholds=params.thresholds)
+
+    @property
+    def key(self) -> Hashable:
+        return self.model.key, self.model.precision, self.thresholds
+
+    @property
+    def running_model(self) -> MaskModel:
+        return self.model
+
+    def missing(
+        self, frames: Sequence[Frame], thresholds: SamThresholds | None = None
+    ) -> list[Frame]:
+        wanted = thresholds or self.thresholds
+        absent = parallel_map(lambda frame: self._load(frame, wanted) is None, frames)
         return [frame for frame, flag in zip(frames, absent, strict=True) if flag]
+
+    def compute(self, frames: Sequence[Frame], progress: Progress) -> None:
+        self.prepare(frames, self.thresholds, progress)
 
     def prepare(
         self, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress = silent
     ) -> None:
-        """Run SAM on the missing frames, in order.
-
-        `progress(COMPUTING, done, total)` counts those frames; the first `done` can be read. The
-        count is repeated within a frame, so that the work can be cancelled there.
-        """
+        """Run SAM on the missing frames. Progress repeats within a frame, which allows a cancel."""
         missing = self.missing(frames, thresholds)
         for done, frame in enumerate(missing):
-            with _turn:
-                # Another run may have got there first.
+            with _network_lock:
+                # Another thread or process may have computed it in the meantime.
                 if self._load(frame, thresholds) is None:
                     generator = _generator(self.model, progress)
                     self._compute(generator, frame, thresholds, _poll(progress, done, len(missing)))
             progress(COMPUTING, done + 1, len(missing))
 
-    def candidates(self, frame: Frame, thresholds: SamThresholds) -> Candidates:
-        """A prepared frame's nested masks after NMS. A `box_nms` of 1 keeps the duplicates too."""
-        stored = self._load(frame, thresholds)
+    def candidates(self, frame: Frame, thresholds: SamThresholds | None = None) -> Candidates:
+        """A computed frame's nested masks after NMS. A `box_nms` of 1 keeps the duplicates too."""
+        wanted = thresholds or self.thresholds
+        stored = self._load(frame, wanted)
         if stored is None:
             raise Sam3dError(
                 f"The masks of frame {frame.name} are not in {self._cache.folder}, or are "
                 "damaged. Compute the masks again."
             )
-        return stored.select(thresholds)
+        return stored.select(wanted)
 
-    def wholes(self, frame: Frame, thresholds: SamThresholds) -> Candidates:
-        """The nested masks among which to look for whole objects.
+    def nested_masks(self, frame: Frame) -> Candidates:
+        """ViT-B scores most whole objects under the default thresholds, so it gets looser ones."""
+        scores_low = self.model.name == "vit_b" and self.thresholds == SamThresholds()
+        return self.candidates(frame, LOOSEST_KEPT if scores_low else self.thresholds)
 
-        ViT-B scores most of its wholes under SAM's default thresholds, so those give way.
-        """
-        is_timid = self.model.name == "vit_b" and thresholds == SamThresholds()
-        return self.candidates(frame, LOOSEST_KEPT if is_timid else thresholds)
-
-    def read(self, frame: Frame, thresholds: SamThresholds) -> Labels:
+    def read(self, frame: Frame, thresholds: SamThresholds | None = None) -> Labels:
         return self.candidates(frame, thresholds).flatten()
 
     def describe(self) -> dict[str, str]:
@@ -117,11 +146,11 @@ class SamMasks:
         remember_rate(self.model, time.perf_counter() - start)
 
 
-def _generator(model: SamModel, progress: Progress) -> "Generator":
+def _generator(model: MaskModel, progress: Progress) -> "Generator":
     if model not in _loaded:
         _loaded.clear()
         published = model.name in PUBLISHED
-        loading = f"Loading SAM {model.title}"
+        loading = f"Loading {model.title}"
         progress(loading, 0, 0)
         from sam3d.masks.inference.generator import Generator, check_device
         from sam3d.masks.inference.network import load_network

@@ -9,7 +9,6 @@ from PIL import Image
 from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.masks.source import MaskSource
-from sam3d.params import SamThresholds
 from sam3d.progress import Progress, silent
 from sam3d.scans.model import Frame
 
@@ -17,15 +16,14 @@ from sam3d.scans.model import Frame
 def write_masks(
     source: MaskSource,
     frames: Sequence[Frame],
-    thresholds: SamThresholds,
     folder: Path,
     progress: Progress = silent,
 ) -> None:
-    """Prepare what is missing, then write `<frame name>.png`: 16-bit, with 0 for unlabelled."""
-    source.prepare(frames, thresholds, progress)
+    """Compute what is missing, then write `<frame name>.png`: 16-bit, with 0 for unlabelled."""
+    source.compute(frames, progress)
     for done, frame in enumerate(frames):
         progress("Writing masks", done, len(frames))
-        labels = source.read(frame, thresholds)
+        labels = source.read(frame)
         if labels.max() >= np.iinfo(np.uint16).max:
             raise Sam3dError(
                 f"Frame {frame.name} has mask ids beyond 16 bits. Number its masks from 1."

@@ -9,7 +9,7 @@ from sam3d.common.parallel import parallel_map
 from sam3d.progress import Progress, counted
 from sam3d.refinement.ideas import Ideas
 from sam3d.refinement.mask_histograms import Columns, MaskHistograms
-from sam3d.refinement.nested_masks import NestedSource, tally_nested
+from sam3d.refinement.nested_masks import tally_nested
 from sam3d.refinement.parts import Parts, sum_pairs, sum_rows
 from sam3d.refinement.patches import cut_patches
 from sam3d.refinement.prints import find_prints
@@ -63,8 +63,8 @@ def gather(
         seen, slots = np.unique(patches[found.vertices], return_inverse=True)
         shape = len(seen), masks.starts[frame + 1] - masks.starts[frame] + 1
         counts = [coo_array((found.weights, (slots, found.masks)), shape)]
-        if ideas.wholes and isinstance(masks.source, NestedSource):
-            counts += tally_nested(masks.source, views, frame, found, slots)
+        if ideas.wholes and masks.source.has_nested_masks:
+            counts += tally_nested(views, frame, found, slots)
         return [Columns.of(seen, table) for table in counts]
 
     kinds = zip(*parallel_map(tally, frames), strict=True)

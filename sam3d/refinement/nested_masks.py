@@ -4,32 +4,21 @@ Flattening lets a cushion win its pixels from the sofa. Objects are the outermos
 often than the best-scored ones, so those are what should vote.
 """
 
-from typing import Protocol, runtime_checkable
-
 import numpy as np
 
 from sam3d.common.arrays import Array, Flags, Indices
 from sam3d.common.parallel import kernel
 from sam3d.masks.candidates import Candidates
-from sam3d.params import SamThresholds
 from sam3d.refinement.visibility import Views, Visibility
-from sam3d.scans.model import Frame
 
 
-@runtime_checkable
-class NestedSource(Protocol):
-    def wholes(self, frame: Frame, thresholds: SamThresholds) -> Candidates: ...
-
-
-def tally_nested(
-    source: NestedSource, views: Views, index: int, found: Visibility, slots: Array
-) -> tuple[Array, Array]:
+def tally_nested(views: Views, index: int, found: Visibility, slots: Array) -> tuple[Array, Array]:
     """Sightings by outermost mask and by every mask, in the row that `slots` gives each.
 
     Column 0 of the first table is for those in no mask, and of the second for all of them.
     """
     frame = views.masks.frames[index]
-    nested = source.wholes(frame, views.masks.thresholds)
+    nested = views.masks.source.nested_masks(frame)
     runs = [nested.runs(i) for i in _undoubted(nested, views, index)]
     runs.sort(key=lambda mask: -np.diff(mask).sum())
     rows, columns = np.divmod(found.pixels, frame.depth_intrinsics.width)

@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from sam3d.common.settings import (
-    WITHOUT_SAM,
     WITHOUT_SCENE,
     WITHOUT_TRUTH,
     NoEffect,
     Settings,
     Shown,
 )
+from sam3d.mask_sources import SourceOptions
 from sam3d.scans.limits import THIN_ABOVE_FRAMES
 
 PoseConvention = Literal[
@@ -29,6 +29,13 @@ Turn = Literal["clockwise", "anticlockwise", "half", "mirror", "flip"]
 """A quarter or half turn of an image, or a swap of left and right (mirror) or top and bottom."""
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
+_WITH_PHOTOS = NoEffect(lambda _, c: not c.may_be_rendered, "the scan has frames of its own")
+_RENDERED = NoEffect(
+    lambda _, c: not c.may_have_photos, "the frames are rendered from the mesh or cloud"
+)
+_MESH_UNREAD = NoEffect(
+    lambda _, c: not c.may_have_mesh, "the scan has no mesh or cloud of its own"
+)
 _WITHOUT_MASKS = NoEffect(lambda options, _: not options.masks, "no folder of masks is given")
 _TYPED_CAMERA = NoEffect(lambda options, _: bool(options.intrinsics), "--intrinsics is given")
 _WITHOUT_CLASSES = NoEffect(lambda _, context: not context.has_classes, "no classes are chosen")
@@ -38,38 +45,39 @@ _SEGMENTS_UNREAD = NoEffect(
 )
 
 
-class ScanOptions(Settings):
-    """Each is unset by default, and then found from the scan's own files."""
+class ReadingOptions(Settings):
+    """How a scan's files are read. Each is unset by default, and then found from those files."""
 
     frames: Annotated[str | None, Shown("Frames", "START:STOP:STEP")] = Field(
         default=None, description="The frames to use, by position in frame order."
     )
     masks: Annotated[Path | None, Shown("Masks", "DIR")] = Field(
-        default=None, description="A folder of label images, one a frame, in place of SAM."
+        default=None, description="A folder of label images, one per frame, in place of SAM."
     )
     mesh: Annotated[Path | None, Shown("Mesh", "FILE"), WITHOUT_SCENE] = Field(
         default=None, description="The mesh or point cloud that takes the final labels."
     )
-    mesh_scale: float | None = Field(
+    mesh_scale: Annotated[float | None, Shown("Mesh scale", "N"), _MESH_UNREAD] = Field(
         default=None,
         ge=1e-3,
         le=1e6,
         description="The mesh's or cloud's units per metre: 1000 for millimetres.",
     )
-    views: Annotated[int | None, Shown("Views", "N")] = Field(
+    views: Annotated[int | None, Shown("Views", "N"), _WITH_PHOTOS] = Field(
         default=None,
         ge=1,
         le=THIN_ABOVE_FRAMES,
         description="How many views of a bare mesh or cloud to render. Unset, its area decides.",
     )
-    up: Annotated[Axis | None, Shown("Up", "AXIS")] = Field(
+    up: Annotated[Axis | None, Shown("Up", "AXIS"), _WITH_PHOTOS] = Field(
         default=None, description="The axis that points up in a bare mesh or cloud."
     )
     segments: Annotated[Path | None, Shown("Segments", "FILE"), WITHOUT_SCENE, _SEGMENTS_UNREAD] = (
         Field(default=None, description="The mesh's over-segmentation, as ScanNet's segs.json.")
     )
     truth: Annotated[Path | None, Shown("Ground truth", "FILE"), WITHOUT_SCENE] = Field(
-        default=None, description="True instances: ScanNet's aggregation.json, or one id a vertex."
+        default=None,
+        description="True instances: ScanNet's aggregation.json, or one id per vertex.",
     )
     label_map: Annotated[
         Path | None, Shown("Label map", "FILE"), WITHOUT_SCENE, WITHOUT_TRUTH, _WITHOUT_CLASSES
@@ -77,43 +85,49 @@ class ScanOptions(Settings):
         default=None,
         description="ScanNet's scannetv2-labels.combined.tsv, which a list of classes goes by.",
     )
-    intrinsics: Annotated[str | None, Shown("Intrinsics", "FX,FY,CX,CY")] = Field(
+    intrinsics: Annotated[str | None, Shown("Intrinsics", "FX,FY,CX,CY"), _RENDERED] = Field(
         default=None,
         description="The depth camera's, in pixels. Add ,W,H if they are for another image size.",
     )
-    color_intrinsics: Annotated[str | None, Shown("Colour intrinsics", "FX,FY,CX,CY")] = Field(
+    color_intrinsics: Annotated[
+        str | None, Shown("Colour intrinsics", "FX,FY,CX,CY"), _RENDERED
+    ] = Field(
         default=None, description="The colour camera's, if its view is not the depth camera's."
     )
-    depth_scale: Annotated[float | None, Shown("Depth scale", "N")] = Field(
+    depth_scale: Annotated[float | None, Shown("Depth scale", "N"), _RENDERED] = Field(
         default=None,
         ge=1e-3,
         le=1e6,
-        description="Depth units a metre: 1000 for millimetres, 5000 for TUM, 1 for metres.",
+        description="Depth units per metre: 1000 for millimetres, 5000 for TUM, 1 for metres.",
     )
-    depth_kind: Annotated[Literal["z", "ray"] | None, Shown("Depth kind", "NAME")] = Field(
-        default=None,
-        description="z: distance along the camera's axis. ray: distance from the camera's centre.",
+    depth_kind: Annotated[Literal["z", "ray"] | None, Shown("Depth kind", "NAME"), _RENDERED] = (
+        Field(
+            default=None,
+            description="z: distance along the camera's axis. ray: distance from its centre.",
+        )
     )
-    pose_convention: Annotated[PoseConvention | None, Shown("Pose convention", "NAME")] = Field(
+    pose_convention: Annotated[
+        PoseConvention | None, Shown("Pose convention", "NAME"), _RENDERED
+    ] = Field(
         default=None,
         description="Which way poses map, and the camera's axes: OpenCV's, OpenGL's or ROS's.",
     )
     quaternion_order: Annotated[
-        Literal["xyzw", "wxyz"] | None, Shown("Quaternion order", "NAME")
+        Literal["xyzw", "wxyz"] | None, Shown("Quaternion order", "NAME"), _RENDERED
     ] = Field(default=None, description="For poses with no heading that names their columns.")
-    pose_scale: Annotated[float | None, Shown("Pose scale", "N")] = Field(
-        default=None, ge=1e-3, le=1e6, description="Pose units a metre: 1000 for millimetres."
+    pose_scale: Annotated[float | None, Shown("Pose scale", "N"), _RENDERED] = Field(
+        default=None, ge=1e-3, le=1e6, description="Pose units per metre: 1000 for millimetres."
     )
-    pose_offset: Annotated[int | None, Shown("Pose offset", "N")] = Field(
+    pose_offset: Annotated[int | None, Shown("Pose offset", "N"), _RENDERED] = Field(
         default=None, ge=-1000, le=1000, description="Give each frame the pose of N frames later."
     )
-    color_offset: Annotated[int | None, Shown("Colour offset", "N")] = Field(
+    color_offset: Annotated[int | None, Shown("Colour offset", "N"), _RENDERED] = Field(
         default=None,
         ge=-1000,
         le=1000,
         description="Pair each colour image with the depth and pose of N frames later.",
     )
-    color_turn: Annotated[Turn | None, Shown("Colour turn", "NAME")] = Field(
+    color_turn: Annotated[Turn | None, Shown("Colour turn", "NAME"), _RENDERED] = Field(
         default=None, description="Turn or mirror the colour images so that they match the depth."
     )
     mask_offset: Annotated[int | None, Shown("Mask offset", "N"), _WITHOUT_MASKS] = Field(
@@ -131,24 +145,18 @@ class ScanOptions(Settings):
         le=65535,
         description="The label images' value for unlabelled. Unset, it is judged from the images.",
     )
-    color_folder: Annotated[Path | None, Shown("Colour folder", "DIR")] = Field(
+    color_folder: Annotated[Path | None, Shown("Colour folder", "DIR"), _RENDERED] = Field(
         default=None, description="The colour images of a scan in no known layout."
     )
-    depth_folder: Annotated[Path | None, Shown("Depth folder", "DIR")] = Field(
+    depth_folder: Annotated[Path | None, Shown("Depth folder", "DIR"), _RENDERED] = Field(
         default=None, description="The depth images of a scan in no known layout."
     )
-    poses: Annotated[Path | None, Shown("Poses", "FILE|DIR")] = Field(
-        default=None, description="A file with one pose a line, or a folder of 4×4 matrices."
+    poses: Annotated[Path | None, Shown("Poses", "FILE|DIR"), _RENDERED] = Field(
+        default=None, description="A file with one pose per line, or a folder of 4×4 matrices."
     )
-    intrinsics_file: Annotated[Path | None, Shown("Intrinsics file", "FILE"), _TYPED_CAMERA] = (
-        Field(default=None, description="A 3×3 or 4×4 camera matrix, as text or Open3D's JSON.")
-    )
-    model: Annotated[str | None, Shown("Model", "vit_b|vit_l|vit_h|FILE"), WITHOUT_SAM] = Field(
-        default=None, description="SAM's size, or a file of its weights."
-    )
-    device: Annotated[str | None, Shown("Device", "NAME"), WITHOUT_SAM] = Field(
-        default=None, description="Where SAM runs: cpu, cuda, cuda:1 or mps."
-    )
+    intrinsics_file: Annotated[
+        Path | None, Shown("Intrinsics file", "FILE"), _RENDERED, _TYPED_CAMERA
+    ] = Field(default=None, description="A 3×3 or 4×4 camera matrix, as text or Open3D's JSON.")
     skip_check: Annotated[bool | None, Shown("Skip the scan check")] = Field(
         default=None, description="Use the scan even if the scan check finds it misread."
     )
@@ -183,3 +191,7 @@ class ScanOptions(Settings):
         if min(numbers[:2]) <= 2 or not all(side.is_integer() for side in numbers[4:]):
             raise ValueError(form)
         return ",".join(fields)
+
+
+class ScanOptions(SourceOptions, ReadingOptions):
+    """What a user can say about a scan: how to read it, and the options of its mask source."""

@@ -23,7 +23,7 @@ def load_surface(
     """The scan's own mesh or cloud, or else a fused mesh."""
     if scan.mesh:
         progress("Reading the mesh", 0, 0)
-        return read_surface(scan.mesh)
+        return read_surface(scan.mesh, scan.options.mesh_scale)
     if annotation := scan.segments or scan.truth:
         raise Sam3dError(
             f"{annotation} labels the vertices of a mesh, but the scan has none. "

@@ -7,7 +7,6 @@ from PIL import Image
 
 from sam3d.errors import Sam3dError
 from sam3d.masks.imported import MaskFolder
-from sam3d.params import SamThresholds
 from sam3d.scans import ScanOptions, open_scan
 from sam3d.scans.images.files import ImageFile
 from tests.scans.writers import save, save_masks, scannet, seven_scenes, tiny
@@ -19,7 +18,7 @@ def scan(tmp_path_factory):
 
 
 def read(folder, frame):
-    labels = MaskFolder(folder).read(frame, SamThresholds())
+    labels = MaskFolder(folder).read(frame)
     assert labels.dtype == np.int32
     return labels.tolist()
 
@@ -101,7 +100,7 @@ def test_each_image_is_decoded_once(tmp_path, scan, monkeypatch):
     save_masks(tmp_path, "012", tiny(3).masks)
     source = pickle.loads(pickle.dumps(MaskFolder(tmp_path)))
     for frame in open_scan(scan.path, masks=tmp_path).frames:
-        source.read(frame, SamThresholds())
+        source.read(frame)
     assert sorted(decoded) == ["0.png", "1.png", "2.png"]
 
 

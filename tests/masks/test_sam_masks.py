@@ -15,7 +15,7 @@ from sam3d.masks import sam
 from sam3d.masks.models import choose_model
 from sam3d.masks.sam import SamMasks
 from sam3d.masks.writing import write_masks
-from sam3d.params import SamThresholds
+from sam3d.params import Params, SamThresholds
 from tests.masks.pictures import frame_of, rectangles
 
 DEFAULT = SamThresholds()
@@ -151,7 +151,7 @@ def test_another_process_reads_the_cache_without_torch(source, frames):
 
 
 def test_written_masks_are_16_bit_with_zero_for_unlabelled(source, frames, tmp_path):
-    write_masks(source, frames, SamThresholds(0.8), tmp_path / "out")
+    write_masks(source.tuned(Params(sam_iou=0.8)), frames, tmp_path / "out")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["1.png", "2.png", "3.png"]
     with Image.open(tmp_path / "out" / "2.png") as picture:
         assert picture.mode == "I;16"

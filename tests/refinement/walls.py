@@ -6,6 +6,7 @@ import numpy as np
 
 from sam3d import Pipeline
 from sam3d.masks.candidates import Candidates, pack_runs
+from sam3d.masks.source import MaskSource
 from sam3d.pins import Anchor, Pin
 from sam3d.refinement.ideas import ALL_IDEAS
 from sam3d.scans.model import Depth, Frame, Intrinsics, Scan, Surface
@@ -33,25 +34,28 @@ def pin(kind, *places):
     return Pin(kind=kind, anchors=[Anchor(frame=str(f), x=x, y=y) for f, x, y in places])
 
 
-class Drawn:
+class Drawn(MaskSource):
+    key = "drawn"
+
     def __init__(self, images):
         self.images = images
 
-    def prepare(self, frames, thresholds, progress):
-        pass
+    def describe(self):
+        return {"source": "test"}
 
-    def read(self, frame, thresholds):
+    def read(self, frame):
         return self.images[int(frame.name)]
 
 
 class Nested(Drawn):
     """Each frame has its drawn masks and, scored below them, one of the whole picture."""
 
+    has_nested_masks = True
     lacking = ()
     """The frames without that one."""
 
-    def wholes(self, frame, thresholds):
-        image = self.read(frame, thresholds).ravel()
+    def nested_masks(self, frame):
+        image = self.read(frame).ravel()
         masks = [image == label for label in range(image.max() + 1)]
         masks += [] if int(frame.name) in self.lacking else [image > -2]
         edges = [np.flatnonzero(np.diff(np.r_[0, mask, 0])).reshape(-1, 2) for mask in masks]
