@@ -36,6 +36,8 @@ class MaskSet:
         """Equal for the same masks of one scan's frames."""
         return self.source.key
 
+    thresholds = key  # until its callers use `key`
+
     def frame_of(self, mask: int) -> int:
         return int(np.searchsorted(self.starts, mask, side="right")) - 1
 
