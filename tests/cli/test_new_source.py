@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ class Stripes(MaskSource):
     """Cuts each image into two stripes, or into four at a lower `sam_nms`."""
 
     count: int = 2
-    published_models = {"stripes": "Stripes"}
+    published_models: ClassVar = {"stripes": "Stripes"}
     running_model = MaskModel("stripes", "cpu", "float32", "stripes", "Stripes", 0, 1)
 
     @classmethod
