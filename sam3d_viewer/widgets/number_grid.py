@@ -24,11 +24,6 @@ class NumberGrid(QWidget):
                 self._grid.addWidget(label(title, "heading", wrap=False), 0, place, _RIGHT)
             self._grid.setColumnMinimumWidth(place, self.fontMetrics().horizontalAdvance("000.0%"))
 
-    @property
-    def texts(self) -> dict[str, list[str]]:
-        shown = (line for line in self._lines if not line[0].isHidden())
-        return {name.text(): [cell.text() for cell in cells] for name, *cells in shown}
-
     def show_rows(self, rows: Sequence[Sequence[str]]) -> None:
         """A row is a name, its tooltip, and a text for each column."""
         while len(self._lines) < len(rows):

@@ -31,11 +31,6 @@ class PictureView(QWidget):
         self.image, self.caption = image, caption
         self.update()
 
-    def place_of(self, x: float, y: float) -> QPointF:
-        """Where a pixel of the image is in the widget."""
-        area = self._area()
-        return area.topLeft() + QPointF(x, y) * area.width() / self.image.width()
-
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.image.isNull():
             return

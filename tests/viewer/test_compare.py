@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 from sam3d import Params, Pin
 from sam3d.compare import flips
 from tests.viewer.driving import click, click_row, settle, show_panel, wait_until
+from tests.viewer.inspecting import shown_texts
 
 
 def choose(window, box, text):
@@ -43,7 +44,7 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
     pairs, sizes = np.unique(np.c_[a, b][(a >= 0) & (b >= 0)], axis=0, return_counts=True)
     largest = (np.c_[a, b] == pairs[sizes.argmax()]).all(axis=1)
     assert np.array_equal(left.colors[largest], right.colors[largest])
-    assert panel.figures.texts["Instances"] == [str(len(set(ids) - {-1})) for ids in (a, b)]
+    assert shown_texts(panel.figures)["Instances"] == [str(len(set(ids) - {-1})) for ids in (a, b)]
 
     hits = []
     canvas.picked.connect(lambda *hit: hits.append(hit))
@@ -114,7 +115,7 @@ def test_a_label_file_and_the_truth_can_be_either_side(window, panel, tmp_path, 
     assert "short.npy" in str(window.failures.pop())
     assert panel.side_b.currentText() == "<b>theirs.npy"
     choose(window, panel.side_a, "Ground truth")
-    assert panel.figures.texts["AP"] == ["100.0", "100.0"]
+    assert shown_texts(panel.figures)["AP"] == ["100.0", "100.0"]
     assert panel.shares.figures["Same"].text() == "100%"
     left, right = (pane.layers[0].colors for pane in window.view.canvas.panes)
     assert np.array_equal(left[truth >= 0], right[truth >= 0])

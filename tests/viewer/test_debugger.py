@@ -22,6 +22,7 @@ from tests.viewer.driving import (
     show_panel,
     tap,
 )
+from tests.viewer.inspecting import pixel_position
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -154,7 +155,7 @@ def test_a_click_in_a_frame_selects_in_3d_and_its_mask_can_be_ignored(window):
     tap(panel.slider, Qt.Key.Key_Right)
     settle(window)
     ids = masks.color_image(1)
-    click(window, panel.pictures[0], panel.pictures[0].place_of(120.5, 170.5).toPoint())
+    click(window, panel.pictures[0], pixel_position(panel.pictures[0], 120.5, 170.5).toPoint())
     snapshot = window.document.snapshot
     assert snapshot.label == snapshot.result.tree.root.mask_to_label[ids[170, 120]]
     click(window, panel.look)

@@ -27,6 +27,7 @@ import sam3d
 from sam3d_viewer.state.document import Document, OpenRequest
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, settle
+from tests.viewer.inspecting import renderer_pid
 
 ACTIONS = int(os.environ.get("SAM3D_ACTIONS", "250"))
 SEED = int(os.environ.get("SAM3D_SEED", "1"))
@@ -152,7 +153,7 @@ def resident_mb(window):
     return (
         sum(
             p.memory_info().rss
-            for p in (psutil.Process(), psutil.Process(window.view.canvas.renderer_pid))
+            for p in (psutil.Process(), psutil.Process(renderer_pid(window.view.canvas)))
         )
         / 1e6
     )

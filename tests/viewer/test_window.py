@@ -15,6 +15,7 @@ from sam3d_viewer.state.document import Document, OpenRequest
 from sam3d_viewer.state.panes.composition import compose
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, PLAIN, click, press, settle, tap, wait_until
+from tests.viewer.inspecting import renderer_pid
 
 
 def drawn(window):
@@ -137,11 +138,11 @@ def test_a_bad_scan_or_parameter_gets_a_message_and_the_scene_stays(window, tmp_
 
 
 def test_a_killed_renderer_comes_back_with_the_picture(window):
-    before, pid = pixels(window), window.view.canvas.renderer_pid
+    before, pid = pixels(window), renderer_pid(window.view.canvas)
     os.kill(pid, signal.SIGKILL)
     press(window, "2")
     press(window, "1")
-    assert window.view.canvas.renderer_pid != pid
+    assert renderer_pid(window.view.canvas) != pid
     np.testing.assert_array_equal(pixels(window), before)
 
 

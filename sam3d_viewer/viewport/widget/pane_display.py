@@ -78,10 +78,6 @@ class PaneDisplay(QWidget):
         """Why the newest request cannot be drawn, if so. The view then never becomes idle."""
         return self._failure
 
-    @property
-    def renderer_pid(self) -> int:
-        return self._scheduler.client.child.process.pid
-
     def set_panes(self, panes: Sequence[Pane]) -> None:
         self._panes = tuple(panes)
         self._redraw()

@@ -14,6 +14,7 @@ from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.viewport.style import Style
 from sam3d_viewer.viewport.widget import render_scheduler
 from sam3d_viewer.viewport.widget.canvas import Canvas
+from tests.viewer.inspecting import renderer_pid
 from tests.viewer.viewport.shapes import ABOVE, BLUE, GREEN, RED, is_tinted, sheet
 
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -164,12 +165,12 @@ def test_content_that_cannot_be_drawn_is_reported_not_left_stale(qtbot, canvas, 
 
 
 def test_a_killed_renderer_comes_back_with_its_picture(qtbot, canvas, messages):
-    killed = canvas.renderer_pid
+    killed = renderer_pid(canvas)
     with qtbot.waitSignal(canvas.frame_shown, timeout=PATIENCE_MS):
         psutil.Process(killed).kill()
     settle(qtbot, canvas)
     assert messages == ["The renderer stopped and was restarted."]
-    assert canvas.renderer_pid != killed and is_tinted(pixel(canvas, 200, 100), RED)
+    assert renderer_pid(canvas) != killed and is_tinted(pixel(canvas, 200, 100), RED)
 
 
 def test_without_a_driver_the_cpu_draws_even_if_the_gpu_is_forced(qtbot, monkeypatch, tmp_path):
@@ -190,4 +191,4 @@ def test_without_a_driver_the_cpu_draws_even_if_the_gpu_is_forced(qtbot, monkeyp
     settle(qtbot, canvas)
     assert "drawn on the CPU" in heard[-1] and is_tinted(pixel(canvas, 200, 100), RED)
     canvas.shutdown()
-    assert not psutil.pid_exists(canvas.renderer_pid)
+    assert not psutil.pid_exists(renderer_pid(canvas))
