@@ -117,7 +117,7 @@ class Scorer:
     ) -> tuple[float | None, float | None]:
         masks, max_depth_m = whole.masks, whole.params.max_depth
         partial = self._partial.run(whole.params, pins, progress)
-        plan, seen = partial.tree.plan, (masks.thresholds, max_depth_m)
+        plan, seen = partial.tree.plan, (masks.key, max_depth_m)
 
         def lift(index: int) -> HeldOutView:
             labels = masks.label_maps[index].astype("int32") - 1
