@@ -16,18 +16,23 @@ from functools import partial
 from pathlib import Path
 
 STARTING = """
-from sam3d_viewer.viewport import launch
+from sam3d_viewer.viewport.process import launch
 start = launch.RendererProcess
 def watched():
     renderer, launch.RendererProcess = start(), start
     from sam3d_viewer.viewport.widget.pane_display import Screen
     import os
-    Screen._on_shot = lambda *_: (print(flush=True), os._exit(0))
+    PaneDisplay._on_rendered = lambda *_: (print(flush=True), os._exit(0))
     return renderer
 launch.RendererProcess = watched
 from sam3d_viewer.cli import main
 main()
 """
+
+
+def is_drawn(window):
+    """Whether the document's state is on the screen, if only as a draft."""
+    return not window.view._composing.is_busy and window.view.canvas.is_current
 
 
 class Driver:
@@ -58,7 +63,7 @@ class Driver:
         """Seconds until a picture of the new state is on the screen."""
         window, start = self.window, time.perf_counter()
         self.timed(action)
-        self.until(lambda: not window.document.is_stale and window.view.is_current)
+        self.until(lambda: not window.document.results.is_stale and is_drawn(window))
         self.timed(window.view.canvas.repaint)
         elapsed = time.perf_counter() - start
         self.settle()
@@ -67,12 +72,14 @@ class Driver:
     def until_whole(self, level):
         """Seconds until a level's sketch has given way to all its points."""
         document, view = self.window.document, self.window.view
-        document.show(whole_level=True)
+        document.display.update(whole_level=True)
         self.settle()
         start = time.perf_counter()
-        document.select(level=level)
+        document.selection.update(level=level)
         count = sum(node.place.size for node in document.snapshot.nodes)
-        self.until(lambda: view.is_current and len(view.canvas.panes[0].layers[0].colors) == count)
+        self.until(
+            lambda: is_drawn(self.window) and len(view.canvas.panes[0].layers[0].colors) == count
+        )
         return time.perf_counter() - start
 
 
@@ -92,7 +99,7 @@ def actions(window):
     def choose(mask):
         from sam3d_viewer.state.selection import Handle
 
-        document.select_instance(Handle(mask=document.snapshot.result.masks.name(mask)))
+        navigation.select_instance(document, Handle(mask=document.snapshot.result.masks.name(mask)))
 
     yield "δ slider", 150, each(form.sliders["delta"].setValue, range(41, 50))
     yield "ensemble switch", 100, each(form.editors["ensemble"].setChecked, [True, False] * 3)
@@ -101,27 +108,27 @@ def actions(window):
     yield (
         "colour mode",
         None,
-        each(lambda m: document.show(color_mode=m), ["rgb", "segment", "instance"]),
+        each(lambda m: document.display.update(color_mode=m), ["rgb", "segment", "instance"]),
     )
     yield "level", 100, each(window.levels.level.setValue, range(levels - 1, -1, -1))
     window.levels.level.setValue(min(2, levels - 1))
     yield "node", 100, each(window.levels.node.setValue, range(1, 8))
     yield "decision selection", 100, each(select, range(7))
-    document.select(decision=None)
+    document.selection.update(decision=None)
     yield (
         "step of a merge",
         None,
         each(
-            lambda step: document.select(step=step),
+            lambda step: document.selection.update(step=step),
             ["apart", "matched", "pass-1", "pass-2", "pooled"],
         ),
     )
-    document.select(level=None)
-    size = document.params.voxel_size
+    document.selection.update(level=None)
+    size = document.inputs.params.voxel_size
     yield (
         "voxel size",
         None,
-        each(lambda f: document.set_params(voxel_size=size * f), (1.1, 1.2, 1.3)),
+        each(lambda f: document.inputs.set_params(voxel_size=size * f), (1.1, 1.2, 1.3)),
     )
     yield "refinement switch", None, each(form.editors["refine"].setChecked, [True, False, True])
     yield (
@@ -129,7 +136,7 @@ def actions(window):
         200,
         each(form.sliders["refine_threshold"].setValue, range(41, 48)),
     )
-    document.set_params(refine=False, voxel_size=size)
+    document.inputs.set_params(refine=False, voxel_size=size)
 
 
 def main() -> None:
@@ -147,8 +154,9 @@ def main() -> None:
 
     import sam3d
     from sam3d_viewer.application import keep_responsive
-    from sam3d_viewer.state.document import Document, OpenRequest
-    from sam3d_viewer.state.undo import Inputs
+    from sam3d_viewer.state.document import Document
+    from sam3d_viewer.state.models.scan import OpenRequest
+    from sam3d_viewer.state.workspace import Inputs
     from sam3d_viewer.window.main_window import MainWindow
 
     def start(_):
@@ -171,7 +179,7 @@ def main() -> None:
     with PeakMemory() as peak:
         driver.stall, begun = 0, time.perf_counter()
         window.document.open(OpenRequest(arguments.scan, options, Inputs(params)))
-        driver.until(lambda: window.view.canvas.panes and window.view.is_current)
+        driver.until(lambda: window.view.canvas.panes and is_drawn(window))
         canvas = window.view.canvas
         report(
             "opening",
@@ -191,7 +199,7 @@ def main() -> None:
         top = len(window.document.snapshot.result.tree.levels) - 1
         wholes = [driver.until_whole(level) * 1000 for level in range(top, -1, -1)]
         report("level, with all its points", statistics.median(wholes), "ms")
-        window.document.select(level=None)
+        window.document.selection.update(level=None)
         for title in window.panels:
             driver.stall = 0
             driver.timed(partial(window.docks.bring_up, title))
@@ -201,7 +209,8 @@ def main() -> None:
             window.docks.bring_up(title)
     driver.stall, begun = 0, time.perf_counter()
     driver.timed(window.files.make_figure)
-    driver.until(lambda: window.files.figure_dialog.is_settled)
+    dialog = window.files.figure_dialog
+    driver.until(lambda: not dialog._timer.isActive() and not dialog._worker.is_busy)
     stalls["the figure dialog"], note = driver.stall, f"stall {driver.stall * 1000:.0f}"
     report("figure dialog to its first preview", time.perf_counter() - begun, "s", note=note)
     window.files.figure_dialog.hide()
@@ -215,8 +224,8 @@ def main() -> None:
         while time.perf_counter() < end:
             n = next(counter)
             size = params.voxel_size * (1 + n // 10 % 40 / 40)
-            window.document.set_params(delta=0.2 + n % 97 / 100, voxel_size=size)
-            driver.until(lambda: not window.document.is_stale and window.view.is_current)
+            window.document.inputs.set_params(delta=0.2 + n % 97 / 100, voxel_size=size)
+            driver.until(lambda: not window.document.results.is_stale and is_drawn(window))
         driver.settle()
         gc.collect()
         report(

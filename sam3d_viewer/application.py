@@ -14,7 +14,8 @@ from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
 from sam3d_viewer import heap
-from sam3d_viewer.state.document import Document, OpenRequest
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 
@@ -62,7 +63,7 @@ def keep_responsive(document: Document) -> None:
     heap.share_arenas()
     # A full collection would walk every imported module, holding the GIL all the while.
     gc.freeze()
-    document.opened.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
+    document.scan.opened.connect(gc.freeze, Qt.ConnectionType.SingleShotConnection)
 
 
 def _save_picture(window: MainWindow, request: OpenRequest, path: Path) -> None:
@@ -79,7 +80,7 @@ def _save_picture(window: MainWindow, request: OpenRequest, path: Path) -> None:
     window.view.canvas.shutdown()
     if failures or unseen:
         raise failures[0] if failures else Sam3dError(unseen)
-    if workspace := window.document.workspace:
+    if workspace := window.document.scan.workspace:
         protect_file(path, workspace.scan)
     with atomic_path(path) as scratch:
         if not picture.save(str(scratch)):

@@ -36,8 +36,8 @@ def view(
     renderer = RendererProcess()
     from sam3d.pins import parse_pin
     from sam3d_viewer.application import run_viewer
-    from sam3d_viewer.state.undo import Inputs
-    from sam3d_viewer.window.projects import LaunchRequest
+    from sam3d_viewer.state.project.controller import LaunchRequest
+    from sam3d_viewer.state.workspace import Inputs
 
     inputs = Inputs(Params(**parameters), tuple(map(parse_pin, pin or ())))
     request = LaunchRequest(

@@ -1,6 +1,5 @@
 """The current frame with its 2D masks, or the two masks behind the selected decision."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +41,10 @@ class FramePanel(ResultPanel[list[_Shown]]):
         super().__init__(document, "A scan's frames appear here, with their 2D masks.")
         self._shown: list[_Shown] = []
         self._mode = _MODES[0]
-        self._previewed: tuple[Preview, int, str] | None = None
         self.slider = slider(0, 0, "Frame")
-        self.slider.valueChanged.connect(lambda frame: document.select(frame=frame, decision=None))
+        self.slider.valueChanged.connect(
+            lambda frame: document.selection.update(frame=frame, decision=None)
+        )
         self.mode = QComboBox()
         self.mode.addItems(_MODES)
         self.mode.currentTextChanged.connect(self._on_mode_chosen)
@@ -65,32 +65,28 @@ class FramePanel(ResultPanel[list[_Shown]]):
         }
         controls = row((self.slider, 1), self.mode, self.look)
         self.set_content(column(controls, (row(*self.pictures), 1), row(*self.pins.values())))
+        document.scan.opened.connect(self._on_frame_changed)
+        document.selection.frame_changed.connect(self._on_frame_changed)
+        document.selection.changed.connect(self.refresh)
+        document.display.recolored_changed.connect(self.refresh)
 
-    def refresh(self) -> None:
-        preview, workspace = self.document.shown, self.document.workspace
-        if workspace:
-            with QSignalBlocker(self.slider):
-                self.slider.setMaximum(len(workspace.scan.frames) - 1)
-                self.slider.setValue(self.document.selection.frame)
+    def present_no_result(self) -> None:
+        """While masks are missing, the current frame with any that it has so far."""
+        preview, workspace = self.document.results.shown, self.document.scan.workspace
         if not (workspace and isinstance(preview, Preview)):
-            self._previewed = None
-            super().refresh()
+            super().present_no_result()
             return
-        index, mode = self.slider.value(), self._mode
-        if self._previewed != (preview, index, mode):
-            self._previewed, self._key, self._presented = (preview, index, mode), None, None
-            frame, thresholds = workspace.scan.frames[index], self.document.params.thresholds
+        self._presented = None
+        index, mode = self.document.selection.current.frame, self._mode
+        frame = workspace.scan.frames[index]
 
-            def draw(progress: Progress) -> list[_Shown]:
-                labels = resized_labels(preview.source.read(frame, thresholds), frame)
-                table = np.resize(SWATCHES["default"], (labels.max() + 1, 3))
-                picture = frame_pictures.in_mode(frame, mode, labels, table)
-                return [_Shown(index, to_image(picture), f"Frame {frame.name}")]
+        def draw(progress: Progress) -> list[_Shown]:
+            labels = resized_labels(preview.source.read(frame), frame)
+            table = np.resize(SWATCHES["default"], (labels.max() + 1, 3))
+            picture = frame_pictures.in_mode(frame, mode, labels, table)
+            return [_Shown(index, to_image(picture), f"Frame {frame.name}")]
 
-            self._worker.submit(draw, self._show)
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        return snapshot.selection, snapshot.display.recolored, self._mode
+        self._worker.submit(draw, self._show)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> list[_Shown]:
         masks, mode, shown = snapshot.result.masks, self._mode, []
@@ -119,6 +115,12 @@ class FramePanel(ResultPanel[list[_Shown]]):
         self.pins["ignore-mask"].setEnabled(content[0].mask != UNLABELLED)
         self.pins["ignore-frame"].setEnabled(content[0].ids is not None)
 
+    def _on_frame_changed(self) -> None:
+        if workspace := self.document.scan.workspace:
+            with QSignalBlocker(self.slider):
+                self.slider.setMaximum(len(workspace.scan.frames) - 1)
+                self.slider.setValue(self.document.selection.current.frame)
+
     def _on_mode_chosen(self, mode: str) -> None:
         self._mode = mode
         self.refresh()
@@ -132,10 +134,10 @@ class FramePanel(ResultPanel[list[_Shown]]):
             return
         masks, mask = snapshot.result.masks, int(shown.ids[y, x])
         if mask == UNLABELLED:
-            self.document.select(instance=None)
+            self.document.selection.update(instance=None)
             return
         position = frame_pictures.lift_pixel(masks.frames[shown.frame], x, y)
-        self.document.select_instance(Handle(mask=masks.name(mask), position=position))
+        navigation.select_instance(self.document, Handle(mask=masks.name(mask), position=position))
 
     def _pin(self, kind: PinKind) -> None:
         if not (snapshot := self.live):
@@ -143,10 +145,10 @@ class FramePanel(ResultPanel[list[_Shown]]):
         masks = snapshot.result.masks
         if kind == "ignore-frame":
             anchor = Anchor(frame=masks.frames[self._shown[0].frame].name)
-            self.document.add_pin(Pin(kind=kind, anchors=(anchor,)))
+            self.document.inputs.add_pin(Pin(kind=kind, anchors=(anchor,)))
         else:
             ids = [shown.mask for shown in self._shown[: 1 if kind == "ignore-mask" else 2]]
-            self.document.make_pin(lambda: Pin.on(kind, masks, *ids))
+            self.document.inputs.make_pin(lambda: Pin.on(kind, masks, *ids))
 
 
 def _decided_masks(snapshot: Snapshot) -> tuple[int, ...]:

@@ -7,14 +7,16 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QScrollArea, QWidget
 
-from sam3d.common.settings import declared
+from sam3d.common.settings import Context, declared
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scans import ScanOptions, find_parts, is_scan, open_scan
 from sam3d.scans.check import ScanCheck, check_scan
+from sam3d.scans.surface import bare_surface
 from sam3d.scans.up import estimate_up
+from sam3d_viewer.state.background.open3d_jobs import render_views_in_subprocess
 from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.workspace import rgb_cloud
 from sam3d_viewer.viewport.camera import Vector, as_vector
@@ -26,6 +28,7 @@ from sam3d_viewer.widgets.form import SettingsForm
 from sam3d_viewer.widgets.misfit import MisfitView
 
 _FIRST = ("color_folder", "depth_folder", "poses", "intrinsics_file", "intrinsics", "depth_scale")
+_FIRST_IF_BARE = ("mesh_scale", "views", "up")
 _PREVIEW_FRAMES = 24
 
 
@@ -51,7 +54,10 @@ class ImportDialog(QDialog):
         self._worker = self.workers.new()
         self._path, self._style = path, Style(background=style.background)
         self._better: dict[str, object] = {}
-        settings = sorted(declared(ScanOptions), key=lambda setting: setting.name not in _FIRST)
+        is_bare = bool(bare_surface(path))
+        self._context = Context(may_be_rendered=is_bare, may_have_photos=not is_bare)
+        first = _FIRST_IF_BARE if is_bare else _FIRST
+        settings = sorted(declared(ScanOptions), key=lambda setting: setting.name not in first)
         self.form = SettingsForm(settings)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setWidget(boxed(column(self.form, None)))
@@ -93,7 +99,7 @@ class ImportDialog(QDialog):
             return
         self.options = options
         self.form.show_values(options)
-        self.form.disable(Usage(options, Params()).without_effect())
+        self.form.disable(Usage(options, Params(), context=self._context).without_effect())
         self.message.setText("Reading the frames…")
         self.apply.hide()
         self._worker.submit(
@@ -122,6 +128,7 @@ class ImportDialog(QDialog):
 
 
 def _try(path: Path, options: ScanOptions, progress: Progress) -> _Trial:
+    render_views_in_subprocess(path, options, progress)
     scan = open_scan(path, options, progress=progress)
     check = check_scan(scan)
     summary = f"{len(scan.frames):,} usable frames, {len(scan.skipped):,} skipped."

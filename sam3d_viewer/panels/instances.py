@@ -1,8 +1,8 @@
 """Every instance, and the ancestry of the selected one."""
 
-import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
@@ -19,7 +19,7 @@ from sam3d.common.arrays import UNLABELLED, Array, Flags
 from sam3d.explain.explainer import Instance
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
-from sam3d_viewer.panels.debugging.joins import join_columns
+from sam3d_viewer.panels.tables import join_columns
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.frame_pictures import crop
@@ -47,8 +47,8 @@ class InstancesPanel(ResultPanel[_Content]):
     def __init__(self, document: Document) -> None:
         super().__init__(document, "The instances appear here.")
         self._content: _Content | None = None
-        self._filled: Hashable = None
         self._cropped: Hashable = None
+        """The masks and colour of the crops on show, which most new results leave as they are."""
         self._show_small = False
         self._choosing = document.workers.new(quiet=True)
         self._cropping = document.workers.new(quiet=True)
@@ -59,7 +59,9 @@ class InstancesPanel(ResultPanel[_Content]):
         )
         self.small.toggled.connect(self._on_small_toggled)
         self.confidence = slider(0, 100, "Unlabel instances of lower confidence", 10)
-        self.confidence.valueChanged.connect(lambda n: document.set_params(min_confidence=n / 100))
+        self.confidence.valueChanged.connect(
+            lambda n: document.inputs.set_params(min_confidence=n / 100)
+        )
         self._least = label(wrap=False)
         self._filter = boxed(row(self._least, (self.confidence, 1)))
         self.table = Table("There are no instances here.")
@@ -89,9 +91,11 @@ class InstancesPanel(ResultPanel[_Content]):
         tools = row((self.summary, 1), self.isolate, self.hide_it, self.recolor, self.restore)
         top = row(self.count, None, self.small)
         self.set_content(column(top, self._filter, (self.table, 1), tools, (self.tabs, 1)))
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        return snapshot.site, snapshot.selection.instance, snapshot.display, self._show_small
+        document.selection.site_changed.connect(self.reload)
+        document.display.hidden_changed.connect(self.reload)
+        document.display.recolored_changed.connect(self.reload)
+        document.selection.instance_changed.connect(self.refresh)
+        document.display.isolate_changed.connect(self.refresh)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Content:
         content = _list_instances(snapshot, self._show_small)
@@ -110,11 +114,8 @@ class InstancesPanel(ResultPanel[_Content]):
         self._filter.setVisible(not snapshot.site and result.confidence is not None)
         self._least.setText(f"Confidence ≥ {result.min_confidence:.2f}")
         with QSignalBlocker(self.confidence):
-            self.confidence.setValue(round(self.document.params.min_confidence * 100))
-        if (
-            filled := (weakref.ref(snapshot.explained), snapshot.site, display, self._show_small)
-        ) != self._filled:
-            self._filled = filled
+            self.confidence.setValue(round(self.document.inputs.params.min_confidence * 100))
+        if self.has_new_rows:
             self.table.fill(content.columns, content.shown)
         instance = content.instance
         rows = np.flatnonzero(content.labels == snapshot.label)
@@ -159,33 +160,39 @@ class InstancesPanel(ResultPanel[_Content]):
         if (snapshot := self.live) and self._content:
             chosen = int(self._content.labels[row])
             self._choosing.submit(
-                lambda _: snapshot.handle_on(chosen), self.document.select_instance
+                lambda _: snapshot.handle_on(chosen),
+                partial(navigation.select_instance, self.document),
             )
 
     def _on_crop_clicked(self, item: QListWidgetItem) -> None:
-        handle = self.document.selection.instance
-        self.document.select_instance(
-            Handle(mask=item.data(Qt.ItemDataRole.UserRole), position=handle and handle.position)
+        handle = self.document.selection.current.instance
+        navigation.select_instance(
+            self.document,
+            Handle(mask=item.data(Qt.ItemDataRole.UserRole), position=handle and handle.position),
         )
 
     def _on_join_chosen(self, row: int) -> None:
         if self.live and self._content and self._content.instance:
-            self.document.select_decision(self._content.instance.joins[::-1][row].decision)
+            navigation.select_decision(
+                self.document, self._content.instance.joins[::-1][row].decision
+            )
 
     def _on_small_toggled(self, on: bool) -> None:
         self._show_small = on
-        self.refresh()
+        self.reload()
 
     def _toggle_isolation(self) -> None:
-        self.document.show(isolate=not self.document.display.isolate)
+        self.document.display.update(isolate=not self.document.display.current.isolate)
 
     def _choose_color(self) -> None:
-        snapshot, handle = self._presented, self.document.selection.instance
+        snapshot, handle = self._presented, self.document.selection.current.instance
         if snapshot and handle:
             color = QColorDialog.getColor(QColor(*snapshot.table[snapshot.label].tolist()), self)
             if color.isValid():
                 chosen = handle, (color.red(), color.green(), color.blue())
-                self.document.show(recolored=(*self.document.display.recolored, chosen))
+                self.document.display.update(
+                    recolored=(*self.document.display.current.recolored, chosen)
+                )
 
 
 def _list_instances(snapshot: Snapshot, show_small: bool) -> _Content:

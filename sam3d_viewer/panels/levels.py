@@ -43,23 +43,27 @@ class LevelBar(QWidget):
         self.node.valueChanged.connect(lambda node: navigation.go_to_node(document, node))
         self.whole = QCheckBox("Whole level")
         self.whole.setToolTip(tooltip("Show every node of the level, or one against the scene (W)"))
-        self.whole.toggled.connect(lambda on: document.show(whole_level=on))
-        self.place = QElidingLabel()
-        self.place.setTextFormat(Qt.TextFormat.PlainText)
+        self.whole.toggled.connect(lambda on: document.display.update(whole_level=on))
+        self.description = QElidingLabel()
+        self.description.setTextFormat(Qt.TextFormat.PlainText)
         self.steps = Choices({str(step): title for step, title in STEPS.items()})
-        self.steps.chosen.connect(lambda step: document.select(step=step))
+        self.steps.chosen.connect(lambda step: document.selection.update(step=step))
         for step, made in self.steps.buttons.items():
             made.setToolTip(tooltip(_STEP_TIPS[step]))
         titles = label("Level", wrap=False), label("Node", wrap=False)
         sliders = row(self.play, titles[0], (self.level, 1), titles[1], (self.node, 1), self.whole)
-        self.setLayout(column(sliders, row((self.place, 1), self.steps)))
-        document.changed.connect(self._on_changed)
-        self._on_changed()
+        self.setLayout(column(sliders, row((self.description, 1), self.steps)))
+        document.results.changed.connect(self._on_site_changed)
+        document.selection.site_changed.connect(self._on_site_changed)
+        document.selection.step_changed.connect(self._on_step_changed)
+        document.display.whole_level_changed.connect(self._on_whole_level_changed)
+        self._on_site_changed()
+        self._on_whole_level_changed()
 
     def toggle_play(self) -> None:
         self._set_playing(not self._player.isActive() and self._document.snapshot is not None)
-        if self._player.isActive() and self._document.selection.level is None:
-            self._document.select(level=0, step="pooled")
+        if self._player.isActive() and self._document.selection.current.level is None:
+            self._document.selection.update(level=0, step="pooled")
 
     def _set_playing(self, playing: bool) -> None:
         self._player.start() if playing else self._player.stop()
@@ -67,27 +71,34 @@ class LevelBar(QWidget):
 
     def _advance(self) -> None:
         navigation.climb(self._document, 1)
-        if self._document.selection.level is None:
+        if self._document.selection.current.level is None:
             self._set_playing(False)
 
-    def _on_changed(self) -> None:
+    def _on_site_changed(self) -> None:
         snapshot = self._document.snapshot
         self.setEnabled(snapshot is not None)
         if not snapshot:
-            self.place.setText("")
+            self.description.setText("")
             return
         levels, site = snapshot.result.tree.levels, snapshot.site
-        with QSignalBlocker(self.level), QSignalBlocker(self.node), QSignalBlocker(self.whole):
+        with QSignalBlocker(self.level), QSignalBlocker(self.node):
             self.level.setMaximum(len(levels))
             self.level.setValue(site.level if site else len(levels))
             self.node.setMaximum(len(levels[site.level]) - 1 if site else 0)
             self.node.setValue(site.position if site else 0)
-            self.whole.setChecked(snapshot.display.whole_level)
         self.node.setEnabled(self.node.maximum() > 0)
-        self.place.setText(_describe(snapshot))
-        step = snapshot.selection.step if snapshot.merge_site else "pooled"
-        self.steps.buttons[step].setChecked(True)
+        self.description.setText(_describe(snapshot))
         self.steps.setEnabled(snapshot.merge_site is not None)
+        self._on_step_changed()
+
+    def _on_step_changed(self) -> None:
+        if snapshot := self._document.snapshot:
+            step = snapshot.selection.step if snapshot.merge_site else "pooled"
+            self.steps.buttons[step].setChecked(True)
+
+    def _on_whole_level_changed(self) -> None:
+        with QSignalBlocker(self.whole):
+            self.whole.setChecked(self._document.display.current.whole_level)
 
 
 def _describe(snapshot: Snapshot) -> str:

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QWidget
 from sam3d.batch.preflight import notes_on
 from sam3d.errors import Sam3dError
 from sam3d.masks.devices import hardware
-from sam3d.masks.sam import SamMasks
-from sam3d.masks.weights import PUBLISHED
+from sam3d.masks.source import published_models
 from sam3d.scans import Scan, ScanOptions
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.workspace import Preview
@@ -54,15 +53,17 @@ class ScanPanel(QWidget):
             self.notes,
         )
         self.setLayout(column(*parts, None, margin=SPACING))
-        document.opened.connect(self._on_opened)
-        document.checked.connect(self._on_checked)
-        document.changed.connect(self._on_changed)
+        results = document.results
+        document.scan.opened.connect(self._on_opened)
+        document.scan.checked.connect(self._on_checked)
+        for signal in (results.changed, results.masking_started, results.stopped):
+            signal.connect(self._on_masking_changed)
         document.workers.failed.connect(self._show_options)
         self._on_opened()
-        self._on_changed()
+        self._on_masking_changed()
 
     def _on_opened(self) -> None:
-        workspace = self._document.workspace
+        workspace = self._document.scan.workspace
         for widget in (self.frames, self.model, self.device):
             widget.setEnabled(workspace is not None)
         self.findings.hide()
@@ -78,12 +79,12 @@ class ScanPanel(QWidget):
         self.summary.setText(kind + ", ".join(facts) + ".")
         self._show_notes()
         self._show_options()
-        if isinstance(workspace.pipeline.source, SamMasks):
+        if workspace.pipeline.source.running_model:
             self._surveying.submit(lambda _: hardware.survey(), self._on_surveyed)
 
     def _show_notes(self) -> None:
-        if workspace := self._document.workspace:
-            notes = notes_on(workspace.pipeline, self._document.check)
+        if workspace := self._document.scan.workspace:
+            notes = notes_on(workspace.pipeline, self._document.scan.check)
             self.notes.setText("\n".join([*notes, *_skipped(workspace.scan)]))
 
     def _on_surveyed(self, survey: hardware.GpuSurvey) -> None:
@@ -91,8 +92,8 @@ class ScanPanel(QWidget):
         self._show_devices()
 
     def _show_devices(self) -> None:
-        assert self._document.workspace
-        chosen = self._document.workspace.scan.options.device
+        assert self._document.scan.workspace
+        chosen = self._document.scan.workspace.scan.options.device
         titles = {None: "Automatic", "cpu": "CPU"}
         titles |= {gpu.device: f"{gpu.name} ({gpu.device})" for gpu in self._gpus}
         titles.setdefault(chosen, str(chosen))
@@ -100,55 +101,56 @@ class ScanPanel(QWidget):
         for device, title in titles.items():
             self.device.addItem(title, device)
         self.device.setCurrentIndex(list(titles).index(chosen))
-        self.device.setEnabled(isinstance(self._document.workspace.pipeline.source, SamMasks))
+        self.device.setEnabled(bool(self._document.scan.workspace.pipeline.source.running_model))
 
     def _show_options(self) -> None:
-        if not (workspace := self._document.workspace):
+        if not (workspace := self._document.scan.workspace):
             return
-        source, options = workspace.pipeline.source, workspace.scan.options
+        model, options = workspace.pipeline.source.running_model, workspace.scan.options
         self.frames.setText(options.frames or "")
         with QSignalBlocker(self.model):
             self.model.clear()
-            for name, published in PUBLISHED.items():
-                self.model.addItem(f"SAM {published.title}", name)
-            chosen = source.model.name if isinstance(source, SamMasks) else str(options.masks)
-            if chosen not in PUBLISHED:
+            for name, title in published_models().items():
+                self.model.addItem(title, name)
+            chosen = model.name if model else str(options.masks)
+            if chosen not in published_models():
                 self.model.addItem(Path(chosen).name, chosen)
             self.model.addItems([_FILE, _FOLDER])
             self.model.setCurrentIndex(self.model.findData(chosen))
         self._show_devices()
 
     def _on_checked(self) -> None:
-        if check := self._document.check:
+        if check := self._document.scan.check:
             self.findings.setText("\n".join(check.findings))
             # A banner shows the findings of a misread scan.
-            self.findings.setVisible(bool(check.findings) and not self._document.is_misread)
+            self.findings.setVisible(bool(check.findings) and not self._document.scan.is_misread)
             self._show_notes()
             if check.agreement is not None:
                 agreement = f"Neighbouring depths agree to {check.agreement:.0%}."
                 self.summary.setText(f"{self.summary.text()} {agreement}")
 
-    def _on_changed(self) -> None:
+    def _on_masking_changed(self) -> None:
         document = self._document
-        shown, source = document.shown, document.workspace and document.workspace.pipeline.source
+        shown, workspace = document.results.shown, document.scan.workspace
+        model = workspace.pipeline.source.running_model if workspace else None
         self.estimate.setVisible(isinstance(shown, Preview))
         self.compute.setVisible(isinstance(shown, Preview))
-        if isinstance(shown, Preview) and isinstance(source, SamMasks):
-            model, count = source.model, len(shown.missing)
+        if isinstance(shown, Preview) and model:
+            count = len(shown.missing)
             text = (
                 f"{count:,} frames need masks: about {_duration(count * model.seconds_per_frame)} "
                 f"with {model.title} on {model.device.upper()}."
             )
-            if model.download_bytes and not document.is_masking:
+            if model.download_bytes and not document.results.is_masking:
                 text += f" Its weights, {model.download_bytes / 1e9:.1f} GB, are downloaded first."
             self.estimate.setText(f"{text} {model.device_note}".strip())
-            self.compute.setText("Stop" if document.is_masking else "Compute masks")
+            self.compute.setText("Stop" if document.results.is_masking else "Compute masks")
 
     def _on_compute(self) -> None:
-        if self._document.is_masking:
+        if self._document.results.is_masking:
             self._document.workers.cancel()
         else:
-            self._document.compute_masks()
+            self._document.results.compute_masks()
 
     def _on_frames_edited(self) -> None:
         if self.frames.isModified():
@@ -157,7 +159,7 @@ class ScanPanel(QWidget):
 
     def _on_model_chosen(self) -> None:
         text, name = self.model.currentText(), self.model.currentData()
-        if name in PUBLISHED:
+        if name in published_models():
             self._reopen(model=name, masks=None)
         elif text == _FILE and (path := QFileDialog.getOpenFileName(self, "SAM's weights")[0]):
             self._reopen(model=path, masks=None)

@@ -1,6 +1,6 @@
 """The merge tree as an icicle chart: frames along the bottom, the scene on top."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QGraphicsRectItem
 from sam3d.common.arrays import NO_MATCH, Array
 from sam3d.explain.report import Junction
 from sam3d.merging.decisions import Outcome
-from sam3d.merging.tree import Site
+from sam3d.merging.tree import Site, TreeShape
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.basics import Choices, column, label, row, tooltip
@@ -84,23 +85,15 @@ class TreePanel(ResultPanel[Array]):
         self.plot.getViewBox().sigXRangeChanged.connect(self._draw_borders)
         self.plot.getViewBox().sigResized.connect(self._draw_borders)
         self.set_content(column(row((self.measures, 1), self.pointed), (self.plot, 1)))
-        document.changed.connect(self._mark)
-
-    def place_of(self, site: Site) -> QPointF:
-        """The middle of a node, in the plot's viewport."""
-        first, end = self._span(site)
-        middle = self.plot.getViewBox().mapViewToScene(QPointF((first + end) / 2, site.level + 0.5))
-        return QPointF(self.plot.mapFromScene(middle))
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        return self._measure, snapshot.display.style.background
+        document.selection.site_changed.connect(self._mark)
+        document.display.background_changed.connect(self.refresh)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> Array:
         measure, result = _MEASURES[self._measure][0], snapshot.result
         values = np.full((len(result.tree.levels) + 1, len(result.masks.frames)), np.nan)
         for junction in snapshot.explainer.junctions:
-            first = junction.index << junction.level
-            values[junction.level, first : first + (1 << junction.level)] = measure(junction)
+            frames = result.tree.shape.frames(junction.site)
+            values[junction.level, frames.start : frames.stop] = measure(junction)
         return values
 
     def present(self, snapshot: Snapshot, content: Array) -> None:
@@ -125,16 +118,14 @@ class TreePanel(ResultPanel[Array]):
         self._draw_borders()
         self._mark()
 
-    def _span(self, site: Site) -> tuple[int, int]:
-        first = site.position << site.level
-        return first, min(first + (1 << site.level), self.values.shape[1])
-
     def _draw_borders(self) -> None:
         (levels, frames), view = self.values.shape, self.plot.getViewBox()
         low, high = view.viewRange()[0]
         lines = [np.array([[0, level, frames, level] for level in range(levels + 1)])]
         for level in range(levels):
-            if (step := 1 << level) * view.width() >= _LEAST_PIXELS * (high - low):
+            if (
+                step := TreeShape(frames).frames_per_node(level)
+            ) * view.width() >= _LEAST_PIXELS * (high - low):
                 xs = np.arange(max(int(low) // step, 1) * step, min(high, frames), step)
                 lines.append(np.column_stack([xs, 0 * xs + level, xs, 0 * xs + level + 1]))
         ends = np.concatenate(lines).reshape(-1, 2).astype(float)
@@ -143,7 +134,8 @@ class TreePanel(ResultPanel[Array]):
     def _mark(self) -> None:
         if snapshot := self.document.snapshot:
             site = snapshot.site or snapshot.explainer.last_site
-            first, end = self._span(site)
+            frames = snapshot.result.tree.shape.frames(site)
+            first, end = frames.start, frames.stop
             self._current.setRect(first, site.level, end - first, 1)
             low, high = self.plot.viewRange()[0]
             if end <= low or first >= high:
@@ -154,13 +146,13 @@ class TreePanel(ResultPanel[Array]):
         place, (levels, frames) = self.plot.getViewBox().mapSceneToView(position), self.values.shape
         if not (0 <= place.x() < frames and 0 <= place.y() < levels):
             return None
-        return Site(int(place.y()), int(place.x()) >> int(place.y())), int(place.x())
+        return Site.over(int(place.x()), int(place.y())), int(place.x())
 
     def _on_clicked(self, event: Any) -> None:
         found = self._site_at(event.scenePos())
         if found and self.live and event.button() == Qt.MouseButton.LeftButton:
-            self.document.show(whole_level=False)
-            self.document.select_site(found[0])
+            self.document.display.update(whole_level=False)
+            navigation.select_site(self.document, found[0])
 
     def _on_pointed(self, position: QPointF) -> None:
         if (found := self._site_at(position)) and (snapshot := self.live):

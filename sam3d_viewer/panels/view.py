@@ -38,25 +38,23 @@ class ViewPanel(QWidget):
         self._needs_fit = False
         self.canvas = Canvas(renderer=renderer)
         self.canvas.set_hint(_HINT)
-        self.canvas.set_style(document.display.style)
+        self.canvas.set_style(document.display.current.style)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.canvas.picked.connect(self._on_picked)
         self.canvas.frame_shown.connect(self._add_detail)
         self.legend = Legend(self.canvas)
         self.setLayout(column(self.canvas))
-        document.opened.connect(self._on_opened)
-        document.changed.connect(self._on_changed)
+        document.scan.opened.connect(self._on_opened)
+        document.scan.opening_changed.connect(self._on_opening_changed)
+        document.results.changed.connect(self._on_results_changed)
+        document.display.style_changed.connect(self._on_style_changed)
+        document.snapshot_changed.connect(self._on_snapshot_changed)
         document.view_requested.connect(self._on_view_requested)
-
-    @property
-    def is_current(self) -> bool:
-        """Whether the document's state is on the screen, if only as a draft."""
-        return not self._composing.is_busy and self.canvas.is_current
 
     def fit(self) -> None:
         """All of the scan, whichever part of it is on show."""
         if snapshot := self._composed:
-            geometry = snapshot.workspace.clouds.of_scene(snapshot.result.scene)
+            geometry = snapshot.workspace.geometries.of_scene(snapshot.result.scene)
         elif self._composition.panes:
             geometry = self._composition.panes[0].layers[0].geometry
         else:
@@ -73,21 +71,31 @@ class ViewPanel(QWidget):
     def _on_opened(self) -> None:
         self._needs_fit = True
         self._picking.drop()
+        self._on_opening_changed()
 
-    def _on_changed(self) -> None:
-        snapshot, shown = self._document.snapshot, self._document.shown
-        self.canvas.set_hint("Opening…" if self._document.is_opening or shown else _HINT)
+    def _on_opening_changed(self) -> None:
+        scan = self._document.scan
+        self.canvas.set_hint("Opening…" if scan.is_opening or scan.workspace else _HINT)
+
+    def _on_style_changed(self) -> None:
+        """A new scan's style waits for its first panes, so that the old scan is not tilted."""
         if not self._needs_fit:
-            self.canvas.set_style(self._document.display.style)
-        self._detailing.drop()
-        if snapshot:
+            self.canvas.set_style(self._document.display.current.style)
+
+    def _on_results_changed(self) -> None:
+        if isinstance(preview := self._document.results.shown, Preview):
+            self._detailing.drop()
+            self._composing.submit(lambda _: compose_preview(preview), partial(self._show, None))
+
+    def _on_snapshot_changed(self) -> None:
+        """Points that the renderer does not have yet are sent as a coarse cloud first."""
+        if snapshot := self._document.snapshot:
+            self._detailing.drop()
             whole = self._composed if self._composition.stride == 1 else None
-            is_new = not whole or _places(whole) != _places(snapshot)
+            coarse = not whole or _places(whole) != _places(snapshot)
             self._composing.submit(
-                lambda _: compose(snapshot, is_new), partial(self._show, snapshot)
+                lambda _: compose(snapshot, coarse), partial(self._show, snapshot)
             )
-        elif isinstance(shown, Preview):
-            self._composing.submit(lambda _: compose_preview(shown), lambda c: self._show(None, c))
 
     def _add_detail(self) -> None:
         """Once a sketch is drawn, and no longer needs the cores, all its points follow."""
@@ -98,7 +106,7 @@ class ViewPanel(QWidget):
 
     def _show(self, snapshot: Snapshot | None, composition: Composition) -> None:
         self._composed, self._composition = snapshot, composition
-        self.canvas.set_style(self._document.display.style)
+        self.canvas.set_style(self._document.display.current.style)
         self.canvas.set_panes(composition.panes)
         self.legend.show_entries(composition.legend)
         if self._needs_fit:
@@ -114,25 +122,31 @@ class ViewPanel(QWidget):
 
     def _on_picked(self, pane: int, layer: int, index: int, keys: Qt.KeyboardModifier) -> None:
         document, snapshot = self._document, self._composed
-        if not snapshot or not document.snapshot or snapshot.workspace is not document.workspace:
+        if (
+            not snapshot
+            or not document.snapshot
+            or snapshot.workspace is not document.scan.workspace
+        ):
             return
         hit = self._composition.point(pane, layer, index) if index >= 0 else None
-        if hit is None and len(document.selection.picks) == 2:
+        if hit is None and len(document.selection.current.picks) == 2:
             navigation.clear_selection(document)
             return
         if hit is None:
-            document.select(instance=None)
+            document.selection.update(instance=None)
             return
         position = self._composition.panes[pane].layers[layer].geometry.points[index]
-        pick, picks = Picked(as_vector(position), hit[1]), document.selection.picks
+        pick, picks = Picked(as_vector(position), hit[1]), document.selection.current.picks
         if picks and (keys & Qt.KeyboardModifier.ControlModifier):
-            document.select(picks=(picks[0], pick), instance=None)
+            document.selection.update(picks=(picks[0], pick), instance=None)
         elif document.is_picking:
-            document.select(picks=(*picks, pick) if len(picks) == 1 else (pick,), instance=None)
+            document.selection.update(
+                picks=(*picks, pick) if len(picks) == 1 else (pick,), instance=None
+            )
         else:
             self._picking.submit(
                 lambda _: snapshot.handle_at(*hit),
-                lambda handle: document.select_instance(handle, picks=(pick,)),
+                lambda handle: navigation.select_instance(document, handle, picks=(pick,)),
             )
 
 

@@ -1,1 +1,1 @@
-"""The document and its selection. There are no widgets here."""
+"""What the window shows, without any widget. Start at `document.py`."""

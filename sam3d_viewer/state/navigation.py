@@ -1,16 +1,44 @@
-"""Moves through the tree, shared by the sliders, the keys and the chart."""
+"""Changes of the selection that need the result, shared by the panels, the menus and the keys."""
 
+from typing import Any
+
+from sam3d.explain.report import Decision
 from sam3d.merging.tree import Site
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.selection import STEPS
+from sam3d_viewer.state.selection import STEPS, DecisionKey, Handle
 from sam3d_viewer.viewport.camera import Camera
+
+
+def select_site(document: Document, site: Site | None, **values: Any) -> None:
+    """Go to a node, keeping the current frame if the node holds it. `values` are selected too."""
+    if not (snapshot := document.snapshot):
+        return
+    if site is None or site == snapshot.explainer.last_site:
+        document.selection.update(level=None, **values)
+        return
+    frames, frame = snapshot.explainer.node(site).frames, snapshot.selection.frame
+    frame = frame if frame in frames else frames[0]
+    document.selection.update(level=site.level, frame=frame, **values)
+
+
+def select_decision(document: Document, decision: Decision) -> None:
+    key = DecisionKey(decision.direction, decision.source, decision.target)
+    select_site(document, decision.site, decision=key)
+
+
+def select_instance(document: Document, handle: Handle | None, **values: Any) -> None:
+    """The current frame moves to the handle's mask, so that the levels follow the instance."""
+    masks = document.snapshot.result.masks if document.snapshot else None
+    if masks and handle and (mask := masks.find(handle.mask)) >= 0:
+        values["frame"] = masks.frame_of(mask)
+    document.selection.update(instance=handle, **values)
 
 
 def go_to_level(document: Document, level: int) -> None:
     """The scene comes after the root."""
     if snapshot := document.snapshot:
         is_scene = level >= len(snapshot.result.tree.levels)
-        document.select(level=None if is_scene else max(level, 0))
+        document.selection.update(level=None if is_scene else max(level, 0))
 
 
 def climb(document: Document, levels: int) -> None:
@@ -22,8 +50,8 @@ def go_to_node(document: Document, position: int) -> None:
     """A node of the current level, shown alone: in the whole level nothing would seem to move."""
     if (snapshot := document.snapshot) and (site := snapshot.site):
         last = len(snapshot.result.tree.levels[site.level]) - 1
-        document.show(whole_level=False)
-        document.select_site(Site(site.level, min(max(position, 0), last)))
+        document.display.update(whole_level=False)
+        select_site(document, Site(site.level, min(max(position, 0), last)))
 
 
 def sidestep(document: Document, nodes: int) -> None:
@@ -34,34 +62,38 @@ def sidestep(document: Document, nodes: int) -> None:
         go_to_node(document, snapshot.site.position + nodes)
     else:
         last = len(snapshot.result.masks.frames) - 1
-        document.select(frame=min(max(snapshot.selection.frame + nodes, 0), last))
+        document.selection.update(frame=min(max(snapshot.selection.frame + nodes, 0), last))
 
 
 def advance_step(document: Document, count: int) -> None:
     steps = list(STEPS)
-    document.select(step=steps[(steps.index(document.selection.step) + count) % len(steps)])
+    document.selection.update(
+        step=steps[(steps.index(document.selection.current.step) + count) % len(steps)]
+    )
 
 
 def look_through_frame(document: Document, index: int | None = None) -> None:
-    if document.workspace:
-        frame = document.workspace.scan.frames[document.selection.frame if index is None else index]
+    if document.scan.workspace:
+        frame = document.scan.workspace.scan.frames[
+            document.selection.current.frame if index is None else index
+        ]
         lens = frame.color_intrinsics
         document.view_requested.emit(Camera.from_pose(frame.camera_to_world, lens.fy, lens.height))
 
 
 def clear_selection(document: Document) -> None:
     """After a question, this also returns to where it was asked."""
-    picks = document.selection.picks
+    picks = document.selection.current.picks
     if len(picks) == 2:
-        document.select_site(picks[0].site)
-    document.select(instance=None, picks=(), step="pooled")
+        select_site(document, picks[0].site)
+    document.selection.update(instance=None, picks=(), step="pooled")
 
 
 def hide_instance(document: Document) -> None:
-    if handle := document.selection.instance:
-        document.show(hidden=(*document.display.hidden, handle), isolate=False)
-        document.select(instance=None, picks=())
+    if handle := document.selection.current.instance:
+        document.display.update(hidden=(*document.display.current.hidden, handle), isolate=False)
+        document.selection.update(instance=None, picks=())
 
 
 def show_all(document: Document) -> None:
-    document.show(hidden=(), isolate=False)
+    document.display.update(hidden=(), isolate=False)

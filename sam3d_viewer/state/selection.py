@@ -66,6 +66,11 @@ class Selection:
     picks: tuple[Picked, ...] = ()
     """Points A and B of a question."""
 
+    @property
+    def site(self) -> Site | None:
+        """The current node's; None for the scene."""
+        return None if self.level is None else Site.over(self.frame, self.level)
+
 
 class Display(Settings):
     """How results are drawn. Projects keep it."""
@@ -81,3 +86,7 @@ class Display(Settings):
     recolored: tuple[tuple[Handle, Rgb], ...] = ()
     classes: tuple[str, ...] | None = None
     """The true classes that are scored; None for all but walls, floors and ceilings."""
+
+    @property
+    def background(self) -> Rgb | None:
+        return self.style.background

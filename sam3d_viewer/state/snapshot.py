@@ -1,7 +1,7 @@
 """One moment of the document. It never changes, so any thread may work from it."""
 
+import operator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -11,21 +11,10 @@ from sam3d.explain import Explainer
 from sam3d.explain.report import Decision, MergeReport
 from sam3d.merging.tree import Node, Site
 from sam3d.result import Result
+from sam3d_viewer.state.comparison import Comparison
 from sam3d_viewer.state.selection import Display, Handle, Picked, Selection
 from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 from sam3d_viewer.viewport.camera import Vector, as_vector
-from sam3d_viewer.viewport.content import Pane, Rgb
-
-
-class Rival(Protocol):
-    """Something to compare the current result with."""
-
-    @property
-    def legend(self) -> tuple[tuple[str, Rgb], ...]:
-        """A key to any colours of its own."""
-
-    def panes(self, snapshot: "Snapshot", own: Pane) -> tuple[Pane, ...]:
-        """What to show in place of `own`, the scene's pane."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +25,18 @@ class Snapshot:
     explained: ExplainedResult
     selection: Selection
     display: Display
-    rival: Rival | None = None
+    comparison: Comparison | None = None
+
+    def is_of(
+        self,
+        explained: ExplainedResult,
+        selection: Selection,
+        display: Display,
+        comparison: Comparison | None,
+    ) -> bool:
+        """Whether it holds these very objects."""
+        own = self.explained, self.selection, self.display, self.comparison
+        return all(map(operator.is_, own, (explained, selection, display, comparison)))
 
     @property
     def result(self) -> Result:
@@ -49,8 +49,7 @@ class Snapshot:
     @property
     def site(self) -> Site | None:
         """The current node's; None for the scene."""
-        level = self.selection.level
-        return None if level is None else Site(level, self.selection.frame >> level)
+        return self.selection.site
 
     @property
     def merge_site(self) -> Site | None:
@@ -143,11 +142,7 @@ class Snapshot:
 
     def locate(self, a: Picked, b: Picked) -> tuple[int, int, Site | None] | None:
         """Two picks as points of their lowest common node, or the scene; None if that is empty."""
-        site = None
-        if a.site and b.site:
-            first, second = (pick.position << pick.level for pick in (a.site, b.site))
-            level = max(a.site.level, b.site.level, (first ^ second).bit_length())
-            site = Site(level, first >> level)
+        site = a.site.lowest_common(b.site) if a.site and b.site else None
         points = self.points(site)
         if not len(points):
             return None

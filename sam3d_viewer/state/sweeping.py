@@ -19,8 +19,7 @@ from sam3d.progress import Progress
 from sam3d.scoring.scorer import Scores
 from sam3d.scoring.sweep import SweepCell, sweep, sweep_grid, write_csv
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.undo import Inputs
-from sam3d_viewer.state.workspace import Workspace
+from sam3d_viewer.state.workspace import Inputs, Workspace
 from sam3d_viewer.viewport.content import Layer, Pane
 
 MOST_CELLS = 600
@@ -62,7 +61,9 @@ class Sweep:
         """A cell's instances. It may take a while."""
         packed, table = self.pack(params, swatches, progress)
         labels = np.frombuffer(zlib.decompress(packed), np.int32).copy()
-        geometry = self.workspace.clouds.of_scene(self.workspace.pipeline.scene(params, progress))
+        geometry = self.workspace.geometries.of_scene(
+            self.workspace.pipeline.scene(params, progress)
+        )
         return Pane((Layer(geometry, paint(table, labels), labels),))
 
     def pack(self, params: Params, swatches: str, progress: Progress) -> tuple[bytes, Colors]:
@@ -77,15 +78,19 @@ class Sweep:
 
 
 class Sweeper(QObject):
-    changed = Signal()
-    """A sweep has begun, gained a cell, ended or been cleared."""
+    """The runner of sweeps, which holds the latest one."""
+
+    replaced = Signal()
+    """`sweep` is a new one, or None."""
+    progressed = Signal()
+    """The sweep has gained a cell, or ended."""
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._document = document
         self._running, self._saving = document.workers.new(), document.workers.new()
         self.sweep: Sweep | None = None
-        document.opened.connect(self._clear)
+        document.scan.opened.connect(self._clear)
 
     @property
     def is_running(self) -> bool:
@@ -97,8 +102,10 @@ class Sweeper(QObject):
         made, document = self.sweep, self._document
         if not made:
             return False
-        params = made.base.params.changed(**{n: getattr(document.params, n) for n in made.swept})
-        now = document.edits.current, document.display.classes
+        params = made.base.params.changed(
+            **{n: getattr(document.inputs.params, n) for n in made.swept}
+        )
+        now = document.inputs.current, document.display.current.classes
         return (Inputs(params, made.base.pins), made.classes) != now
 
     def start(
@@ -134,7 +141,7 @@ class Sweeper(QObject):
                 self._document.workers.post(partial(self._on_cell, made, cell))
 
         self._running.submit(work, self._on_ended, self._on_ended)
-        self.changed.emit()
+        self.replaced.emit()
 
     def cancel(self) -> None:
         """The cells that have arrived stay."""
@@ -145,7 +152,9 @@ class Sweeper(QObject):
         if made := self.sweep:
             values = {name: getattr(params, name) for name in made.swept}
             document = self._document
-            document.set_inputs(Inputs(document.params.changed(**values), document.pins))
+            document.inputs.edit(
+                Inputs(document.inputs.params.changed(**values), document.inputs.pins)
+            )
 
     def save(self, path: Path) -> None:
         """The cells so far: as a table if `path` ends in .csv, and else as a plot."""
@@ -165,17 +174,17 @@ class Sweeper(QObject):
 
                 write_plot(path, cells, scan.path.name)
 
-        self._saving.submit(work, lambda _: self._document.noticed.emit(f"Saved {path}"))
+        self._saving.submit(work, lambda _: self._document.notified.emit(f"Saved {path}"))
 
     def _on_cell(self, made: Sweep, cell: SweepCell) -> None:
         if made is self.sweep and self.is_running:
             made.scores[cell.params] = cell.scores
-            self.changed.emit()
+            self.progressed.emit()
 
     def _on_ended(self, _: object) -> None:
-        self.changed.emit()
+        self.progressed.emit()
 
     def _clear(self) -> None:
         self._running.drop()
         self.sweep = None
-        self.changed.emit()
+        self.replaced.emit()

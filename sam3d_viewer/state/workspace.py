@@ -1,22 +1,22 @@
 """An open scan, and what is computed from it. All of it runs off the GUI thread."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sam3d.batch.preflight import own_surface
-from sam3d.common.arrays import UNLABELLED, Colors, Labels
+from sam3d.common.arrays import Colors, Labels
 from sam3d.common.memo import Memo, lazy
 from sam3d.demo import is_synthetic
 from sam3d.explain import Explainer
-from sam3d.masks.source import MaskSource
+from sam3d.masks.source import MaskSource, MasksSoFar
 from sam3d.merging.tree import MergeTree
 from sam3d.palette import Palette
-from sam3d.params import Params, SamThresholds
+from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress, silent
@@ -26,11 +26,21 @@ from sam3d.scans.check import ScanCheck, check_scan
 from sam3d.scans.up import estimate_up
 from sam3d.scoring.scorer import Scorer
 from sam3d.surface.scene import load_surface
-from sam3d_viewer.state.background.open3d_jobs import surface_apart
+from sam3d_viewer.state.background.open3d_jobs import (
+    load_surface_in_subprocess,
+    render_views_in_subprocess,
+)
 from sam3d_viewer.state.clouds import GeometryCache
-from sam3d_viewer.state.undo import Inputs
 from sam3d_viewer.viewport.camera import as_vector
 from sam3d_viewer.viewport.content import Geometry
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the user chooses for a run, and can undo: its parameters and pins."""
+
+    params: Params = field(default_factory=Params)
+    pins: tuple[Pin, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,42 +69,22 @@ class Preview:
     """Gives a missing frame no masks."""
 
 
-@dataclass(frozen=True)
-class _MasksSoFar:
-    source: MaskSource | None
-    absent: frozenset[Frame]
-
-    def missing(self, frames: Sequence[Frame], thresholds: SamThresholds) -> list[Frame]:
-        return []
-
-    def prepare(
-        self, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress
-    ) -> None:
-        """There is nothing to wait for."""
-
-    def read(self, frame: Frame, thresholds: SamThresholds) -> Labels:
-        if self.source is None or frame in self.absent:
-            return np.full((1, 1), UNLABELLED, np.int32)
-        return self.source.read(frame, thresholds)
-
-    def describe(self) -> dict[str, str]:
-        return self.source.describe() if self.source else {}
-
-
 class Workspace:
     def __init__(
         self, path: Path, options: ScanOptions, progress: Progress, in_subprocess: bool = True
     ):
         """With `in_subprocess`, work that needs Open3D goes to a child process."""
         progress("Opening the scan", 0, 0)
+        if in_subprocess:
+            render_views_in_subprocess(path, options, progress)
         self.scan = open_scan(path, options, progress=progress)
         self.pipeline = Pipeline(
-            self.scan, surface_loader=surface_apart if in_subprocess else load_surface
+            self.scan, surface_loader=load_surface_in_subprocess if in_subprocess else load_surface
         )
         self.up = as_vector(estimate_up(self.scan))
         self.is_synthetic = is_synthetic(self.scan.path)
-        self.clouds = GeometryCache()
-        self._complete: set[SamThresholds] = set()
+        self.geometries = GeometryCache()
+        self._complete: set[Hashable] = set()
         self._palettes: Memo[Palette] = Memo(4)
         self._adapted: WeakKeyDictionary[MergeTree, dict[str, Palette]] = WeakKeyDictionary()
         self._previewed: Memo[tuple[Geometry, Colors]] = Memo(1)
@@ -111,11 +101,12 @@ class Workspace:
         self, params: Params, pins: Sequence[Pin], swatches: str, progress: Progress
     ) -> ExplainedResult | Preview:
         """The result, or a preview if SAM has yet to run. SAM never runs from here."""
-        if params.thresholds not in self._complete:
+        source = self.pipeline.source.tuned(params)
+        if source.key not in self._complete:
             progress("Looking for masks", 0, 0)
-            if missing := self.pipeline.source.missing(self.scan.frames, params.thresholds):
+            if missing := source.missing(self.scan.frames):
                 return self._preview(params, missing, progress)
-            self._complete.add(params.thresholds)
+            self._complete.add(source.key)
         start = time.perf_counter()
         result = self.pipeline.run(params, pins, progress)
         seconds = time.perf_counter() - start
@@ -125,13 +116,13 @@ class Workspace:
         adapted = self._adapted.setdefault(result.tree, {})
         if swatches not in adapted:
             adapted[swatches] = self._palettes.get(
-                (result.masks.thresholds, swatches),
+                (result.masks.key, swatches),
                 lambda: Palette.for_scan(self.pipeline, result.params, swatches),
             ).adapted(result.tree)
         return adapted[swatches]
 
     def _preview(self, params: Params, missing: list[Frame], progress: Progress) -> Preview:
-        source = _MasksSoFar(self.pipeline.source, frozenset(missing))
+        source = MasksSoFar(self.pipeline.source.tuned(params), frozenset(missing))
         root = Pipeline(self.scan, source).merge(params, (), progress).root
         geometry, colors = self._previewed.get(
             (params.voxel_size, params.max_depth),
@@ -144,6 +135,6 @@ def rgb_cloud(scan: Scan, progress: Progress) -> tuple[Geometry, Colors]:
     """A scan's pooled colours, at a voxel size that suits its depths, whatever their scale."""
     depth_m = scan.frames[0].read_depth().metres
     voxel_size = float(np.clip(np.median(depth_m[depth_m > 0]) / 100, 0.002, 2))
-    pipeline = Pipeline(scan, _MasksSoFar(None, frozenset()))
+    pipeline = Pipeline(scan, MasksSoFar())
     root = pipeline.merge(Params(voxel_size=voxel_size), (), progress).root
     return Geometry(root.points, voxel_size, root.normals), root.colors

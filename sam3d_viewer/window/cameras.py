@@ -1,25 +1,25 @@
 """The menu of a project's named cameras."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
+from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.project.bookmarks import unused_name
+from sam3d_viewer.state.project.controller import ProjectController
 from sam3d_viewer.widgets import prompts
-from sam3d_viewer.window.projects import Projects
-
-if TYPE_CHECKING:
-    from sam3d_viewer.window.main_window import MainWindow
+from sam3d_viewer.window.actions import Actions
 
 _WITH_KEYS = 9
 
 
-def fill_camera_menu(window: "MainWindow", menu: QMenu, projects: Projects) -> None:
-    bookmarks, document = projects.bookmarks, window.document
+def fill_camera_menu(
+    window: QWidget, menu: QMenu, commands: Actions, document: Document, project: ProjectController
+) -> None:
+    bookmarks = project.bookmarks
 
     def save() -> None:
-        viewpoint, name = projects.viewpoint(), unused_name("Camera", bookmarks.cameras)
+        viewpoint, name = project.viewpoint(), unused_name("Camera", bookmarks.cameras)
         prompts.ask_name(
             window, "Save the camera", name, lambda n: bookmarks.set_camera(n, viewpoint)
         )
@@ -36,9 +36,7 @@ def fill_camera_menu(window: "MainWindow", menu: QMenu, projects: Projects) -> N
             deleting.addAction(title, partial(bookmarks.set_camera, name, None))
         deleting.setEnabled(bool(bookmarks.cameras))
 
-    window.commands.add(
-        menu, "&Save the camera…", save, "Ctrl+K", enabled=lambda: document.workspace
-    )
+    commands.add(menu, "&Save the camera…", save, "Ctrl+K", enabled=lambda: document.scan.workspace)
     deleting = menu.addMenu("&Delete")
     menu.addSeparator()
     fixed = len(menu.actions())

@@ -1,4 +1,4 @@
-"""Where the panels stand."""
+"""Which panels the window has, and where they stand."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -7,6 +7,20 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
 
 from sam3d_viewer.panels.base import ResultPanel
+from sam3d_viewer.panels.debugging.decisions import DecisionsPanel
+from sam3d_viewer.panels.debugging.pins import PinsPanel
+from sam3d_viewer.panels.debugging.suspects import SuspectsPanel
+from sam3d_viewer.panels.debugging.why import WhyPanel
+from sam3d_viewer.panels.frame import FramePanel
+from sam3d_viewer.panels.instances import InstancesPanel
+from sam3d_viewer.panels.scan import ScanPanel
+from sam3d_viewer.panels.tree import TreePanel
+from sam3d_viewer.panels.tuning.compare import ComparePanel
+from sam3d_viewer.panels.tuning.parameters import ParametersPanel
+from sam3d_viewer.panels.tuning.score import ScorePanel
+from sam3d_viewer.panels.tuning.sweep import SweepPanel
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.viewport.widget.canvas import Canvas
 
 _Area = Qt.DockWidgetArea
 _STACKS = (
@@ -21,9 +35,28 @@ _ROOMY = {"Sweep": 0.33, "Compare": 0.68}
 _SCROLLED = ("Scan", "Parameters")
 
 
+def make_panels(document: Document, canvas: Canvas) -> dict[str, QWidget]:
+    return {
+        "Decisions": DecisionsPanel(document),
+        "Instances": InstancesPanel(document),
+        "Why": WhyPanel(document),
+        "Suspects": SuspectsPanel(document),
+        "Score": ScorePanel(document, canvas),
+        "Parameters": ParametersPanel(document),
+        "Pins": PinsPanel(document),
+        "Compare": ComparePanel(document),
+        "Merge tree": TreePanel(document),
+        "Sweep": SweepPanel(document, canvas),
+        "Scan": ScanPanel(document),
+        "Frame": FramePanel(document),
+    }
+
+
 class Docks:
+    """The panels' dock widgets, by title, and their default layout."""
+
     def __init__(self, window: QMainWindow, panels: Mapping[str, QWidget]) -> None:
-        self._window = window
+        self._window, self.panels = window, panels
         self._docks = {title: self._dock(title, panel) for title, panel in panels.items()}
         window.setCorner(Qt.Corner.BottomLeftCorner, _Area.LeftDockWidgetArea)
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
@@ -94,7 +127,7 @@ class Docks:
         dock = QDockWidget(title, self._window)
         dock.setObjectName(title)
         if isinstance(panel, ResultPanel):
-            dock.visibilityChanged.connect(panel.set_in_sight)
+            dock.visibilityChanged.connect(panel.set_exposed)
         if title in _SCROLLED:
             scroll = QScrollArea(widgetResizable=True)
             scroll.setWidget(panel)

@@ -2,41 +2,49 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
 
 from sam3d.export import EXPORTS
+from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.exporting import export
+from sam3d_viewer.state.project.controller import ProjectController
 from sam3d_viewer.widgets import prompts
-from sam3d_viewer.window.projects import Projects
-
-if TYPE_CHECKING:
-    from sam3d_viewer.window.main_window import MainWindow
+from sam3d_viewer.window.actions import Actions
 
 
-class Exports:
-    def __init__(self, window: "MainWindow", menu: QMenu, projects: Projects) -> None:
-        self._window, self._document, self._projects = window, window.document, projects
+class ExportMenu:
+    """One action per kind of export, which asks for a path and writes in the background."""
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        menu: QMenu,
+        commands: Actions,
+        document: Document,
+        project: ProjectController,
+    ) -> None:
+        self._window, self._commands = window, commands
+        self._document, self._project = document, project
         self._worker = self._document.workers.new()
         for kind, entry in EXPORTS.items():
             title, choose = f"{entry.title}…", partial(self._choose, kind)
-            window.commands.add(menu, title, choose, enabled=self._is_possible)
+            commands.add(menu, title, choose, enabled=self._is_possible)
 
     def _is_possible(self) -> bool:
         """One at a time: a second export would cancel the first."""
         document = self._document
-        is_sound = not (document.is_stale or document.is_misread)
+        is_sound = not (document.results.is_stale or document.scan.is_misread)
         return bool(document.snapshot) and is_sound and not self._worker.is_busy
 
     def _choose(self, kind: str) -> None:
-        entry, projects = EXPORTS[kind], self._projects
+        entry, project = EXPORTS[kind], self._project
         if not entry.is_folder:
-            suggested = projects.folder / f"{projects.name}_{kind}{entry.suffix}"
+            suggested = project.folder / f"{project.name}_{kind}{entry.suffix}"
             kinds = {entry.suffix: entry.suffix[1:].upper()}
             prompts.ask_file(self._window, entry.title, suggested, kinds, partial(self._run, kind))
         elif path := QFileDialog.getExistingDirectory(
-            self._window, entry.title, str(projects.folder)
+            self._window, entry.title, str(project.folder)
         ):
             self._run(kind, Path(path))
 
@@ -45,7 +53,7 @@ class Exports:
             self._window.statusBar().showMessage(f"Exported {path}", 6000)
             update()
 
-        update = self._window.commands.update
+        update = self._commands.update
         if snapshot := self._document.snapshot:
             self._worker.submit(partial(export, kind, path, snapshot), done, lambda _: update())
             update()

@@ -6,31 +6,41 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
 
 from sam3d.errors import Sam3dError
 from sam3d.project import is_project
 from sam3d.scans import ScanOptions, UnknownLayout
 from sam3d.scans.check import MisreadScan
+from sam3d.scans.rendered.rendering import UnlikelyUnits
 from sam3d_viewer.panels.importing import ImportDialog
-from sam3d_viewer.state.document import OpenRequest
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
+from sam3d_viewer.state.project.controller import LaunchRequest, ProjectController
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
+from sam3d_viewer.window.actions import Actions
 from sam3d_viewer.window.cameras import fill_camera_menu
-from sam3d_viewer.window.exports import Exports
-from sam3d_viewer.window.projects import LaunchRequest, Projects
+from sam3d_viewer.window.exports import ExportMenu
 
 if TYPE_CHECKING:
     from sam3d_viewer.panels.figure.dialog import FigureDialog
-    from sam3d_viewer.window.main_window import MainWindow
 
 
-class Files:
-    def __init__(self, window: "MainWindow", menu: QMenu) -> None:
-        self._window, self._document = window, window.document
-        self.projects = projects = Projects(window)
+class FileMenu:
+    """The File menu's actions, and the dialogs that they open."""
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        menu: QMenu,
+        commands: Actions,
+        document: Document,
+        project: ProjectController,
+    ) -> None:
+        self._window, self._document, self._project = window, document, project
         self.figure_dialog: FigureDialog | None = None
-        document, add = window.document, window.commands.add
+        add = commands.add
         add(menu, "&Open a scan…", self._choose_folder, "Ctrl+O", "folder-open-outline")
         add(menu, "Open a &project or file…", self._choose_file, "Ctrl+Shift+O")
         self._recent = menu.addMenu("Open &recent")
@@ -38,14 +48,14 @@ class Files:
         add(menu, "Open the &demo", lambda: self.open(OpenRequest()))
 
         def is_open() -> bool:
-            return bool(document.workspace)
+            return bool(document.scan.workspace)
 
         add(menu, "Scan op&tions…", self._edit_options, "Ctrl+I", enabled=is_open)
         menu.addSeparator()
-        add(menu, "&Save the project", projects.save, "Ctrl+S", "content-save-outline", is_open)
-        add(menu, "Save the project &as…", projects.save_as, "Ctrl+Shift+S", enabled=is_open)
+        add(menu, "&Save the project", project.save, "Ctrl+S", "content-save-outline", is_open)
+        add(menu, "Save the project &as…", project.save_as, "Ctrl+Shift+S", enabled=is_open)
         self.cameras = menu.addMenu("&Cameras")
-        fill_camera_menu(window, self.cameras, projects)
+        fill_camera_menu(window, self.cameras, commands, document, project)
         menu.addSeparator()
         add(
             menu,
@@ -53,32 +63,33 @@ class Files:
             self.make_figure,
             "Ctrl+E",
             "image-multiple-outline",
-            lambda: document.snapshot and not document.is_misread,
+            lambda: document.snapshot and not document.scan.is_misread,
         )
-        self._exports = Exports(window, menu.addMenu("&Export"), projects)
+        self._exports = ExportMenu(window, menu.addMenu("&Export"), commands, document, project)
         menu.addSeparator()
         add(menu, "&Quit", window.close, "Ctrl+Q")
-        document.opened.connect(self._on_opened)
+        document.scan.opened.connect(self._on_opened)
+        project.file_used.connect(preferences.remember_recent)
 
     def open(self, request: OpenRequest) -> None:
         """A scan or a project. If what is open has changes, the user is asked first."""
-        projects = self.projects
+        project = self._project
         if request.path and is_project(request.path):
-            projects.leave(lambda: projects.open(request))
+            project.leave(lambda: project.open(request))
         else:
-            projects.leave(lambda: self._open_scan(request, projects.start_afresh))
+            project.leave(lambda: self._open_scan(request, project.start_untitled))
         if isinstance(request, LaunchRequest):
-            QTimer.singleShot(0, self._window, projects.offer_recovery)
+            QTimer.singleShot(0, self._window, project.offer_recovery)
 
     def may_close(self) -> bool:
         """Never blocks: with changes it says no, asks, and closes the window itself if it may."""
 
         def close() -> None:
-            self.projects.forget_changes()
+            self._project.forget_changes()
             self._window.close()
 
-        if self.projects.is_modified:
-            self.projects.leave(close)
+        if self._project.is_modified:
+            self._project.leave(close)
             return False
         if self.figure_dialog:
             self.figure_dialog.hide()
@@ -88,7 +99,7 @@ class Files:
         from sam3d_viewer.panels.figure.dialog import FigureDialog
 
         if not self.figure_dialog:
-            self.figure_dialog = FigureDialog(self._window, self._document, self.projects)
+            self.figure_dialog = FigureDialog(self._window, self._document, self._project)
         self.figure_dialog.show()
         self.figure_dialog.raise_()
         self.figure_dialog.activateWindow()
@@ -99,7 +110,7 @@ class Files:
         def stopped(reason: Exception) -> None:
             is_unknown = isinstance(reason, UnknownLayout)
             if (path := request.path) and (
-                isinstance(reason, MisreadScan) or (is_unknown and path.is_dir())
+                isinstance(reason, MisreadScan | UnlikelyUnits) or (is_unknown and path.is_dir())
             ):
                 self._import(request, then)
 
@@ -116,14 +127,14 @@ class Files:
             self.open(OpenRequest(Path(path)))
 
     def _edit_options(self) -> None:
-        if workspace := self._document.workspace:
+        if workspace := self._document.scan.workspace:
             scan = workspace.scan
-            self._import(OpenRequest(scan.path, scan.options, self._document.edits.current))
+            self._import(OpenRequest(scan.path, scan.options, self._document.inputs.current))
 
     def _import(self, request: OpenRequest, then: Callable[[], None] | None = None) -> None:
         assert request.path
         dialog = ImportDialog(
-            self._window, request.path, request.options, self._document.display.style
+            self._window, request.path, request.options, self._document.display.current.style
         )
         dialog.accepted.connect(
             lambda: self._open_scan(replace(request, options=dialog.options), then)
@@ -145,6 +156,6 @@ class Files:
             self.open(OpenRequest(path))
 
     def _on_opened(self) -> None:
-        assert self._document.workspace
-        scan = self._document.workspace.scan
+        assert self._document.scan.workspace
+        scan = self._document.scan.workspace.scan
         preferences.remember_recent(scan.path, scan.options.model_dump_json(exclude_none=True))

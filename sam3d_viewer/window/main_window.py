@@ -1,4 +1,4 @@
-"""The window."""
+"""The main window."""
 
 from pathlib import Path
 
@@ -11,19 +11,21 @@ from sam3d.errors import Sam3dError
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.levels import LevelBar
 from sam3d_viewer.panels.view import ViewPanel
-from sam3d_viewer.state.document import Document, OpenRequest
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
+from sam3d_viewer.state.project.controller import ProjectController
+from sam3d_viewer.state.project.recipe import Viewpoint
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.widgets.basics import SPACING, boxed, column
 from sam3d_viewer.window import menus
 from sam3d_viewer.window.actions import Actions
-from sam3d_viewer.window.banner import Banner
-from sam3d_viewer.window.catalog import make_panels
-from sam3d_viewer.window.docks import Docks
-from sam3d_viewer.window.files import Files
-from sam3d_viewer.window.misread_banner import MisreadBanner
-from sam3d_viewer.window.preferences import preferences
+from sam3d_viewer.window.appearance import Appearance
+from sam3d_viewer.window.banners import Banner, MisreadBanner
+from sam3d_viewer.window.docks import Docks, make_panels
+from sam3d_viewer.window.files import FileMenu
+from sam3d_viewer.window.preferences import config_folder, preferences
+from sam3d_viewer.window.project_dialogs import ProjectDialogs
 from sam3d_viewer.window.status import StatusBar
-from sam3d_viewer.window.theme import apply_theme
 from sam3d_viewer.window.toolbar import ToolBar
 
 _LAYOUT_VERSION = 1
@@ -31,14 +33,14 @@ _LAPTOP = QSize(1366, 768)
 
 
 class MainWindow(QMainWindow):
+    """The viewer's window: the 3D view, the panels and the menus of one document."""
+
     def __init__(self, document: Document, renderer: RendererProcess | None = None) -> None:
         super().__init__()
         self.setWindowTitle("SAM3D Viewer")
         self.setAcceptDrops(True)
         self.document = document
-        stored = preferences()
-        self.theme, self.backend = str(stored.value("theme", "system")), "auto"
-        document.restyle(background=apply_theme(self.theme))
+        self.appearance = Appearance(document)
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
 
         self.banner = Banner()
@@ -55,52 +57,53 @@ class MainWindow(QMainWindow):
         self.status = StatusBar(document)
         self.setStatusBar(self.status)
 
-        self.commands = Actions(document.changed, document.edited, document.checked)
-        bar = self.menuBar()
-        self.files = Files(self, bar.addMenu("&File"))
-        menus.fill_edit_menu(self, bar.addMenu("&Edit"))
-        menus.fill_view_menu(self, bar.addMenu("&View"))
-        menus.fill_tree_menu(self, bar.addMenu("&Tree"))
-        menus.fill_help_menu(self, bar.addMenu("&Help"))
-        self.toolbar = ToolBar(document, self.commands)
+        self.project = ProjectController(
+            document,
+            ProjectDialogs(self, self.banner),
+            self._viewpoint,
+            config_folder() / "autosave",
+        )
+
+        self.commands = commands = Actions(
+            document.scan.opened,
+            document.scan.checked,
+            document.inputs.edited,
+            document.results.changed,
+            document.results.masking_started,
+            document.results.stopped,
+            document.selection.changed,
+            document.display.changed,
+        )
+        add_menu, shared = self.menuBar().addMenu, (commands, document, self.docks)
+        self.files = FileMenu(self, add_menu("&File"), commands, document, self.project)
+        menus.fill_edit_menu(add_menu("&Edit"), *shared, self.status)
+        menus.fill_view_menu(add_menu("&View"), *shared, self.view, self.appearance)
+        menus.fill_tree_menu(add_menu("&Tree"), *shared, self.view, self.levels)
+        menus.fill_help_menu(add_menu("&Help"), commands, self)
+        self.toolbar = ToolBar(document, commands)
         self.addToolBar(self.toolbar)
 
-        self._picks = document.selection.picks
         document.workers.failed.connect(self._on_failed)
-        document.noticed.connect(self.banner.say)
-        document.opened.connect(self.banner.hide)
-        document.changed.connect(self._on_changed)
-        self.view.canvas.message.connect(lambda text: self.status.showMessage(text, 2500))
-        if (backend := str(stored.value("backend"))) in ("cpu", "gpu"):
-            self.set_backend(backend)
-        screen = self.screen().availableSize()
-        self.resize(screen.boundedTo((screen * 0.85).expandedTo(_LAPTOP)))
-        if screen.height() <= _LAPTOP.height():
-            self.setWindowState(Qt.WindowState.WindowMaximized)
-        self.docks.reset()
-        geometry, layout = stored.value("geometry"), stored.value("layout")
-        if isinstance(geometry, QByteArray) and isinstance(layout, QByteArray):
-            self.restoreGeometry(geometry)
-            self.restoreState(layout, _LAYOUT_VERSION)
+        document.notified.connect(self.banner.show_message)
+        document.scan.opened.connect(self.banner.hide)
+        document.selection.picks_changed.connect(self._on_picks_changed)
+        self.project.changed.connect(self._on_project_changed)
+        tell = self.status.showMessage
+        self.project.saved.connect(lambda path: tell(f"Saved {path}", 4000))
+        self.project.autosave_failed.connect(lambda reason: tell(f"No autosave. {reason}", 8000))
+        self.view.canvas.message.connect(lambda text: tell(text, 2500))
+        self.appearance.backend_changed.connect(self.view.canvas.set_backend)
+        if self.appearance.backend != "auto":
+            self.view.canvas.set_backend(self.appearance.backend)
+        self._restore_layout()
         self.view.canvas.setFocus()
 
     @property
     def is_settled(self) -> bool:
-        """Whether all work is done, and the view and the panels show its outcome."""
+        """Whether all work is done, and the view and the panels show its result."""
         panels = [panel for panel in self.panels.values() if isinstance(panel, ResultPanel)]
         drawn = self.view.canvas.is_idle or bool(self.view.canvas.failure)
         return self.document.workers.is_idle and drawn and all(p.is_current for p in panels)
-
-    def set_theme(self, name: str) -> None:
-        self.theme = name
-        preferences().setValue("theme", name)
-        self.document.restyle(background=apply_theme(name))
-
-    def set_backend(self, name: str) -> None:
-        self.backend = name
-        preferences().setValue("backend", name)
-        self.view.canvas.set_backend(name)
-        self.commands.update()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -123,14 +126,36 @@ class MainWindow(QMainWindow):
 
     def _on_failed(self, error: Exception) -> None:
         expected = isinstance(error, Sam3dError)
-        self.banner.say(str(error) if expected else f"Something went wrong: {error!r}")
+        self.banner.show_message(str(error) if expected else f"Something went wrong: {error!r}")
 
-    def _on_changed(self) -> None:
-        """A second point is a question, and a newly clicked instance wants its details."""
-        selection = self.document.selection
-        if selection.picks != self._picks:
-            self._picks = selection.picks
-            if len(selection.picks) == 2:
-                self.docks.bring_up("Why")
-            elif selection.instance:
-                self.docks.bring_up("Instances")
+    def _on_picks_changed(self) -> None:
+        """Two points bring up Why, and a clicked instance brings up Instances."""
+        selection = self.document.selection.current
+        if len(selection.picks) == 2:
+            self.docks.bring_up("Why")
+        elif selection.instance:
+            self.docks.bring_up("Instances")
+
+    def _on_project_changed(self) -> None:
+        workspace, name = self.document.scan.workspace, self.project.name.replace("[*]", "[*][*]")
+        kind = " (synthetic)" if workspace and workspace.is_synthetic else ""
+        self.setWindowTitle(f"{name}[*]{kind} – SAM3D Viewer")
+        self.setWindowModified(self.project.is_modified)
+
+    def _viewpoint(self) -> Viewpoint:
+        area = self.view.canvas.pane_area(0)
+        aspect = min(max(area.width() / max(area.height(), 1), 0.25), 4)
+        return Viewpoint(camera=self.view.canvas.camera, aspect=aspect)
+
+    def _restore_layout(self) -> None:
+        """As the window was last closed, or else to suit the screen."""
+        stored = preferences()
+        screen = self.screen().availableSize()
+        self.resize(screen.boundedTo((screen * 0.85).expandedTo(_LAPTOP)))
+        if screen.height() <= _LAPTOP.height():
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self.docks.reset()
+        geometry, layout = stored.value("geometry"), stored.value("layout")
+        if isinstance(geometry, QByteArray) and isinstance(layout, QByteArray):
+            self.restoreGeometry(geometry)
+            self.restoreState(layout, _LAYOUT_VERSION)

@@ -4,12 +4,10 @@ import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from sam3d.merging.tree import Site
 from sam3d.scoring.sizes import count_instances, labelled_share
 from sam3d_viewer.state.background.compiling import compile_watch
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import ExplainedResult
 from sam3d_viewer.widgets.basics import SPACING, button, label
 
 _POLL_MS = 100
@@ -21,7 +19,6 @@ class StatusBar(QStatusBar):
         super().__init__()
         self._document = document
         self._counting = document.workers.new(quiet=True)
-        self._counted: tuple[ExplainedResult, list[Site]] | None = None
         self._polls = 0
         self.figures = label(wrap=False)
         self.task = label(role="hint", wrap=False)
@@ -37,21 +34,26 @@ class StatusBar(QStatusBar):
         timer = QTimer(self, interval=_POLL_MS)
         timer.timeout.connect(self._poll)
         timer.start()
-        document.changed.connect(self._on_changed)
+        document.results.changed.connect(self._count)
+        document.selection.level_changed.connect(self._count)
+        document.selection.site_changed.connect(self._on_site_changed)
+        document.display.whole_level_changed.connect(self._count)
         self._poll()
 
-    def _on_changed(self) -> None:
-        shown, snapshot = self._document.shown, self._document.snapshot
-        if not snapshot:
-            self._counting.drop()
-            self._counted = None
-            self.figures.setText("Masks are yet to be computed" if shown else "")
-        elif (key := (snapshot.explained, [n.site for n in snapshot.nodes])) != self._counted:
-            self._counted = key
+    def _on_site_changed(self) -> None:
+        if not self._document.display.current.whole_level:
+            self._count()
+
+    def _count(self) -> None:
+        if snapshot := self._document.snapshot:
             self._counting.submit(lambda _: _figures(snapshot), self.figures.setText)
+        else:
+            self._counting.drop()
+            is_open = self._document.results.shown is not None
+            self.figures.setText("Masks are yet to be computed" if is_open else "")
 
     def _poll(self) -> None:
-        status, is_stale = self._document.workers.status, self._document.is_stale
+        status, is_stale = self._document.workers.status, self._document.results.is_stale
         self._polls = self._polls + 1 if status or is_stale else 0
         task, done, total = status or ("Updating", 0, 0)
         is_slow, is_compiling = self._polls > 1, compile_watch.is_compiling

@@ -36,9 +36,13 @@ class ToolBar(QToolBar):
             self.addSeparator()
         self.color = QComboBox()
         self.color.addItems(list(COLOR_MODES.values()))
-        self.color.activated.connect(lambda i: document.show(color_mode=list(COLOR_MODES)[i]))
+        self.color.activated.connect(
+            lambda i: document.display.update(color_mode=list(COLOR_MODES)[i])
+        )
         self.point_size = slider(2, 30, "The size of points", 2)
-        self.point_size.valueChanged.connect(lambda size: document.restyle(point_size=size / 10))
+        self.point_size.valueChanged.connect(
+            lambda size: document.display.restyle(point_size=size / 10)
+        )
         self.cut = slider(0, _CUT_STEPS, "Hide everything above a height", 20)
         self.cut.valueChanged.connect(self._on_cut)
         for title, widget in (
@@ -53,25 +57,39 @@ class ToolBar(QToolBar):
             widget.setFixedWidth(8 * self.fontMetrics().height())
         self.addSeparator()
         self.addActions([actions.named[name] for name in _LAST_GROUP if name in actions.named])
-        document.changed.connect(self._on_changed)
-        self._on_changed()
+        document.results.changed.connect(self._on_results_changed)
+        document.selection.level_changed.connect(self._enable_point_size)
+        document.display.color_mode_changed.connect(self._on_color_mode_changed)
+        document.display.style_changed.connect(self._on_style_changed)
+        self._on_results_changed()
 
     def _on_cut(self, step: int) -> None:
         height_m = float(np.interp(step, (0, _CUT_STEPS), self._heights_m))
-        self._document.restyle(cut=None if step == _CUT_STEPS else height_m)
+        self._document.display.restyle(cut=None if step == _CUT_STEPS else height_m)
 
-    def _on_changed(self) -> None:
-        shown, display = self._document.shown, self._document.display
-        style, items = display.style, self.color.model()
+    def _on_results_changed(self) -> None:
+        self._on_color_mode_changed()
+        self._on_style_changed()
+
+    def _on_color_mode_changed(self) -> None:
+        snapshot, items = self._document.snapshot, self.color.model()
         assert isinstance(items, QStandardItemModel)
         for place, mode in enumerate(COLOR_MODES):
-            usable = isinstance(shown, ExplainedResult) and is_available(mode, shown.result)
+            usable = snapshot is not None and is_available(mode, snapshot.result)
             items.item(place).setEnabled(usable)
-            if mode == display.color_mode:
+            if mode == self._document.display.current.color_mode:
                 self.color.setCurrentIndex(place if usable else 0)
-        is_scene = isinstance(shown, ExplainedResult) and self._document.selection.level is None
-        faces = len(shown.result.scene.surface.faces) if isinstance(shown, ExplainedResult) else 0
-        self.point_size.setEnabled(not (is_scene and style.mesh and faces))
+
+    def _enable_point_size(self) -> None:
+        """It has no effect on a mesh."""
+        snapshot = self._document.snapshot
+        as_mesh = snapshot and not snapshot.site and snapshot.display.style.mesh
+        has_faces = snapshot and len(snapshot.result.scene.surface.faces)
+        self.point_size.setEnabled(not (as_mesh and has_faces))
+
+    def _on_style_changed(self) -> None:
+        shown, style = self._document.results.shown, self._document.display.current.style
+        self._enable_point_size()
         if shown:
             points = (shown.result if isinstance(shown, ExplainedResult) else shown.geometry).points
             if len(heights := points[:: len(points) // _SAMPLE + 1] @ style.up):

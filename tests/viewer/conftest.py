@@ -5,7 +5,8 @@ from sam3d.demo import write_demo
 from sam3d.errors import Sam3dError
 from sam3d.scans import ScanOptions
 from sam3d_viewer.state import prefetch
-from sam3d_viewer.state.document import Document, OpenRequest
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import settle

@@ -27,6 +27,12 @@ def settle(window):
         wait_until(lambda: window.is_settled)
 
 
+def settle_figure(dialog):
+    """Wait until the figure dialog has drawn or saved all that is due."""
+    QApplication.processEvents()
+    wait_until(lambda: not dialog._timer.isActive() and not dialog._worker.is_busy)
+
+
 def press(window, keys):
     """A shortcut, typed with the focus in the 3D view."""
     window.activateWindow()

@@ -33,7 +33,7 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
     window, panel
 ):
     document, canvas = window.document, window.view.canvas
-    a, b = document.workspace.pipeline.run().labels, document.snapshot.result.labels
+    a, b = document.scan.workspace.pipeline.run().labels, document.snapshot.result.labels
     assert [pane.title for pane in canvas.panes] == [
         "A: Kept result · δ 0.5",
         "B: Current result · δ 1.1",
@@ -63,8 +63,8 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
         lit = (pane.layers[0].colors == before.colors).all(axis=1)
         assert np.array_equal(lit, labels == labels[vertex])
 
-    document.set_params(min_size=1_000_000)
-    document.show(color_mode="errors")
+    document.inputs.set_params(min_size=1_000_000)
+    document.display.update(color_mode="errors")
     settle(window)
     assert panel.shares.figures["Only in A"].text() == "100%"
     assert not np.array_equal(*(pane.layers[0].colors for pane in canvas.panes))
@@ -78,9 +78,9 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
 
 def test_a_flip_opens_in_the_debugger_and_a_can_be_swapped_and_restored(window, panel):
     document = window.document
-    document.set_params(delta=0.8)
+    document.inputs.set_params(delta=0.8)
     settle(window)
-    found = flips(document.workspace.pipeline.run(), document.snapshot.result)
+    found = flips(document.scan.workspace.pipeline.run(), document.snapshot.result)
     assert panel.heading.text() == f"{len(found)} flipped"
     click(window, panel.lasting, QPoint(8, panel.lasting.height() // 2))
     assert len(panel.table.rows) == sum(flip.lasts for flip in found) < len(found)
@@ -91,16 +91,16 @@ def test_a_flip_opens_in_the_debugger_and_a_can_be_swapped_and_restored(window, 
     assert len(window.view.canvas.panes) == 2
 
     click(window, panel.swap)
-    assert document.params == Params()
+    assert document.inputs.params == Params()
     assert window.view.canvas.panes[0].title == "A: Kept result · δ 0.8"
-    document.add_pin(Pin.on("ignore-mask", document.snapshot.result.masks, 0))
+    document.inputs.add_pin(Pin.on("ignore-mask", document.snapshot.result.masks, 0))
     settle(window)
     click(window, panel.restore)
-    assert (document.params, document.pins) == (Params(delta=0.8), ())
+    assert (document.inputs.params, document.inputs.pins) == (Params(delta=0.8), ())
     assert panel.heading.text() == "0 flipped"
     assert panel.shares.figures["Same"].text() == "100%"
-    document.undo()
-    assert (document.params, len(document.pins)) == (Params(), 1)
+    document.inputs.undo()
+    assert (document.inputs.params, len(document.inputs.pins)) == (Params(), 1)
 
 
 def test_a_label_file_and_the_truth_can_be_either_side(window, panel, tmp_path, monkeypatch):
@@ -125,5 +125,5 @@ def test_a_label_file_and_the_truth_can_be_either_side(window, panel, tmp_path, 
 
     document.reopen(frames="0:6:1")
     settle(window)
-    assert panel.comparison is None
+    assert document.comparison.current is None
     assert panel.side_a.findText("Kept result") < 0

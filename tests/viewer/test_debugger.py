@@ -7,10 +7,10 @@ from sam3d import Params, ScanOptions
 from sam3d.merging.decisions import Outcome
 from sam3d.merging.tree import Site
 from sam3d.refinement.decisions import Reason
-from sam3d_viewer.state.document import OpenRequest
+from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.panes.merge_views import MATCHED
 from sam3d_viewer.state.selection import Picked
-from sam3d_viewer.state.undo import Inputs
+from sam3d_viewer.state.workspace import Inputs
 from tests.viewer.driving import (
     LEFT,
     PLAIN,
@@ -36,8 +36,10 @@ def largest_labels(result):
 
 
 def click_node(window, site):
-    tree = window.panels["Merge tree"]
-    click(window, tree.plot.viewport(), tree.place_of(site).toPoint())
+    plot = window.panels["Merge tree"].plot
+    frames = window.document.snapshot.result.tree.shape.frames(site)
+    middle = QPointF((frames.start + frames.stop) / 2, site.level + 0.5)
+    click(window, plot.viewport(), plot.mapFromScene(plot.getViewBox().mapViewToScene(middle)))
 
 
 def test_the_icicle_and_the_arrow_keys_move_through_the_tree(window):
@@ -169,7 +171,7 @@ def test_a_click_in_a_frame_selects_in_3d_and_its_mask_can_be_ignored(window):
     pins = show_panel(window, "Pins")
     click_row(window, pins.list, 1)
     click(window, pins.remove)
-    assert [pin.kind for pin in window.document.pins] == ["ignore-mask"]
+    assert [pin.kind for pin in window.document.inputs.pins] == ["ignore-mask"]
     window.document.reopen(frames="2:")
     settle(window)
     assert "Not applied: frame 1 is not in use" in pins.list.item(0).text()
@@ -199,7 +201,7 @@ def test_refinement_shows_its_decisions_votes_and_confidences(window):
     click_row(window, panel.table, row)
     assert len(panel.votes.rows) == len(result.refinement.votes(row)) > 0
     click_row(window, panel.votes, 0)
-    assert window.document.selection.outlined == result.refinement.votes(row)[0].masks
+    assert window.document.selection.current.outlined == result.refinement.votes(row)[0].masks
     press(window, "Esc")
     panel.outcome.setCurrentText("under the threshold")
     panel.outcome.activated.emit(0)
@@ -249,8 +251,8 @@ def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window
 def test_a_question_outlives_the_points_that_it_was_about(window):
     result, why = window.document.snapshot.result, show_panel(window, "Why")
     click_on(window, result.points[result.labels == largest_labels(result)[0]])
-    window.document.set_params(max_depth=0.1)
+    window.document.inputs.set_params(max_depth=0.1)
     press(window, "Down")
-    window.document.select(picks=(Picked((0, 0, 0), window.document.snapshot.site),))
+    window.document.selection.update(picks=(Picked((0, 0, 0), window.document.snapshot.site),))
     settle(window)
     assert "no points are left" in why.verdict.text()

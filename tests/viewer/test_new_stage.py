@@ -15,7 +15,7 @@ from sam3d.progress import silent
 from sam3d.stages.base import StageResult
 from sam3d_viewer.figures.figure_renderer import FigureRenderer
 from sam3d_viewer.state.project.recipe import PANELS, Recipe
-from sam3d_viewer.state.undo import Inputs
+from sam3d_viewer.state.workspace import Inputs
 from sam3d_viewer.viewport.process.client import RendererClient
 from tests.viewer.driving import click_row, settle
 
@@ -36,7 +36,7 @@ class WithHalves(Params):
 
 @pytest.fixture
 def snapshot(window):
-    window.document.set_inputs(Inputs(WithHalves(halve=True)))
+    window.document.inputs.edit(Inputs(WithHalves(halve=True)))
     settle(window)
     return window.document.snapshot
 
@@ -51,7 +51,7 @@ def test_the_window_shows_it_in_the_tree_and_in_decisions(window, snapshot):
     assert panel.explanation.text().startswith("The cut ")
     assert window.document.snapshot.decided_groups[0].any()
 
-    window.document.set_params(ensemble=True)
+    window.document.inputs.set_params(ensemble=True)
     settle(window)
     assert window.document.snapshot.result.ensemble
 

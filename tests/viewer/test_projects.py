@@ -16,13 +16,13 @@ from sam3d.pins import Anchor, Pin
 from sam3d.progress import silent
 from sam3d.project import Project
 from sam3d.scans import ScanOptions
-from sam3d_viewer.state.document import OpenRequest
+from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.project.autosave import Autosave
+from sam3d_viewer.state.project.controller import LaunchRequest
 from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.project.saved import SavedProject, SavedView
 from sam3d_viewer.window import preferences
-from sam3d_viewer.window.projects import LaunchRequest
-from tests.viewer.driving import settle, wait_until
+from tests.viewer.driving import settle, settle_figure, wait_until
 from tests.viewer.test_cli import viewer
 
 VERSION_1 = Path(__file__).with_name("version_1_with_view.sam3d.json")
@@ -59,36 +59,36 @@ def choose_file(monkeypatch, path):
 
 
 def test_a_moved_project_gives_the_same_labels_and_figure(empty_window, study, monkeypatch):
-    window, projects = empty_window, empty_window.files.projects
+    window, project = empty_window, empty_window.project
     document = opened(window, of_room(study))
-    document.set_params(delta=0.9, ensemble=True)
-    document.add_pin(Pin(kind="ignore-frame", anchors=(Anchor(frame="3"),)))
+    document.inputs.set_params(delta=0.9, ensemble=True)
+    document.inputs.add_pin(Pin(kind="ignore-frame", anchors=(Anchor(frame="3"),)))
     settle(window)
     labels = document.snapshot.result.labels
     first, second = map(document.snapshot.handle_on, np.argsort(-np.bincount(labels + 1)[1:])[:2])
-    document.show(hidden=(first,), recolored=((second, (255, 0, 255)),))
+    document.display.update(hidden=(first,), recolored=((second, (255, 0, 255)),))
     window.view.canvas.set_camera(camera := window.view.canvas.camera.orbit(50, 10, (0, 0, 1)))
     window.commands.named["Save the camera"].trigger()
     window.findChild(QInputDialog).accept()
     np.save(study / "other.npy", labels // 9)
-    recipe = Recipe.for_view(document.display, projects.viewpoint())
+    recipe = Recipe.for_view(document.display.current, project.viewpoint())
     panels = "sam3d", str(study / "other.npy")
-    projects.bookmarks.set_figure("Teaser", recipe.changed(panels=panels, width=400))
+    project.bookmarks.set_figure("Teaser", recipe.changed(panels=panels, width=400))
     choose_file(monkeypatch, study / "paper")
     window.commands.named["Save the project"].trigger()
     assert not window.isWindowModified() and window.windowTitle().startswith("paper[*]")
     window.files.make_figure()
     window.files.figure_dialog.save_to(study.parent / "before.png")
-    wait_until(lambda: window.files.figure_dialog.is_settled)
+    settle_figure(window.files.figure_dialog)
     window.files.figure_dialog.reject()
-    display = document.display
+    display = document.display.current
 
     project = study.rename(study.with_name("moved δ")) / "paper.sam3d.json"
     assert str(study.parent) not in project.read_text()
     window.view.canvas.top_view()
     opened(window, project)
     assert np.array_equal(document.snapshot.result.labels, labels)
-    assert (document.display, window.view.canvas.camera) == (display, camera)
+    assert (document.display.current, window.view.canvas.camera) == (display, camera)
     assert not window.isWindowModified() and window.banner.isHidden()
     assert preferences.recent()[0][0] == project
     assert viewer(monkeypatch, "figure", project, "--out", study.parent / "after.png") == 0
@@ -101,17 +101,20 @@ def test_a_moved_project_gives_the_same_labels_and_figure(empty_window, study, m
     # Before PySide 6.12, `QAction.menu` ties the menu's life to a temporary wrapper of the action.
     delete = window.files.cameras.actions()[1]
     delete.menu().actions()[0].trigger()
-    assert not projects.bookmarks.cameras and window.isWindowModified()
+    assert not window.project.bookmarks.cameras and window.isWindowModified()
 
 
 def test_version_1_opens_with_its_view_and_what_is_typed(empty_window, study, monkeypatch):
     project = Path(shutil.copy(VERSION_1, study))
     document = opened(empty_window, LaunchRequest(project, typed_params={"delta": 0.5}))
-    bookmarks = empty_window.files.projects.bookmarks
-    assert (document.params.delta, document.params.voxel_size) == (0.5, 0.06)
+    bookmarks = empty_window.project.bookmarks
+    assert (document.inputs.params.delta, document.inputs.params.voxel_size) == (0.5, 0.06)
     assert empty_window.isWindowModified()
-    assert (document.display.style.cut, document.display.swatches) == (1.8, "colorblind")
-    assert document.display.recolored[0][1] == (10, 200, 30)
+    assert (document.display.current.style.cut, document.display.current.swatches) == (
+        1.8,
+        "colorblind",
+    )
+    assert document.display.current.recolored[0][1] == (10, 200, 30)
     assert empty_window.view.canvas.camera.eye == (2, -7, 8)
     assert bookmarks.cameras["Door & window"].camera.fov_deg == 40
     assert bookmarks.figures["Teaser"].panels[2] == str(study / "baseline.npy")
@@ -123,26 +126,26 @@ def test_version_1_opens_with_its_view_and_what_is_typed(empty_window, study, mo
 def test_changes_are_never_dropped_unasked(window, room, tmp_path, monkeypatch):
     document = window.document
     window.view.canvas.top_view()
-    window.set_theme("dark")
-    document.select(level=1)
-    document.show(color_mode="rgb")
-    document.set_params(delta=0.7)
+    window.appearance.set_theme("dark")
+    document.selection.update(level=1)
+    document.display.update(color_mode="rgb")
+    document.inputs.set_params(delta=0.7)
     assert window.isWindowModified()
-    document.undo()
+    document.inputs.undo()
     assert not window.isWindowModified()
-    window.set_theme("light")
+    window.appearance.set_theme("light")
 
-    document.set_params(delta=0.7)
+    document.inputs.set_params(delta=0.7)
     window.files.open(of_room(room.parent))
     answer(window, "Cancel")
     settle(window)
-    assert document.params.delta == 0.7
+    assert document.inputs.params.delta == 0.7
     window.files.open(of_room(room.parent))
     answer(window, "Discard")
     settle(window)
-    assert document.params.delta == 0.5 and not window.isWindowModified()
+    assert document.inputs.params.delta == 0.5 and not window.isWindowModified()
 
-    document.set_params(delta=0.8)
+    document.inputs.set_params(delta=0.8)
     (tmp_path / "file").touch()
     for failing in ("", tmp_path / "file" / "a.sam3d.json"):
         choose_file(monkeypatch, failing)
@@ -179,11 +182,11 @@ def test_a_crash_is_recovered_but_a_running_windows_autosave_is_left(empty_windo
     opened(window, LaunchRequest(room, options))
     answer(window, "Recover")
     settle(window)
-    assert window.files.projects.path == project and window.isWindowModified()
+    assert window.project.path == project and window.isWindowModified()
     (ours,) = folder.glob("*.json")
     assert ours != theirs and Autosave.abandoned(folder) is None
 
-    window.document.set_params(delta=0.65)
+    window.document.inputs.set_params(delta=0.65)
     wait_until(lambda: SavedProject.read(ours).project.params.delta == 0.65)
     window.close()
     answer(window, "Discard")
@@ -193,20 +196,20 @@ def test_a_crash_is_recovered_but_a_running_windows_autosave_is_left(empty_windo
 def test_a_lost_scan_changed_masks_and_a_newer_format_are_told(empty_window, study, monkeypatch):
     window, project = empty_window, study / "a.sam3d.json"
     document = opened(window, of_room(study))
-    window.files.projects.save_to(project)
+    window.project.save_to(project)
     elsewhere = (study / "room").rename(study.parent / "room")
     mask = elsewhere / "true_masks" / "0.png"
     Image.fromarray(np.array(Image.open(mask))[::-1]).save(mask)
     opened(window, project)
     assert str(study / "room") in window.banner.message.text()
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(elsewhere))
-    window.banner.remedy.click()
+    window.banner.action_button.click()
     settle(window)
-    assert document.workspace.scan.options.masks == elsewhere / "true_masks"
+    assert document.scan.workspace.scan.options.masks == elsewhere / "true_masks"
     assert "masks have changed" in window.banner.message.text() and window.isWindowModified()
 
-    window.files.projects.save()
-    workspace = document.workspace
+    window.project.save()
+    workspace = document.scan.workspace
     project.write_text(json.dumps(json.loads(project.read_text()) | {"version": 2}))
     assert opened(window, project).workspace is workspace
     assert "Update SAM3D Viewer" in window.banner.message.text()
@@ -250,12 +253,12 @@ def test_exports_hold_what_the_window_shows(window, tmp_path, monkeypatch):
         settle(window)
 
     document = window.document
-    document.set_params(delta=0.9)
+    document.inputs.set_params(delta=0.9)
     settle(window)
     result = document.snapshot.result
     label = np.bincount(result.labels + 1)[1:].argmax()
-    document.show(recolored=((document.snapshot.handle_on(label), (1, 2, 3)),))
-    document.select(level=1, frame=2)
+    document.display.update(recolored=((document.snapshot.handle_on(label), (1, 2, 3)),))
+    document.selection.update(level=1, frame=2)
     run("scene", tmp_path / "scene")
     scene = PlyData.read(tmp_path / "scene.ply")["vertex"]
     assert np.array_equal(scene["instance"], result.labels)

@@ -24,7 +24,8 @@ from PySide6.QtWidgets import (
 )
 
 import sam3d
-from sam3d_viewer.state.document import Document, OpenRequest
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, settle
 from tests.viewer.inspecting import renderer_pid
@@ -112,7 +113,7 @@ class User:
                 ("segment_k", (0.01, 0.1)),
             ]
         )
-        self.window.document.set_params(**{name: self.random.choice(values)})
+        self.window.document.inputs.set_params(**{name: self.random.choice(values)})
 
     def resize(self):
         self.window.resize(self.random.randint(900, 1600), self.random.randint(600, 1000))
@@ -171,11 +172,11 @@ def test_a_random_user_breaks_nothing(window, room, no_questions):
     document = window.document
     document.reopen(masks=room / "true_masks")
     settle(window)
-    document.set_params(max_depth=None)
-    document.show(color_mode="instance")
+    document.inputs.set_params(max_depth=None)
+    document.display.update(color_mode="instance")
     settle(window)
-    fresh = sam3d.Pipeline(sam3d.open_scan(room, document.workspace.scan.options))
-    expected = fresh.run(document.params, document.pins).labels
+    fresh = sam3d.Pipeline(sam3d.open_scan(room, document.scan.workspace.scan.options))
+    expected = fresh.run(document.inputs.params, document.inputs.pins).labels
     np.testing.assert_array_equal(window.view.canvas.panes[0].layers[0].labels, expected)
 
 

@@ -25,7 +25,7 @@ def test_scores_wait_until_in_sight_and_at_rest_and_then_equal_a_fresh_run(windo
         return score(self, params, *rest)
 
     monkeypatch.setattr(Scorer, "score", spy)
-    window.document.set_params(delta=0.7)
+    window.document.inputs.set_params(delta=0.7)
     settle(window)
     assert calls == []
     panel = show_panel(window, "Score")
@@ -34,7 +34,7 @@ def test_scores_wait_until_in_sight_and_at_rest_and_then_equal_a_fresh_run(windo
     settle(window)
     assert calls == [(0.7, False), (0.9, False)]
 
-    fresh = Scorer(Pipeline(window.document.workspace.scan)).score(Params(delta=0.9))
+    fresh = Scorer(Pipeline(window.document.scan.workspace.scan)).score(Params(delta=0.9))
     labels = window.document.snapshot.result.labels
     shown = {name: figure.text() for name, figure in panel.figures.items()}
     assert shown["ap50"] == f"{fresh.ap.ap50:.1f}"
@@ -51,7 +51,7 @@ def test_a_true_instance_is_flown_to_and_classes_narrow_the_list(window):
     truth = result.scene.truth()
     place = int(np.argmax([float(text) for text in cells(panel.table, "Best IoU")]))
     true_id = int(cells(panel.table, "Id")[place])
-    document.select(level=1)
+    document.selection.update(level=1)
     click_row(window, panel.table, place)
     inside, chosen = truth.labels == true_id, result.labels == document.snapshot.label
     iou = (inside & chosen).sum() / (inside | chosen).sum()
@@ -67,7 +67,7 @@ def test_a_true_instance_is_flown_to_and_classes_narrow_the_list(window):
     assert means[averted] @ canvas.camera.rotation[2] < 0
 
     click(window, panel.errors, QPoint(8, panel.errors.height() // 2))
-    assert document.display.color_mode == "errors"
+    assert document.display.current.color_mode == "errors"
 
     everything, name = cells(panel.table, "Class"), truth.names[true_id]
     for typed, expected in [

@@ -40,13 +40,13 @@ def test_the_wheel_changes_only_a_control_that_has_the_focus(window):
     delta.setFocus()
     wait_until(delta.hasFocus, 10)
     turn_wheel(delta)
-    assert window.document.params.delta == 0.49
+    assert window.document.inputs.params.delta == 0.49
 
 
 def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window):
     document, panel = window.document, window.panels["Parameters"]
     editors, sweep = panel.main.editors | panel.other.editors, show_panel(window, "Sweep")
-    document.set_params(refine=True, min_size=3, min_confidence=0.9)
+    document.inputs.set_params(refine=True, min_size=3, min_confidence=0.9)
     settle(window)
     enabled = {name for name, editor in editors.items() if editor.isEnabled()}
     of_refinement = {"refine_threshold", "min_confidence", "segment_k", "segment_min_size"}
@@ -73,7 +73,7 @@ def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window
     assert ignored(panels=("rgb", "refined"), seconds=2) == {"min_size", "seconds"}
     assert ignored(panels=("sam3d",), deltas=(0.1,)) == {"min_confidence", "deltas"}
 
-    document.select(level=1)
+    document.selection.update(level=1)
     settle(window)
     assert editors["delta"].isEnabled()
     labels = np.concatenate([node.labels for node in snapshot.result.tree.levels[1]])

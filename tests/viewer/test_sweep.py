@@ -36,7 +36,7 @@ def test_every_cell_equals_a_fresh_run_and_can_be_applied_and_saved(
     scores = panel.sweeper.sweep.scores
     assert len(scores) == 8
     for params, found in scores.items():
-        assert found == Scorer(Pipeline(document.workspace.scan)).score(params)
+        assert found == Scorer(Pipeline(document.scan.workspace.scan)).score(params)
     wanted = Params(delta=0.9, voxel_size=0.06)
     assert heat_map.texts[0, 1] == f"{scores[wanted].ap.ap:.1f}"
     assert panel.chart.curves.lines[0].yData[1] == scores[wanted].ap.ap
@@ -50,11 +50,11 @@ def test_every_cell_equals_a_fresh_run_and_can_be_applied_and_saved(
     QTest.keyClick(heat_map, Qt.Key.Key_Up)
     QTest.keyClick(panel.band, Qt.Key.Key_Down)
     click(window, heat_map, centre(panel, (1, 0)))
-    assert document.params == Params(delta=0.3, voxel_size=0.1, ensemble=True)
-    document.undo()
-    assert document.params == Params(delta=0.9, voxel_size=0.1)
+    assert document.inputs.params == Params(delta=0.3, voxel_size=0.1, ensemble=True)
+    document.inputs.undo()
+    assert document.inputs.params == Params(delta=0.9, voxel_size=0.1)
 
-    inside = document.workspace.scan.path / "sweep.csv"
+    inside = document.scan.workspace.scan.path / "sweep.csv"
     for path in (tmp_path / "cells", tmp_path / "plot.png", inside):
         answer = str(path), "Table (*.csv)"
         monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_, answer=answer: answer)
@@ -83,12 +83,15 @@ def test_thumbnails_follow_the_camera_and_changes_make_the_sweep_stale(window, p
     assert panel.chart.card_title.text() == "δ 50 at 5 cm"
 
     pin = Pin.on("ignore-mask", document.snapshot.result.masks, 0)
-    for change in (lambda: document.set_params(min_size=99), lambda: document.add_pin(pin)):
+    for change in (
+        lambda: document.inputs.set_params(min_size=99),
+        lambda: document.inputs.add_pin(pin),
+    ):
         change()
         settle(window)
         assert panel.warning.isVisible()
         assert heat_map.current is None
-        document.undo()
+        document.inputs.undo()
         settle(window)
         assert not panel.warning.isVisible()
         assert heat_map.current == (0, 0)

@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QTreeWidget
 import sam3d
 from sam3d.common.swatches import GREY
 from sam3d_viewer.state import clouds
-from sam3d_viewer.state.document import Document, OpenRequest
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.panes.composition import compose
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import LEFT, PLAIN, click, press, settle, tap, wait_until
@@ -77,16 +78,17 @@ def test_a_slider_drag_is_one_step_of_undo_and_reset_restores_the_default(window
     for _ in range(5):
         tap(form.sliders["delta"], Qt.Key.Key_Left)
     press(window, "Ctrl+Z")
-    assert (window.document.params.delta, form.editors["delta"].value()) == (0.5, 0.5)
+    assert (window.document.inputs.params.delta, form.editors["delta"].value()) == (0.5, 0.5)
     press(window, "Ctrl+Shift+Z")
     assert window.document.snapshot.result.params.delta == 0.45
     click(window, form.resets["delta"])
-    assert window.document.params == sam3d.Params()
+    assert window.document.inputs.params == sam3d.Params()
 
 
 def test_levels_play_from_the_frames_to_the_scene_and_colours_survive(window):
     result, seen = window.document.snapshot.result, []
-    window.document.changed.connect(lambda: seen.append(window.document.selection.level))
+    selection = window.document.selection
+    selection.level_changed.connect(lambda: seen.append(selection.current.level))
     window.levels._player.setInterval(1)
     press(window, "Space")
     wait_until(lambda: seen[-1] is None)
@@ -160,7 +162,7 @@ def test_a_dropped_scan_without_masks_shows_its_cloud_and_the_cost(empty_window,
     QTest.mouseClick(panel.compute, LEFT)
     wait_until(window.status.cancel.isVisible)
     click(window, window.status.cancel)
-    assert (window.document.is_masking, panel.compute.text()) == (False, "Compute masks")
+    assert (window.document.results.is_masking, panel.compute.text()) == (False, "Compute masks")
 
 
 def test_real_sam_fills_in_the_scan_frame_by_frame(empty_window, room):
@@ -175,9 +177,9 @@ def test_real_sam_fills_in_the_scan_frame_by_frame(empty_window, room):
     window, missing = empty_window, []
     window.files.open(OpenRequest(room, sam3d.ScanOptions(frames="3:5", model="vit_b")))
     settle(window)
-    window.document.changed.connect(
-        lambda: missing.append(len(getattr(window.document.shown, "missing", ())))
-    )
+    results = window.document.results
+    for change in (results.masking_started, results.changed):
+        change.connect(lambda: missing.append(len(getattr(results.shown, "missing", ()))))
     click(window, window.panels["Scan"].compute)
     assert list(dict.fromkeys(missing)) == [2, 1, 0]
     assert window.document.snapshot.result.labelled_share > 0.05
@@ -220,7 +222,7 @@ def test_a_misread_scan_is_shown_with_its_misfit_and_fixed_in_one_click(window):
     assert banner.misfit.as_read.isVisible()
     assert banner.misfit.as_read.image != banner.misfit.fixed.image
     click(window, banner.apply)
-    assert (window.document.check.findings, banner.isVisible()) == ((), False)
+    assert (window.document.scan.check.findings, banner.isVisible()) == ((), False)
 
 
 def test_a_misread_scan_gives_no_figure_until_the_check_is_overruled(window):
@@ -229,7 +231,7 @@ def test_a_misread_scan_gives_no_figure_until_the_check_is_overruled(window):
     figure = window.commands.named["Make a figure"]
     assert not figure.isEnabled()
     click(window, window.misread.overrule)
-    assert window.document.workspace.scan.options.skip_check
+    assert window.document.scan.workspace.scan.options.skip_check
     assert (figure.isEnabled(), window.misread.isVisible()) == (True, False)
 
 
@@ -251,7 +253,7 @@ def test_the_layout_and_the_theme_are_remembered_and_fit_a_laptop(window, theme)
     again = MainWindow(Document())
     again.show()
     assert not again.panels["Frame"].isVisible()
-    assert (sum(again.document.display.style.background) < 200) == (theme == "dark")
+    assert (sum(again.document.display.current.style.background) < 200) == (theme == "dark")
     again.commands.named["Reset the layout"].trigger()
     assert again.panels["Frame"].isVisible()
     again.close()
@@ -276,7 +278,7 @@ def test_a_large_level_comes_as_a_sketch_and_then_whole(window, monkeypatch):
     monkeypatch.setattr(clouds, "_SKETCH_POINTS", 1000)
     canvas, sizes = window.view.canvas, []
     canvas.frame_shown.connect(lambda: sizes.append(len(canvas.panes[0].layers[0].colors)))
-    window.document.select(level=0)
+    window.document.selection.update(level=0)
     settle(window)
     snapshot = window.document.snapshot
     assert 1000 <= sizes[0] < 1400 < sizes[-1] == sum(len(node.labels) for node in snapshot.nodes)
@@ -290,6 +292,6 @@ def test_a_large_level_comes_as_a_sketch_and_then_whole(window, monkeypatch):
         assert node.labels[point] == layer.labels[index]
 
     sizes.clear()
-    window.document.set_params(delta=0.3)
+    window.document.inputs.set_params(delta=0.3)
     settle(window)
     assert min(sizes) > 1400

@@ -21,30 +21,30 @@ from tests.viewer.test_projects import answer, of_room, opened, question, study 
 
 
 def test_saving_asks_before_replacing_changes_on_disk(window, tmp_path):
-    path, projects = tmp_path / "a.sam3d.json", window.files.projects
-    projects.save_to(path)
+    path, project = tmp_path / "a.sam3d.json", window.project
+    project.save_to(path)
     opened(window, path)
-    window.document.set_params(delta=0.7)
-    projects.save()
+    window.document.inputs.set_params(delta=0.7)
+    project.save()
     assert not question(window)
     theirs = path.read_text().replace('"delta": 0.7', '"delta": 0.2')
     path.write_text(theirs)
-    projects.save()
+    project.save()
     answer(window, "Cancel")
     assert path.read_text() == theirs
-    projects.save()
+    project.save()
     answer(window, "Overwrite")
     assert read_project(path).params.delta == 0.7
-    projects.save()
+    project.save()
     assert not question(window)
 
 
 def test_no_project_or_figure_replaces_an_input(empty_window, study, room, monkeypatch):  # noqa: F811
     scan, before = opened(empty_window, of_room(study)).workspace.scan, contents(study)
-    empty_window.files.projects.save_to(scan.truth)
+    empty_window.project.save_to(scan.truth)
     assert "is an input" in empty_window.banner.message.text()
     for source, *more in ([scan.path], [room, "--scene", study.parent / "b.sam3d.json"]):
-        empty_window.files.projects.save_to(study.parent / "b.sam3d.json")
+        empty_window.project.save_to(study.parent / "b.sam3d.json")
         options = "--masks", room / "true_masks", "--frames", ":2", *more
         assert (
             viewer(monkeypatch, "figure", source, *options, "--out", scan.path / "depth/9.png") == 2
@@ -88,5 +88,5 @@ def test_the_scan_panel_chooses_sams_device(window, monkeypatch):
     panel.device.setCurrentText("Card (cuda)")
     panel.device.activated.emit(panel.device.currentIndex())
     settle(window)
-    assert window.document.workspace.pipeline.source.model.device == "cuda"
+    assert window.document.scan.workspace.pipeline.source.model.device == "cuda"
     assert panel.device.isEnabled() and gpus.problem not in panel.estimate.text()

@@ -77,7 +77,7 @@ def stage_panels(params: Params, names: Sequence[str]) -> dict[str, dict[str, bo
 def scene_pane(snapshot: Snapshot, painted: Painted) -> Pane:
     """Hidden instances are those of `snapshot`, so that every panel lacks the same vertices."""
     result = snapshot.result
-    geometry = snapshot.workspace.clouds.of_scene(result.scene)
+    geometry = snapshot.workspace.geometries.of_scene(result.scene)
     return Pane((Layer(geometry, *painted, shown_flags(snapshot, result.labels)),))
 
 

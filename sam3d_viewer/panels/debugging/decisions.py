@@ -1,7 +1,6 @@
 """The current merge's decisions."""
 
-import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QLineEdit
 
 from sam3d.common.arrays import UNLABELLED, Array, Flags
 from sam3d.explain.report import MergeReport
+from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.decisions import NO_DECISIONS, Outcome, Vote
-from sam3d.merging.tree import Site
 from sam3d.progress import Progress
 from sam3d.stages.decisions import StageDecisions
 from sam3d_viewer.panels.base import ResultPanel
@@ -20,8 +19,8 @@ from sam3d_viewer.panels.debugging.decision_charts import (
     RatioHistogram,
     ratio_counts,
 )
-from sam3d_viewer.panels.debugging.decision_columns import merge_columns
-from sam3d_viewer.panels.debugging.votes import VotesTable
+from sam3d_viewer.panels.tables import VotesTable
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.basics import boxed, column, label, row
@@ -52,7 +51,6 @@ class DecisionsPanel(ResultPanel[_Content]):
     def __init__(self, document: Document) -> None:
         super().__init__(document, "The current merge's decisions appear here.")
         self._content: _Content | None = None
-        self._filled: Hashable = None
         self._filters = _ALL, "", False
         self.title = label(role="heading")
         self.outcome = QComboBox()
@@ -83,17 +81,17 @@ class DecisionsPanel(ResultPanel[_Content]):
         self.table.chosen.connect(self._on_chosen)
         self.partners.chosen.connect(self._on_chosen)
         self.histogram.dragged.connect(self._on_dragged)
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        chosen = snapshot.selection
-        return snapshot.site, chosen.decision, chosen.stage_row, chosen.instance, self._filters
+        document.selection.site_changed.connect(self.reload)
+        document.selection.decision_changed.connect(self.refresh)
+        document.selection.stage_row_changed.connect(self.refresh)
+        document.selection.instance_changed.connect(self.refresh)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Content:
         words, search, whole_tree = self._filters
         explainer, masks = snapshot.explainer, snapshot.result.masks
         if not snapshot.site and (record := snapshot.result.stage_record):
             return _record_content(snapshot, record, words)
-        report, root = snapshot.report, Site(explainer.last_site.level - 1, 0)
+        report, root = snapshot.report, snapshot.result.tree.shape.root
         if not report and not snapshot.site and explainer.junction(root):
             report = explainer.report(root)
         own = report.passes.decisions if report else NO_DECISIONS
@@ -109,7 +107,7 @@ class DecisionsPanel(ResultPanel[_Content]):
             exact = [mask for mask in ids if masks.name(mask) == search]
             named = exact or [mask for mask in ids if search in masks.name(mask)]
             shown &= np.isin(rows.source, named) | np.isin(rows.target, named)
-        content = _Content(title, counts, merge_columns(report, masks), shown, report)
+        content = _Content(title, counts, _merge_columns(report, masks), shown, report)
         _add_selection(content, snapshot, report)
         return content
 
@@ -118,10 +116,7 @@ class DecisionsPanel(ResultPanel[_Content]):
         self._list_outcomes(content.outcome_names)
         self.title.setText(content.title[0].upper() + content.title[1:])
         self.table.hint = "No decision fits the filter." if content.columns else _NO_MERGE
-        if (
-            filled := (weakref.ref(snapshot.explained), snapshot.site, self._filters)
-        ) != self._filled:
-            self._filled = filled
+        if self.has_new_rows:
             self.table.fill(content.columns, content.shown)
         self.table.mark(content.row)
         self.explanation.setText(content.text)
@@ -149,21 +144,43 @@ class DecisionsPanel(ResultPanel[_Content]):
     def _on_filtered(self) -> None:
         search = self.search.text().strip(" …")
         self._filters = self.outcome.currentText(), search, self.scope.currentIndex() == 1
-        self.refresh()
+        self.reload()
 
     def _on_chosen(self, row: int) -> None:
         if not self.live or not self._content:
             return
         if report := self._content.report:
-            self.document.select_decision(report.decision(row))
+            navigation.select_decision(self.document, report.decision(row))
         else:
-            self.document.select(level=None, stage_row=row)
+            self.document.selection.update(level=None, stage_row=row)
 
     def _on_dragged(self, delta: float) -> None:
         snapshot = self.document.snapshot
         stage = snapshot.result.stage if snapshot and not snapshot.site else None
         name = stage.merge.delta_parameter if stage and stage.merge else "delta"
-        self.document.set_params(**{name: delta})
+        self.document.inputs.set_params(**{name: delta})
+
+
+def _merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
+    rows, groups = report.decisions, report.group_sizes
+    seen = (
+        "σ over the source's points that have any match: the agreement where both clouds saw. "
+        "Near 100% with a low ratio, the camera had turned."
+    )
+    group = "All the points that carry the {}'s id, on both sides"
+    return [
+        Column("Pass", rows.direction, "d", "1: the right cloud is the source. 2: the left."),
+        Column("Source", rows.source, masks.brief_name, "Frame#label of the mask that chooses"),
+        Column("Target", rows.target, masks.brief_name, "Frame#label of its partner"),
+        Column("σ", rows.overlap, "d", "The source's points whose match carries the target"),
+        Column("Ratio", rows.ratio, ".2f", "σ over the smaller size. It can exceed 1."),
+        Column("Outcome", rows.outcome, lambda outcome: Outcome(outcome).words),
+        Column("Co-visible overlap", report.seen_agreement, ".0%", seen),
+        Column("Source size", rows.source_size, "d", "The source's points on its own side"),
+        Column("Target size", rows.target_size, "d", "The target's points on its own side"),
+        Column("Source group", groups[:, 0], "d", group.format("source")),
+        Column("Target group", groups[:, 1], "d", group.format("target")),
+    ]
 
 
 def _add_selection(content: _Content, snapshot: Snapshot, report: MergeReport) -> None:

@@ -49,13 +49,13 @@ class PinsPanel(ResultPanel[list[str]]):
         if row >= 0 and (snapshot := self.live):
             placed = snapshot.result.pins[row]
             if placed.pin.kind != "ignore-frame":
-                self.document.select(decision=None, outlined=placed.ids)
+                self.document.selection.update(decision=None, outlined=placed.ids)
             elif placed.ids:
-                self.document.select(decision=None, frame=placed.ids[0])
+                self.document.selection.update(decision=None, frame=placed.ids[0])
 
     def _remove(self) -> None:
         if self._presented and self.list.currentRow() >= 0:
-            self.document.remove_pin(self._presented.result.pins[self.list.currentRow()].pin)
+            self.document.inputs.remove_pin(self._presented.result.pins[self.list.currentRow()].pin)
 
 
 def _describe(placed: PlacedPin, masks: MaskSet) -> str:

@@ -7,7 +7,8 @@ from sam3d.explain import pin_suspect
 from sam3d.explain.suspects import MOST_OF_A_KIND, Suspect
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
-from sam3d_viewer.panels.debugging.joins import short_place
+from sam3d_viewer.panels.tables import short_place
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.basics import Choices, button, column, label, row, text_list
@@ -56,7 +57,7 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
     def _on_chosen(self, row: int) -> None:
         if row >= 0 and (snapshot := self.live):
             suspect = self.suspects[row]
-            self.document.select_decision(suspect.decision)
+            navigation.select_decision(self.document, suspect.decision)
             self.hint.setText(" and ".join(map(snapshot.result.masks.brief_name, suspect.masks)))
             self.mend.setText("Join them" if suspect.kind == "miss" else "Keep them apart")
             self.mend.setVisible(max(suspect.masks) < len(snapshot.result.masks))
@@ -64,4 +65,6 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
     def _pin(self) -> None:
         if (snapshot := self.live) and self.list.currentRow() >= 0:
             suspect, pipeline = self.suspects[self.list.currentRow()], snapshot.workspace.pipeline
-            self.document.make_pin(lambda: pin_suspect(pipeline, snapshot.explainer, suspect))
+            self.document.inputs.make_pin(
+                lambda: pin_suspect(pipeline, snapshot.explainer, suspect)
+            )

@@ -1,6 +1,5 @@
 """Why two picked points share an instance, or do not."""
 
-from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,11 +11,9 @@ from sam3d.explain.why import Link, Why
 from sam3d.merging.tree import Site
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
-from sam3d_viewer.panels.debugging.joins import join_columns
-from sam3d_viewer.panels.debugging.votes import VotesTable
+from sam3d_viewer.panels.tables import VotesTable, join_columns
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.selection import Picked
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.basics import button, column, label, row
 from sam3d_viewer.widgets.table import Column, Table
@@ -39,7 +36,7 @@ class WhyPanel(ResultPanel[_Answer]):
     def __init__(self, document: Document) -> None:
         super().__init__(document, _PROMPTS[0])
         self.answer = _Answer("")
-        self._answered: tuple[Picked, ...] = ()
+        self._is_new_question = False
         self.verdict = label(role="heading")
         self.chain = Table()
         self.chain.chosen.connect(self._on_link_chosen)
@@ -54,13 +51,11 @@ class WhyPanel(ResultPanel[_Answer]):
         self.clear = button("Clear", lambda: navigation.clear_selection(document))
         parts = self.verdict, (self.chain, 5), (self.votes, 5), (self.details, 2)
         self.set_content(column(*parts, row(self.apart, self.join, None, self.clear)))
+        document.selection.picks_changed.connect(self._on_picks_changed)
 
-    def set_in_sight(self, in_sight: bool) -> None:
-        self.document.is_picking = in_sight
-        super().set_in_sight(in_sight)
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        return snapshot.selection.picks
+    def set_exposed(self, is_exposed: bool) -> None:
+        self.document.is_picking = is_exposed
+        super().set_exposed(is_exposed)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Answer:
         picks, explainer = snapshot.selection.picks, snapshot.explainer
@@ -84,27 +79,31 @@ class WhyPanel(ResultPanel[_Answer]):
         can_part = ("joined", "one-mask") if snapshot.result.stage_record else ("joined",)
         self.apart.setEnabled(bool(why and why.verdict in can_part))
         self.join.setEnabled(bool(why and why.verdict in ("missed", "never-overlapped")))
-        is_new, self._answered = (
-            snapshot.selection.picks != self._answered,
-            snapshot.selection.picks,
-        )
+        is_new, self._is_new_question = self._is_new_question, False
         if not why:
             return
         self.votes.show_votes(why.votes, snapshot.result.masks)
         self.chain.fill(_chain_columns(snapshot.explainer, why))
         if is_new and why.decision:
-            self.document.select_decision(why.decision)
+            navigation.select_decision(self.document, why.decision)
             decisions = [link.join.decision for link in why.chain]
             self.chain.mark(decisions.index(why.decision) if why.chain else None)
         elif is_new and why.stage_row is not None:
-            self.document.select(level=None, stage_row=why.stage_row)
+            self.document.selection.update(level=None, stage_row=why.stage_row)
         elif is_new:  # no decision is to blame, so show the masks that the labels came from
-            self.document.select(outlined=tuple(dict.fromkeys(t.origin for t in why.traces)))
+            self.document.selection.update(
+                outlined=tuple(dict.fromkeys(t.origin for t in why.traces))
+            )
+
+    def _on_picks_changed(self) -> None:
+        self._worker.drop()
+        self._is_new_question = True
+        self.refresh()
 
     def _on_link_chosen(self, row: int) -> None:
         if (snapshot := self.live) and (why := self.answer.why):
             link = why.chain[row]
-            self.document.select_decision(link.join.decision)
+            navigation.select_decision(self.document, link.join.decision)
             self.details.setPlainText(
                 f"{_supplied(snapshot.explainer, why, link)}\n\n{self.answer.details}"
             )
@@ -112,8 +111,8 @@ class WhyPanel(ResultPanel[_Answer]):
     def _pin(self, kind: Literal["join", "apart"]) -> None:
         if (snapshot := self.live) and (points := self.answer.points):
             pipeline, explainer = snapshot.workspace.pipeline, snapshot.explainer
-            self.document.make_pin(lambda: pin_points(pipeline, explainer, kind, *points))
-            self.document.select_site(points[2], decision=None)
+            self.document.inputs.make_pin(lambda: pin_points(pipeline, explainer, kind, *points))
+            navigation.select_site(self.document, points[2], decision=None)
 
 
 def _traced(letter: str, trace: Trace) -> str:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QMimeData, QSize, QTimer
 from PySide6.QtGui import QHideEvent, QImage, QShowEvent
@@ -18,8 +18,9 @@ from sam3d_viewer.panels.figure.preview_worker import PreviewWorker, Proof
 from sam3d_viewer.panels.figure.rows import Rows
 from sam3d_viewer.panels.figure.subjects import Subjects
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.project.bookmarks import Bookmarks, unused_name
-from sam3d_viewer.state.project.recipe import FORMATS, MM_PER_INCH, Recipe, Viewpoint
+from sam3d_viewer.state.project.bookmarks import unused_name
+from sam3d_viewer.state.project.controller import ProjectController
+from sam3d_viewer.state.project.recipe import FORMATS, MM_PER_INCH, Recipe
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
@@ -31,27 +32,17 @@ _QUIET_SECONDS = 0.4
 _SIZE = QSize(1240, 680)
 
 
-class OpenProject(Protocol):
-    """What the dialog needs of the window's project."""
-
-    bookmarks: Bookmarks
-
-    @property
-    def folder(self) -> Path: ...
-
-    def viewpoint(self) -> Viewpoint: ...
-
-
 class FigureDialog(QDialog):
     """A figure joins the project when it is first edited or saved."""
 
-    def __init__(self, parent: QWidget, document: Document, project: OpenProject) -> None:
+    def __init__(self, parent: QWidget, document: Document, project: ProjectController) -> None:
         super().__init__(parent)
         self.setWindowTitle("Make a figure")
         self._document, self._project, self._notebook = document, project, project.bookmarks
         self._worker, self._easel = document.workers.new(quiet=True), PreviewWorker()
         self.name, self.recipe = "", Recipe()
-        self._drawn: object = None
+        self._is_drawn = False
+        """Whether the preview, or the job that draws it, is up to date."""
         self._is_saving, self._started = False, 0.0
         self._last_file: Path | None = None
 
@@ -88,15 +79,11 @@ class FigureDialog(QDialog):
         self.pages.subjects.refused.connect(self.message.setText)
         self.pages.rows.refused.connect(self.message.setText)
         self.preview.inset_placed.connect(self.pages.rows.place_inset)
-        self.preview.resized.connect(self._timer.start)
-        document.changed.connect(self._timer.start)
+        for signal in (self.preview.resized, document.results.changed, document.display.changed):
+            signal.connect(self._redraw)
         self._notebook.changed.connect(self._show_recipe)
         self._notebook.replaced.connect(self._start)
         self.destroyed.connect(partial(PreviewWorker.close, self._easel))
-
-    @property
-    def is_settled(self) -> bool:
-        return not self._timer.isActive() and not self._worker.is_busy
 
     def edit(self, values: dict[str, Any]) -> None:
         try:
@@ -106,7 +93,7 @@ class FigureDialog(QDialog):
             self._show_recipe()
             self.message.setText(str(error))
             return
-        if "template" in values and (selected := self._document.selection.instance):
+        if "template" in values and (selected := self._document.selection.current.instance):
             recipe = recipe.changed(instance=recipe.instance or selected)
         if recipe != self.recipe:
             self._keep(recipe)
@@ -140,21 +127,27 @@ class FigureDialog(QDialog):
 
     def _start(self, name: str = "") -> None:
         """With that figure, the project's latest, or a new one that looks like the 3D view."""
-        figures, self._drawn = self._notebook.figures, None
+        figures, self._is_drawn = self._notebook.figures, False
         if figures:
             self._choose(name if name in figures else list(figures)[-1])
         else:
             self.name = unused_name("Figure", figures)
-            self.recipe = Recipe.for_view(self._document.display, self._project.viewpoint())
+            self.recipe = Recipe.for_view(self._document.display.current, self._project.viewpoint())
             self._show_recipe()
 
     def _choose(self, name: str) -> None:
-        self.name, self.recipe = name, self._notebook.figures.get(name, self.recipe)
+        self.name = name
+        self._set_recipe(self._notebook.figures.get(name, self.recipe))
         self._show_recipe()
 
     def _keep(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+        self._set_recipe(recipe)
         self._notebook.set_figure(self.name, recipe)
+
+    def _set_recipe(self, recipe: Recipe) -> None:
+        if recipe != self.recipe:
+            self.recipe = recipe
+            self._redraw()
 
     def _duplicate(self) -> None:
         self._keep(self.recipe)
@@ -183,17 +176,19 @@ class FigureDialog(QDialog):
         self.pages.show_recipe(self.recipe)
         self._timer.start()
 
+    def _redraw(self) -> None:
+        self._is_drawn = False
+        self._timer.start()
+
     def _draw(self) -> None:
         snapshot, room = self._document.snapshot, self.preview.room
         if not self.isVisible() or self._is_saving:
             return
-        key = snapshot and (snapshot.explained, snapshot.display, self.recipe, room)
         if not snapshot:
-            self._drawn = None
             self._worker.drop()
             self._on_refused(Sam3dError("A figure needs masks. Compute them first."))
-        elif key != self._drawn:
-            self._drawn = key
+        elif not self._is_drawn:
+            self._is_drawn = True
             self.pages.subjects.show_recipe(self.recipe)
             work = partial(self._easel.proof, snapshot, self.recipe, room)
             self._submit(work, self._on_drawn, self._on_refused)
@@ -211,7 +206,7 @@ class FigureDialog(QDialog):
 
     def _on_refused(self, reason: Exception) -> None:
         """No picture at all, since an old one is not what would be saved."""
-        self._drawn = None
+        self._is_drawn = False
         self.preview.show_proof(None)
         self.message.setText(_said(reason))
 
@@ -242,7 +237,7 @@ class FigureDialog(QDialog):
             self._timer.start()
 
         if self._worker.is_busy:
-            self._drawn = None
+            self._is_drawn = False
         self._is_saving = True
         self._submit(
             work, partial(end, done), partial(end, lambda e: self.message.setText(_said(e)))

@@ -110,7 +110,7 @@ class Subjects(QWidget):
             self.edited.emit({"deltas": deltas, "voxel_sizes": sizes})
 
     def _take(self) -> None:
-        snapshot, selection = self._document.snapshot, self._document.selection
+        snapshot, selection = self._document.snapshot, self._document.selection.current
         chosen: object = selection.instance
         if self._field == "node":
             chosen = snapshot and snapshot.site and tuple(snapshot.site)

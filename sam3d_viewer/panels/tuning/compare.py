@@ -1,6 +1,5 @@
 """Two labellings against each other: their figures, what changed, and the decisions behind it."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -20,18 +19,18 @@ from sam3d.compare import Change, Flip
 from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scoring.metrics import METRICS
-from sam3d_viewer.panels.debounced import DebouncedPanel
+from sam3d_viewer.panels.base import DebouncedPanel
 from sam3d_viewer.panels.tuning.compare_figures import Compared, compare_sides, flip_columns
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.comparison import (
     ARRANGEMENTS,
-    CHANGES,
     Comparison,
     Labelling,
     Side,
 )
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.panes.comparison import CHANGES
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button, tooltip
 from sam3d_viewer.widgets.form import SettingsForm
@@ -61,14 +60,14 @@ class ComparePanel(DebouncedPanel[Compared | None]):
         self._files: dict[Path, Labelling] = {}
         self._offered: list[Side] = []
         self._flips: list[Flip] = []
-        self._listed: Comparison | None = None
+        self._has_summary = False
 
         self.keep = button("Keep as A", self._keep, "Keep the current result, and go on tuning B.")
         self.swap = tool_button("swap-horizontal", "Swap A and B", self._swap)
         self.restore = tool_button(
             "restore", "Go back to the kept result's parameters and pins", self._restore
         )
-        self.stop = tool_button("close", "Stop comparing", lambda: document.compare_with(None))
+        self.stop = tool_button("close", "Stop comparing", lambda: document.comparison.set(None))
         self.side_a, self.side_b, self.arrangement = QComboBox(), QComboBox(), QComboBox()
         self.arrangement.addItems(list(ARRANGEMENTS.values()))
         self.side_a.setPlaceholderText("Nothing yet")
@@ -99,7 +98,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
         self.table = Table()
         self.table.setMinimumHeight(64)
         self.table.chosen.connect(self._on_flip_chosen)
-        self._findings = boxed(
+        self._summary = boxed(
             column(
                 self.figures,
                 self.shares,
@@ -109,38 +108,31 @@ class ComparePanel(DebouncedPanel[Compared | None]):
         )
         self.introduction = label(_INTRODUCTION, "hint")
         self.delta = SettingsForm(s for s in declared(Params) if s.name == "delta")
-        self.delta.edited.connect(lambda name, value: document.set_params(**{name: value}))
-        document.edited.connect(lambda: self.delta.show_values(document.params))
-        document.changed.connect(
-            lambda: self.delta.disable(window_usage(document).without_effect())
-        )
+        self.delta.edited.connect(lambda name, value: document.inputs.set_params(**{name: value}))
         buttons = row((self.keep, 1), self.swap, self.restore, self.stop)
-        content = column(buttons, choices, self.delta, self.introduction, (self._findings, 1))
+        content = column(buttons, choices, self.delta, self.introduction, (self._summary, 1))
         content.addStretch(0)
         content.setSpacing(4)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setWidget(boxed(content))
         self.set_content(column(scroll))
-        self._findings.hide()
-        document.opened.connect(self._on_opened)
-        document.changed.connect(self._on_changed)
-
-    @property
-    def comparison(self) -> Comparison | None:
-        rival = self.document.rival
-        return rival if isinstance(rival, Comparison) else None
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        rival = snapshot.rival
-        return (rival.a, rival.b, snapshot.display.classes) if isinstance(rival, Comparison) else ()
+        self._summary.hide()
+        document.scan.opened.connect(self._on_opened)
+        document.comparison.changed.connect(self._on_comparison_changed)
+        document.comparison.sides_changed.connect(self.refresh)
+        document.display.classes_changed.connect(self.refresh)
+        document.inputs.changed.connect(self._on_inputs_changed)
+        document.usage_changed.connect(self._on_usage_changed)
+        document.selection.changed.connect(self._on_selection_changed)
+        document.results.changed.connect(self._show_summary)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> Compared | None:
-        if not isinstance(rival := snapshot.rival, Comparison):
+        if not snapshot.comparison:
             return None
-        return compare_sides(rival, snapshot, progress)
+        return compare_sides(snapshot.comparison, snapshot, progress)
 
     def present(self, snapshot: Snapshot, content: Compared | None) -> None:
-        self._listed = snapshot.rival if isinstance(snapshot.rival, Comparison) else None
+        self._has_summary = content is not None
         self._flips = content.flips if content else []
         if content:
             a, b = content.figures
@@ -154,7 +146,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
             self.shares.show_shares(content.shares)
             self.table.hint = content.why_none
             self._list_flips()
-        self._on_changed()
+        self._show_summary()
 
     def _list_flips(self) -> None:
         shown = np.array([f.lasts or not self.lasting.isChecked() for f in self._flips], bool)
@@ -163,53 +155,63 @@ class ComparePanel(DebouncedPanel[Compared | None]):
 
     def _on_opened(self) -> None:
         self._reading.drop()
-        self._kept, self._files, self._offered, self._listed = None, {}, [], None
+        self._kept, self._files, self._has_summary = None, {}, False
+        self._on_comparison_changed()
+        self._on_selection_changed()
 
-    def _on_changed(self) -> None:
-        snapshot, comparison = self.document.snapshot, self.comparison
-        if not snapshot:
-            return
+    def _on_comparison_changed(self) -> None:
+        workspace, comparison = self.document.scan.workspace, self.document.comparison.current
         offered: list[Side] = ["current", *filter(None, [self._kept])]
-        if snapshot.workspace.scan.truth:
+        if workspace and workspace.scan.truth:
             offered.append("truth")
-        offered += self._files.values()
-        if comparison:
-            offered = list(dict.fromkeys([*offered, comparison.a, comparison.b]))
-        if offered != self._offered:
-            self._offered = offered
-            for box in (self.side_a, self.side_b):
-                box.clear()
-                box.addItems([*map(_name, offered), _OPEN_FILE])
+        offered += [*self._files.values(), *(comparison.sides if comparison else ())]
+        offered = self._offered = list(dict.fromkeys(offered))
+        for box in (self.side_a, self.side_b):
+            box.clear()
+            box.addItems([*map(_name, offered), _OPEN_FILE])
         self.side_a.setCurrentIndex(offered.index(comparison.a) if comparison else -1)
         self.side_b.setCurrentIndex(offered.index(comparison.b) if comparison else 0)
         if comparison:
             self.arrangement.setCurrentText(ARRANGEMENTS[comparison.arrangement])
         for control in (self.swap, self.stop, self.side_b, self.arrangement):
             control.setEnabled(comparison is not None)
-        kept = self._kept and self._kept.explained
-        self.restore.setEnabled(bool(kept and kept.inputs != self.document.edits.current))
-        selection = snapshot.selection
-        self.back.setEnabled(
-            bool(snapshot.site or selection.decision or selection.step != "pooled")
-        )
         self.introduction.setVisible(comparison is None)
-        self._findings.setVisible(comparison is not None and self._listed is not None)
+        self._on_inputs_changed()
+        self._show_summary()
+
+    def _on_inputs_changed(self) -> None:
+        inputs, kept = self.document.inputs.current, self._kept and self._kept.explained
+        self.delta.show_values(inputs.params)
+        self.restore.setEnabled(bool(kept and kept.inputs != inputs))
+
+    def _on_usage_changed(self) -> None:
+        self.delta.disable(self.document.usage.without_effect())
+
+    def _on_selection_changed(self) -> None:
+        selection = self.document.selection.current
+        self.back.setEnabled(
+            bool(selection.site or selection.decision or selection.step != "pooled")
+        )
+
+    def _show_summary(self) -> None:
+        """It is greyed while it is about an earlier result or other sides."""
+        self._summary.setVisible(self._has_summary and bool(self.document.comparison.current))
         for part in (self.figures, self.shares, self.heading):
-            part.setEnabled(self._is_listed)
+            part.setEnabled(self._is_summary_current)
 
     @property
-    def _is_listed(self) -> bool:
-        """Whether the findings are about the present sides."""
-        now, then = self.comparison, self._listed
-        return bool(self.live and now and then and (now.a, now.b) == (then.a, then.b))
+    def _is_summary_current(self) -> bool:
+        now = self.document.comparison.current
+        then = self._presented.comparison if self._presented else None
+        return bool(self.live and now and then and now.sides == then.sides)
 
     def _change(self, **values: object) -> None:
-        comparison = self.comparison or Comparison("current")
-        self.document.compare_with(replace(comparison, **values))  # type: ignore[arg-type]
+        comparison = self.document.comparison.current or Comparison("current")
+        self.document.comparison.set(replace(comparison, **values))  # type: ignore[arg-type]
         self._go_to_scene()
 
     def _go_to_scene(self) -> None:
-        self.document.select(level=None, step="pooled", decision=None)
+        self.document.selection.update(level=None, step="pooled", decision=None)
 
     def _keep(self) -> None:
         if snapshot := self.document.snapshot:
@@ -218,17 +220,17 @@ class ComparePanel(DebouncedPanel[Compared | None]):
 
     def _restore(self) -> None:
         if self._kept and self._kept.explained:
-            self.document.set_inputs(self._kept.explained.inputs)
+            self.document.inputs.edit(self._kept.explained.inputs)
 
     def _swap(self) -> None:
         """The kept and the current result trade roles, so that it is still B that is tuned."""
-        comparison, kept = self.comparison, self._kept
+        comparison, kept = self.document.comparison.current, self._kept
         if not comparison:
             return
-        if kept and kept.explained and (comparison.a, comparison.b) == (kept, "current"):
-            if not self.document.is_stale:
+        if kept and kept.explained and comparison.sides == (kept, "current"):
+            if not self.document.results.is_stale:
                 self._keep()
-                self.document.set_inputs(kept.explained.inputs)
+                self.document.inputs.edit(kept.explained.inputs)
         else:
             self._change(a=comparison.b, b=comparison.a)
 
@@ -236,7 +238,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
         if place < len(self._offered):
             self._change(**{side: self._offered[place]})
             return
-        self._on_changed()
+        self._on_comparison_changed()  # the box goes back to its side until a file is read
         name = QFileDialog.getOpenFileName(self, "A label file", filter=prompts.LABEL_FILES)[0]
         if name and (snapshot := self.document.snapshot):
             path = Path(name)
@@ -248,19 +250,23 @@ class ComparePanel(DebouncedPanel[Compared | None]):
     def _on_read(self, side: Literal["a", "b"], path: Path, labelling: Labelling) -> None:
         """A file that is read again replaces its old self, on either side."""
         old, self._files[path] = self._files.get(path), labelling
-        again = [name for name in "ab" if old and getattr(self.comparison, name, None) is old]
+        comparison = self.document.comparison.current
+        again = [name for name in "ab" if old and getattr(comparison, name, None) is old]
         self._change(**dict.fromkeys([side, *again], labelling))
 
     def _on_flip_chosen(self, place: int) -> None:
         """The debugger shows the current result, so this opens that side's half of the flip."""
-        if not (self._is_listed and self.comparison):
+        comparison = self.document.comparison.current
+        if not (self._is_summary_current and comparison):
             return
         flip = self._flips[place]
-        decision = flip.decision_in("B" if self.comparison.b == "current" else "A")
+        decision = flip.decision_in("B" if comparison.b == "current" else "A")
         if decision:
-            self.document.select_decision(decision)
+            navigation.select_decision(self.document, decision)
         else:
-            self.document.select_site(flip.join.site, decision=None, outlined=flip.masks)
+            navigation.select_site(
+                self.document, flip.join.site, decision=None, outlined=flip.masks
+            )
 
 
 def _name(side: Side) -> str:

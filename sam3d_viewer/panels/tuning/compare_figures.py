@@ -10,10 +10,10 @@ from sam3d.scoring.ap import average_precision, match_instances
 from sam3d.scoring.metrics import METRICS
 from sam3d.scoring.sizes import count_instances
 from sam3d_viewer.state.comparison import (
-    CHANGES,
     Comparison,
     Labelling,
 )
+from sam3d_viewer.state.panes.comparison import CHANGES
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.table import Column
 
@@ -25,8 +25,8 @@ class Compared(NamedTuple):
     why_none: str
 
 
-def compare_sides(rival: Comparison, snapshot: Snapshot, progress: Progress) -> Compared:
-    a, b = rival.sides(snapshot)
+def compare_sides(comparison: Comparison, snapshot: Snapshot, progress: Progress) -> Compared:
+    a, b = comparison.labellings(snapshot.explained, snapshot.display.classes)
     found, why_none = [], "No decision has flipped."
     if not (a.explained and b.explained):
         why_none = "Only a kept result and the current one have decisions to compare."
@@ -35,7 +35,7 @@ def compare_sides(rival: Comparison, snapshot: Snapshot, progress: Progress) -> 
     else:
         found = flips(a.explained.explainer, b.explained.explainer, progress)
     figures = _figures(a, snapshot, progress), _figures(b, snapshot, progress)
-    changes = rival.difference(snapshot)
+    changes = comparison.difference(snapshot.explained, snapshot.display.classes)
     return Compared(figures, [changes.share(change) for change in CHANGES], found, why_none)
 
 

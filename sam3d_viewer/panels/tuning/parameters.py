@@ -7,7 +7,6 @@ from sam3d.common.settings import declared
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.usage import window_usage
 from sam3d_viewer.widgets.basics import SPACING, column, icon, label
 from sam3d_viewer.widgets.form import SettingsForm
 
@@ -28,18 +27,18 @@ class ParametersPanel(QWidget):
         self.ignored = label(role="hint")
         self.setLayout(column(self.main, self.ignored, self.fold, None, margin=SPACING))
         for form in (self.main, self.other):
-            form.edited.connect(lambda name, value: document.set_params(**{name: value}))
-        document.edited.connect(self._on_edited)
-        document.changed.connect(self._on_changed)
-        self._on_edited()
+            form.edited.connect(lambda name, value: document.inputs.set_params(**{name: value}))
+        document.inputs.params_changed.connect(self._on_params_changed)
+        document.usage_changed.connect(self._on_usage_changed)
+        self._on_params_changed()
+        self._on_usage_changed()
 
-    def _on_edited(self) -> None:
+    def _on_params_changed(self) -> None:
         for form in (self.main, self.other):
-            form.show_values(self._document.params)
-        self._on_changed()
+            form.show_values(self._document.inputs.params)
 
-    def _on_changed(self) -> None:
-        usage = window_usage(self._document)
+    def _on_usage_changed(self) -> None:
+        usage = self._document.usage
         reasons = usage.without_effect()
         for form in (self.main, self.other):
             form.disable(reasons)

@@ -1,6 +1,5 @@
 """The result in numbers, and each true instance's fate."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,8 @@ from sam3d.scoring.ap import MIN_VERTICES, TrueInstance, Verdict
 from sam3d.scoring.metrics import METRICS
 from sam3d.scoring.scorer import Scores
 from sam3d.scoring.sizes import SizeHistogram
-from sam3d_viewer.panels.debounced import DebouncedPanel
+from sam3d_viewer.panels.base import DebouncedPanel
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.coloring import VERDICT_COLORS
 from sam3d_viewer.state.selection import Handle, Selection
@@ -71,7 +71,7 @@ class ScorePanel(DebouncedPanel[Scored]):
         self.errors = QCheckBox("Colour by errors")
         self.errors.setToolTip(tooltip(_VERDICTS))
         self.errors.clicked.connect(
-            lambda on: document.show(color_mode="errors" if on else "instance")
+            lambda on: document.display.update(color_mode="errors" if on else "instance")
         )
         self.table = Table(f"No true instance of these classes has {MIN_VERTICES} vertices.")
         self.table.setMinimumHeight(60)
@@ -96,11 +96,10 @@ class ScorePanel(DebouncedPanel[Scored]):
         )
         content.addStretch(0)
         self.set_content(content)
-        document.opened.connect(self._on_opened)
-        document.changed.connect(self._on_changed)
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        return snapshot.display.classes
+        document.scan.opened.connect(self._on_opened)
+        document.results.changed.connect(self._on_results_changed)
+        document.display.color_mode_changed.connect(self._on_color_mode_changed)
+        document.display.classes_changed.connect(self.refresh)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> Scored:
         inputs, classes = snapshot.explained.inputs, snapshot.display.classes
@@ -127,7 +126,7 @@ class ScorePanel(DebouncedPanel[Scored]):
             if not self.classes.isModified():
                 self.classes.setText(spell_class_list(classes or ()))
             self._show_instances(scores.matching.instances, truth)
-        self._on_changed()
+        self._on_results_changed()
 
     def _figure_grid(self) -> QGridLayout:
         grid = QGridLayout()
@@ -185,10 +184,12 @@ class ScorePanel(DebouncedPanel[Scored]):
         self._chosen = None
         self._finding.drop()
 
-    def _on_changed(self) -> None:
+    def _on_results_changed(self) -> None:
         """Figures are greyed while they are about an earlier result."""
         self._tiles.setEnabled(self.live is not None)
-        self.errors.setChecked(self.document.display.color_mode == "errors")
+
+    def _on_color_mode_changed(self) -> None:
+        self.errors.setChecked(self.document.display.current.color_mode == "errors")
 
     def _on_chosen(self, place: int) -> None:
         if not (snapshot := self.live):
@@ -209,7 +210,7 @@ class ScorePanel(DebouncedPanel[Scored]):
 
         def go(found: tuple[Handle | None, Points, Camera]) -> None:
             handle, points, turned = found
-            self.document.select_instance(handle, level=None, step="pooled")
+            navigation.select_instance(self.document, handle, level=None, step="pooled")
             self.document.view_requested.emit(turned)
             self.document.view_requested.emit(points)
 
@@ -218,9 +219,9 @@ class ScorePanel(DebouncedPanel[Scored]):
     def _set_classes(self, text: str) -> None:
         self.classes.setModified(False)
         try:
-            self.document.show(classes=class_names(text.strip()) or None)
+            self.document.display.update(classes=class_names(text.strip()) or None)
         except Sam3dError as error:
-            self.document.noticed.emit(str(error))
+            self.document.notified.emit(str(error))
 
     def _choose_classes(self) -> None:
         kinds = "A list of classes (*.txt *.csv);;All files (*)"

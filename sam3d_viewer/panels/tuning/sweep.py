@@ -1,6 +1,5 @@
 """Scores over a grid of settings, filling in as they arrive."""
 
-from collections.abc import Hashable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -47,7 +46,6 @@ class SweepPanel(ResultPanel[None]):
         super().__init__(document, "A sweep can be run here once there is a result.")
         self.sweeper = Sweeper(document)
         self.thumbnails = Thumbnails(document, canvas)
-        self._listed: Sweep | None = None
         self._problem = ""
 
         self.deltas = self._list_editor("0.1:0.9:0.1", "δ values")
@@ -95,23 +93,19 @@ class SweepPanel(ResultPanel[None]):
         self.chart.chosen.connect(self.sweeper.apply)
         for box in (self.score, self.band):
             box.activated.connect(self._show)
-        self.sweeper.changed.connect(self.refresh)
-        document.edited.connect(self._follow_band)
-        document.edited.connect(self._show)
         self.both_ensembles.toggled.connect(self._show)
-        document.opened.connect(self._show)  # lets go of the old scan, even out of sight
+        self.sweeper.replaced.connect(self._on_sweep_replaced)
+        self.sweeper.progressed.connect(self.refresh)
+        document.inputs.changed.connect(self._on_inputs_changed)
+        document.display.classes_changed.connect(self.refresh)
 
     @property
     def is_current(self) -> bool:
         return super().is_current and self.thumbnails.is_current
 
-    def set_in_sight(self, in_sight: bool) -> None:
-        self.chart.set_in_sight(in_sight)
-        super().set_in_sight(in_sight)
-
-    def key(self, snapshot: Snapshot) -> Hashable:
-        sweeper, sweep = self.sweeper, self.sweeper.sweep
-        return sweep, sweep and len(sweep.scores), sweeper.is_running, snapshot.display.classes
+    def set_exposed(self, is_exposed: bool) -> None:
+        self.chart.set_exposed(is_exposed)
+        super().set_exposed(is_exposed)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> None:
         """The sweeper does the work, and goes on while the panel is out of sight."""
@@ -137,7 +131,7 @@ class SweepPanel(ResultPanel[None]):
     def _why_cells_are_alike(self) -> str:
         """Why no axis of the grid would have an effect; empty if one would."""
         stages = [False, True] * self.both_ensembles.isChecked()
-        grid = sweep_grid(self.document.params, ensembles=stages)
+        grid = sweep_grid(self.document.inputs.params, ensembles=stages)
         return Usage(ScanOptions(), grid[0], variants=grid).without_effect().get("delta", "")
 
     def _start(self) -> None:
@@ -156,15 +150,22 @@ class SweepPanel(ResultPanel[None]):
     def _save(self) -> None:
         prompts.ask_file(self, "Save the sweep", Path("sweep.csv"), _KINDS, self.sweeper.save)
 
+    def _on_sweep_replaced(self) -> None:
+        """Also while the panel is hidden, so that it lets go of an old scan."""
+        self._list_choices(self.sweeper.sweep)
+        self._show()
+
+    def _on_inputs_changed(self) -> None:
+        self._follow_band()
+        self._show()
+
     def _follow_band(self) -> None:
-        params = self.document.params
-        if self._listed and (band := (params.rule, params.ensemble)) in self._listed.bands:
-            self.band.setCurrentIndex(self._listed.bands.index(band))
+        params, sweep = self.document.inputs.params, self.sweeper.sweep
+        if sweep and (band := (params.rule, params.ensemble)) in sweep.bands:
+            self.band.setCurrentIndex(sweep.bands.index(band))
 
     def _show(self) -> None:
         sweep, is_running = self.sweeper.sweep, self.sweeper.is_running
-        if sweep is not self._listed:
-            self._list_choices(sweep)
         self.run.setText("Cancel" if is_running else "Sweep")
         self.save.setEnabled(bool(sweep and sweep.scores))
         self.score.setEnabled(sweep is not None)
@@ -187,11 +188,11 @@ class SweepPanel(ResultPanel[None]):
         self.bar.setMaximum(len(sweep.grid))
         self.bar.setValue(len(sweep.scores))
         band, name = sweep.bands[self.band.currentIndex()], self.score.currentData()
-        current = self.document.params
+        current = self.document.inputs.params
         self.chart.show_band(sweep, band, METRICS[name], current, self.sweeper.is_stale)
 
     def _list_choices(self, sweep: Sweep | None) -> None:
-        self._listed, chosen = sweep, self.score.currentData()
+        chosen = self.score.currentData()
         self.chart.clear()
         self.score.clear()
         self.band.clear()

@@ -31,7 +31,7 @@ class SweepChart(QWidget):
     def __init__(self, thumbnails: Thumbnails) -> None:
         super().__init__()
         self._thumbnails = thumbnails
-        self._in_sight = True
+        self._is_exposed = True
         self._sweep: Sweep | None = None
         self._cells: dict[Place, Params] = {}
         self._shown: tuple[Sweep, Band] | None = None
@@ -92,16 +92,16 @@ class SweepChart(QWidget):
         done = {at: p for at, p in self._cells.items() if sweep and p in sweep.scores}
         pointed = done.get(heat_map.pointed) if heat_map.pointed else None
         wanted = [*filter(None, [pointed]), *[*done.values()] * heat_map.has_room_for_pictures]
-        self._thumbnails.want(sweep, wanted if self._in_sight else [])
+        self._thumbnails.want(sweep, wanted if self._is_exposed else [])
         images = self._thumbnails.images
         heat_map.show_pictures({at: images[p] for at, p in done.items() if p in images})
-        if sweep and pointed and heat_map.pointed and self._in_sight:
+        if sweep and pointed and heat_map.pointed and self._is_exposed:
             self._show_card(sweep, pointed, heat_map.pointed)
         else:
             self.card.hide()
 
-    def set_in_sight(self, in_sight: bool) -> None:
-        self._in_sight = in_sight
+    def set_exposed(self, is_exposed: bool) -> None:
+        self._is_exposed = is_exposed
         self.show_pictures()
 
     def resizeEvent(self, event: QResizeEvent) -> None:

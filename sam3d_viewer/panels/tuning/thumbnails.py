@@ -30,11 +30,11 @@ class Thumbnails(QObject):
         self._wanted: Sequence[Params] = ()
         self._fresh: set[Params] = set()
         self._job: object = None
-        self._look = self._present_look()
         self._resting = QTimer(self, singleShot=True, interval=_REST_MS)
         self._resting.timeout.connect(self._draw_next)
         canvas.camera_changed.connect(self._on_look_changed)
-        canvas.frame_shown.connect(self._on_look_changed)
+        document.display.style_changed.connect(self._on_look_changed)
+        document.display.swatches_changed.connect(self._on_look_changed)
 
     @property
     def is_current(self) -> bool:
@@ -48,21 +48,16 @@ class Thumbnails(QObject):
         self._wanted = cells[:_MOST_KEPT]
         self._draw_next()
 
-    def _present_look(self) -> object:
-        return self._canvas.camera, self._canvas.view_style, self._document.display.swatches
-
     def _on_look_changed(self) -> None:
-        if (look := self._present_look()) != self._look:
-            self._look = look
-            self._forget()
-            self._resting.start()
+        self._forget()
+        self._resting.start()
 
     def _forget(self) -> None:
         self._worker.drop()
         self._fresh, self._job = set(), None
 
     def _draw_next(self) -> None:
-        sweep, swatches = self._sweep, self._document.display.swatches
+        sweep, swatches = self._sweep, self._document.display.current.swatches
         params = next((cell for cell in self._wanted if cell not in self._fresh), None)
         if not sweep or not params or self._job or self._resting.isActive():
             return

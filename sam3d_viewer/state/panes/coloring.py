@@ -70,7 +70,7 @@ def error_colors(labels: Labels, truth: Labels) -> Painted:
 
 def scene_layer(snapshot: Snapshot) -> Layer:
     """The scene as the display and the selection have it."""
-    geometry = snapshot.workspace.clouds.of_scene(snapshot.result.scene)
+    geometry = snapshot.workspace.geometries.of_scene(snapshot.result.scene)
     painted = scene_colors(snapshot, snapshot.display.color_mode)
     return _selected(snapshot, Layer(geometry, *painted), snapshot.result.labels)
 
@@ -78,7 +78,7 @@ def scene_layer(snapshot: Snapshot) -> Layer:
 def nodes_layer(snapshot: Snapshot, coarse: bool = False) -> Layer:
     """The nodes on show, likewise."""
     result, mode = snapshot.result, snapshot.display.color_mode
-    cloud = snapshot.workspace.clouds.of_nodes(result.tree.plan, snapshot.nodes, coarse)
+    cloud = snapshot.workspace.geometries.of_nodes(result.tree.plan, snapshot.nodes, coarse)
     labels = np.ascontiguousarray(
         np.concatenate([node.labels for node in snapshot.nodes])[:: cloud.stride]
     )

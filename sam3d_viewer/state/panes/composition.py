@@ -11,6 +11,7 @@ from sam3d.explain.report import MergeReport
 from sam3d.merging.tree import Site
 from sam3d.scans import Frame
 from sam3d_viewer.state.panes import coloring, merge_views
+from sam3d_viewer.state.panes.comparison import comparison_legend, comparison_panes
 from sam3d_viewer.state.panes.merge_views import Legend
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
@@ -48,9 +49,9 @@ def compose(snapshot: Snapshot, coarse: bool = False) -> Composition:
     panes = made.panes
     if snapshot.site:
         panes = tuple(_in_context(snapshot, pane, bool(report)) for pane in panes)
-    elif snapshot.rival and not report:
-        panes = snapshot.rival.panes(snapshot, panes[0])
-        made = replace(made, legend=snapshot.rival.legend or made.legend)
+    elif snapshot.comparison and not report:
+        panes = comparison_panes(snapshot.comparison, snapshot, panes[0].layers[0])
+        made = replace(made, legend=comparison_legend(snapshot.comparison) or made.legend)
     picks = zip(snapshot.selection.picks, "AB", strict=False)
     markers = tuple(Marker(np.array(pick.position), text, _PICK_COLOR) for pick, text in picks)
     return replace(made, panes=tuple(replace(pane, markers=markers) for pane in panes))
@@ -74,7 +75,7 @@ def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
         legend = tuple(zip(("Confidence 0", "0.5", "1"), coloring.CONFIDENCE_COLORS, strict=True))
     if nodes := snapshot.nodes:
         layer = coloring.nodes_layer(snapshot, coarse)
-        stride = snapshot.workspace.clouds.of_nodes(result.tree.plan, nodes, coarse).stride
+        stride = snapshot.workspace.geometries.of_nodes(result.tree.plan, nodes, coarse).stride
         starts = np.cumsum([0, *(node.place.size for node in nodes)])
         origin = nodes[0].site, starts
         return Composition((Pane((layer,)),), legend, {layer.geometry: origin}, stride)
@@ -113,7 +114,7 @@ def _in_context(snapshot: Snapshot, pane: Pane, is_merge: bool) -> Pane:
     assert snapshot.site
     result, layers = snapshot.result, pane.layers
     if is_merge or len(snapshot.nodes) < len(result.tree.levels[snapshot.site.level]):
-        scene = snapshot.workspace.clouds.of_scene(result.scene)
+        scene = snapshot.workspace.geometries.of_scene(result.scene)
         layers += (Layer(scene, coloring.scene_colors(snapshot, "rgb").colors, faint=True),)
     if not snapshot.display.cameras:
         return replace(pane, layers=layers)

@@ -115,11 +115,11 @@ def _lit(snapshot: Snapshot, geometry: Geometry, colors: Colors, roles: Array) -
 
 
 def _geometries(snapshot: Snapshot, report: MergeReport) -> list[Geometry]:
-    clouds, result = snapshot.workspace.clouds, snapshot.result
+    cache, result = snapshot.workspace.geometries, snapshot.result
     return [
-        clouds.of_nodes(result.tree.plan, [snapshot.explainer.node(site)]).geometry
+        cache.of_nodes(result.tree.plan, [snapshot.explainer.node(site)]).geometry
         if site
-        else clouds.of_scene(result.scene)
+        else cache.of_scene(result.scene)
         for site in side_sites(snapshot, report)
     ]
 

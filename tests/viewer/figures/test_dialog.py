@@ -8,20 +8,20 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from tests.viewer.driving import LEFT, PLAIN, settle, wait_until
+from tests.viewer.driving import LEFT, PLAIN, settle, settle_figure, wait_until
 
 
 @pytest.fixture
 def dialog(window):
     window.commands.named["Make a figure"].trigger()
     made = window.files.figure_dialog
-    wait_until(lambda: made.preview.proof and made.is_settled)
+    wait_until(lambda: made.preview.proof)
+    settle_figure(made)
     return made
 
 
 def drawn(dialog):
-    QApplication.processEvents()
-    wait_until(lambda: dialog.is_settled)
+    settle_figure(dialog)
     return dialog.preview.proof
 
 
@@ -64,21 +64,21 @@ def test_what_the_preview_shows_is_saved_and_copied(window, dialog, tmp_path, mo
 
 def test_the_dialog_follows_the_window_and_explains_and_cancels(window, dialog, tmp_path):
     before = as_array(dialog.preview.proof.image)
-    window.document.set_params(delta=1.4)
+    window.document.inputs.set_params(delta=1.4)
     settle(window)
     assert not np.array_equal(as_array(drawn(dialog).image), before)
 
     dialog.edit({"template": "merge", "node": (0, 0)})
     assert drawn(dialog) is None and "not a merge" in dialog.message.text()
     assert not dialog.save.isEnabled() and window.banner.isHidden()
-    window.document.select(level=1, frame=4)
+    window.document.selection.update(level=1, frame=4)
     dialog.pages.subjects.take.click()
     assert drawn(dialog).captions["left"] == "Frame 4"
 
     dialog.new.click()
     dialog.edit({"template": "comparison"})
     dialog.pages.rows.adding.actions()[0].trigger()
-    figures = window.files.projects.bookmarks.figures
+    figures = window.project.bookmarks.figures
     assert [(f.template, len(f.rows)) for f in figures.values()] == [
         ("merge", 1),
         ("comparison", 2),

@@ -1,13 +1,15 @@
-"""Light and dark."""
+"""The theme, light or dark, and the choice of renderer."""
 
 from string import Template
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from sam3d.common.storage import resource
+from sam3d_viewer.state.document import Document
 from sam3d_viewer.viewport.content import Rgb
+from sam3d_viewer.window.preferences import preferences
 
 THEMES = ("system", "light", "dark")
 
@@ -34,7 +36,31 @@ _ROLES = {
 }
 
 
-def apply_theme(name: str) -> Rgb:
+class Appearance(QObject):
+    """The user's theme and renderer, which are remembered between runs."""
+
+    backend_changed = Signal(str)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document, stored = document, preferences()
+        self.theme = str(stored.value("theme", "system"))
+        backend = str(stored.value("backend"))
+        self.backend = backend if backend in ("cpu", "gpu") else "auto"
+        document.display.restyle(background=_apply_theme(self.theme))
+
+    def set_theme(self, name: str) -> None:
+        self.theme = name
+        preferences().setValue("theme", name)
+        self._document.display.restyle(background=_apply_theme(name))
+
+    def set_backend(self, name: str) -> None:
+        self.backend = name
+        preferences().setValue("backend", name)
+        self.backend_changed.emit(name)
+
+
+def _apply_theme(name: str) -> Rgb:
     """Style the whole application. Returns the background for the 3D view."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)

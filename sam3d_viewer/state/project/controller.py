@@ -1,20 +1,20 @@
-"""The project behind the window: opening and saving it, and never losing its changes."""
+"""Opening and saving the project, and never losing its changes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from sam3d.common.memo import Memo
 from sam3d.common.storage import cache_folder
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
 from sam3d.project import SUFFIX, Project, is_project, masks_fingerprint, option_paths
-from sam3d_viewer.state.background.open3d_jobs import demo_apart
-from sam3d_viewer.state.document import OpenRequest
+from sam3d_viewer.state.background.open3d_jobs import load_demo
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.project.autosave import Autosave
 from sam3d_viewer.state.project.bookmarks import Bookmarks
 from sam3d_viewer.state.project.recipe import Viewpoint
@@ -25,14 +25,9 @@ from sam3d_viewer.state.project.saved import (
     file_digest,
 )
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.undo import Inputs
-from sam3d_viewer.widgets import prompts
-from sam3d_viewer.window import preferences
+from sam3d_viewer.state.workspace import Inputs
 
-if TYPE_CHECKING:
-    from sam3d_viewer.window.main_window import MainWindow
-
-AUTOSAVE_MS = 2000
+_AUTOSAVE_MS = 2000
 
 
 @dataclass(frozen=True)
@@ -43,32 +38,66 @@ class LaunchRequest(OpenRequest):
     typed_params: dict[str, Any] = field(default_factory=dict)
 
 
-class Projects:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window, self._document = window, window.document
-        document = self._document
-        self.bookmarks = Bookmarks(window)
+class ProjectPrompts(Protocol):
+    """The questions that the controller puts to the user. The window shows them as dialogs."""
+
+    def ask(self, text: str, answers: Mapping[str, Callable[[], object]]) -> object:
+        """Call one of three answers: the default, the one that loses something, and cancelling."""
+
+    def ask_save_path(self, suggested: Path, then: Callable[[Path], object]) -> None:
+        """Call `then` with the project file to write, unless the user cancels."""
+
+    def ask_location(self, name: str, start: Path | None, is_file: bool) -> Path | None:
+        """Where the file or folder of this name is now; None if the user cancels."""
+
+    def offer(self, text: str, action: str, run: Callable[[], object]) -> None:
+        """Show a message with a button called `action`, which the user may ignore."""
+
+
+class ProjectController(QObject):
+    """The open project: it opens, saves and autosaves the file, and asks before losing changes."""
+
+    changed = Signal()
+    """`name` or `is_modified` may be different."""
+    file_used = Signal(object)
+    """The path of a project file that has just been opened or saved."""
+    saved = Signal(object)
+    """The path of the file that has just been written."""
+    autosave_failed = Signal(str)
+
+    def __init__(
+        self,
+        document: Document,
+        prompts: ProjectPrompts,
+        viewpoint: Callable[[], Viewpoint],
+        autosave_folder: Path,
+    ) -> None:
+        """`viewpoint` tells where the 3D view stands."""
+        super().__init__(document)
+        self._document, self._prompts, self.viewpoint = document, prompts, viewpoint
+        self.bookmarks = Bookmarks(self)
         self.path: Path | None = None
         """The project's file; None until it is saved."""
         self._digest: str | None = None
-        """Of that file, as this window last read or wrote it."""
+        """That file's `file_digest`, as this controller last read or wrote it."""
         self._scan: Path | None = None
-        self._kept: object = None
-        """`_essence` as it was opened or saved; None if the file holds something else."""
+        self._saved_state: object = None
+        """`_tracked_state` as it was opened or saved; None if the file holds something else."""
         self._expected_masks = ""
         self._fingerprints: Memo[str] = Memo(1)
-        self._hashed: object = None
-        self._hashing, self._demoing = document.workers.new(quiet=True), document.workers.new()
-        self._autosave = Autosave.new(preferences.config_folder() / "autosave")
-        self._timer = QTimer(window, singleShot=True, interval=AUTOSAVE_MS)
-        self._timer.timeout.connect(self._save_aside)
-        document.opened.connect(self._on_opened)
-        for signal in (document.changed, document.edited, self.bookmarks.changed):
-            signal.connect(self._on_changed)
+        self._hashing = document.workers.new(quiet=True)
+        self._loading_demo = document.workers.new()
+        self._autosave = Autosave.new(autosave_folder)
+        self._timer = QTimer(self, singleShot=True, interval=_AUTOSAVE_MS)
+        self._timer.timeout.connect(self._write_autosave)
+        document.scan.opened.connect(self._on_opened)
+        document.results.masks_changed.connect(self._on_masks_changed)
+        for signal in (document.inputs.changed, document.display.changed, self.bookmarks.changed):
+            signal.connect(self._on_edited)
 
     @property
     def is_modified(self) -> bool:
-        return bool(self._document.workspace) and self._essence() != self._kept
+        return bool(self._document.scan.workspace) and self._tracked_state() != self._saved_state
 
     @property
     def name(self) -> str:
@@ -82,14 +111,8 @@ class Projects:
         folder = self.path.parent if self.path else Path.cwd()
         return self._scan.parent if self._scan and folder.is_relative_to(self._scan) else folder
 
-    def viewpoint(self) -> Viewpoint:
-        canvas = self._window.view.canvas
-        area = canvas.pane_area(0)
-        aspect = min(max(area.width() / max(area.height(), 1), 0.25), 4)
-        return Viewpoint(camera=canvas.camera, aspect=aspect)
-
     def open(self, request: OpenRequest) -> None:
-        """A project's file, with whatever was typed laid over it."""
+        """Open a project's file. Values typed on the command line override its own."""
         assert request.path
         try:
             saved = SavedProject.read(request.path)
@@ -102,9 +125,9 @@ class Projects:
             return
         self._open(replace(saved, project=project), project == saved.project)
 
-    def start_afresh(self) -> None:
-        """What is open is a scan that belongs to no project."""
-        self._adopt(None, None, SavedView(), "", is_kept=True)
+    def start_untitled(self) -> None:
+        """Treat the open scan as a new project that has no file yet."""
+        self._adopt(None, None, SavedView(), "", is_saved=True)
 
     def save(self, then: Callable[[], object] = lambda: None) -> None:
         """To the project's own file. If something else has changed that file, the user is asked."""
@@ -119,29 +142,27 @@ class Projects:
                 "Cancel": lambda: None,
             }
             text = f"{path.name} has changed on disk. Saving over it would lose those changes."
-            prompts.ask(self._window, text, answers)
+            self._prompts.ask(text, answers)
 
     def save_as(self, then: Callable[[], object] = lambda: None) -> None:
-        suggested, kinds = self.folder / f"{self.name}{SUFFIX}", {SUFFIX: "SAM3D project"}
-        prompts.ask_file(
-            self._window, "Save the project", suggested, kinds, lambda p: self.save_to(p, then)
-        )
+        suggested = self.folder / f"{self.name}{SUFFIX}"
+        self._prompts.ask_save_path(suggested, lambda path: self.save_to(path, then))
 
     def save_to(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
         """`then` is called only if the file was written."""
-        assert self._document.workspace
+        assert self._document.scan.workspace
         try:
             if path != self.path and not is_project(path):
-                protect_file(path, self._document.workspace.scan)
-            self._saved().write(path)
+                protect_file(path, self._document.scan.workspace.scan)
+            self._to_save().write(path)
         except Sam3dError as error:
             self._document.workers.failed.emit(error)
             return
-        self.path, self._kept = path.absolute(), self._essence()
+        self.path, self._saved_state = path.absolute(), self._tracked_state()
         self._digest = file_digest(path)
-        preferences.remember_recent(self.path)
-        self._window.statusBar().showMessage(f"Saved {self.path}", 4000)
-        self._on_changed()
+        self.file_used.emit(self.path)
+        self.saved.emit(self.path)
+        self._on_edited()
         then()
 
     def leave(self, then: Callable[[], object]) -> None:
@@ -150,21 +171,21 @@ class Projects:
             then()
             return
         answers = {"Save": lambda: self.save(then), "Discard": then, "Cancel": lambda: None}
-        prompts.ask(self._window, f"Save the changes to {self.name}?", answers)
+        self._prompts.ask(f"Save the changes to {self.name}?", answers)
 
     def forget_changes(self) -> None:
-        self._kept = self._essence() if self._document.workspace else None
-        self._on_changed()
+        self._saved_state = self._tracked_state() if self._document.scan.workspace else None
+        self._on_edited()
 
     def offer_recovery(self) -> None:
-        """Of work that a window left unsaved when it crashed."""
+        """Ask about work that a window left unsaved when it crashed, if there is any."""
         if not (found := Autosave.abandoned(self._autosave.path.parent)):
             return
         left, saved = found
         origin = Path(saved.view.origin) if saved.view.origin else None
 
         def recovered() -> None:
-            if self._save_aside():
+            if self._write_autosave():
                 left.discard()
 
         unsaved = replace(saved, path=origin, digest=saved.view.origin_digest)
@@ -174,84 +195,85 @@ class Projects:
             "Later": left.release,
         }
         name = (origin or saved.project.scan).name
-        prompts.ask(self._window, f"The viewer ended with unsaved changes to {name}.", answers)
+        self._prompts.ask(f"The viewer ended with unsaved changes to {name}.", answers)
 
     def _open(
-        self, saved: SavedProject, is_kept: bool, then: Callable[[], object] = lambda: None
+        self, saved: SavedProject, is_saved: bool, then: Callable[[], object] = lambda: None
     ) -> None:
         project, view, document = saved.project, saved.view, self._document
 
         def opened() -> None:
-            self._adopt(saved.path, saved.digest, view, project.masks_fingerprint, is_kept)
+            self._adopt(saved.path, saved.digest, view, project.masks_fingerprint, is_saved)
             if view.viewpoint:
                 document.view_requested.emit(view.viewpoint.camera)
             then()
 
         def on_demo(paths: tuple[Path, Path]) -> None:
-            self._open(saved.on_demo(*paths), is_kept, then)
+            self._open(saved.on_demo(*paths), is_saved, then)
 
         if saved.needs_demo:
-            self._demoing.submit(demo_apart, on_demo)
+            self._loading_demo.submit(load_demo, on_demo)
         elif missing := project.missing():
             text = f"{(saved.path or project.scan).name} needs {missing[0]}, which is not there."
             document.workers.failed.emit(Sam3dError(text))
-            self._window.banner.say(text, "Locate…", lambda: self._locate(saved, missing[0], then))
+            self._prompts.offer(text, "Locate…", lambda: self._locate(saved, missing[0], then))
         else:
             inputs = Inputs(project.params, project.pins)
             document.open(OpenRequest(project.scan, project.options, inputs, view.display), opened)
 
     def _locate(self, saved: SavedProject, missing: Path, then: Callable[[], object]) -> None:
-        project, title = saved.project, f"Locate {missing.name}"
+        project = saved.project
         names = [name for name, path in option_paths(project.options).items() if path == missing]
-        start = str(saved.path.parent) if saved.path else ""
-        if missing.suffix.lower() in (".sens", ".r3d") or (names and missing.suffix[1:].isalpha()):
-            found = QFileDialog.getOpenFileName(self._window, title, start)[0]
-        else:
-            found = QFileDialog.getExistingDirectory(self._window, title, start)
+        is_packed_scan = missing.suffix.lower() in (".sens", ".r3d")
+        is_file = is_packed_scan or (bool(names) and missing.suffix[1:].isalpha())
+        found = self._prompts.ask_location(missing.name, saved.path and saved.path.parent, is_file)
         if found and missing == project.scan:
-            project = project.relocated(Path(found))
+            project = project.relocated(found)
         elif found:
-            options = project.options.changed(**dict.fromkeys(names, found))
+            options = project.options.changed(**dict.fromkeys(names, str(found)))
             project = replace(project, options=options)
         self._open(replace(saved, project=project), False, then)
 
     def _adopt(
-        self, path: Path | None, digest: str | None, view: SavedView, masks: str, is_kept: bool
+        self, path: Path | None, digest: str | None, view: SavedView, masks: str, is_saved: bool
     ) -> None:
-        assert self._document.workspace
-        self.path, self._scan = path, self._document.workspace.scan.path
-        self._digest, self._expected_masks, self._hashed = digest, masks, None
+        assert self._document.scan.workspace
+        self.path, self._scan = path, self._document.scan.workspace.scan.path
+        self._digest, self._expected_masks = digest, masks
         self.bookmarks.fill(view.cameras, view.figures)
-        self._kept = self._essence() if is_kept else None
+        self._saved_state = self._tracked_state() if is_saved else None
         if path:
-            preferences.remember_recent(path)
-        self._on_changed()
+            self.file_used.emit(path)
+        self._on_masks_changed()
 
-    def _essence(self) -> object:
-        """What is worth asking about. The rest of the view is saved too, but is no change."""
-        assert self._document.workspace
-        scan, shown = self._document.workspace.scan, self._document.display
+    def _tracked_state(self) -> object:
+        """What counts as a change. The rest of the view is saved too, but does not count."""
+        assert self._document.scan.workspace
+        scan, shown = self._document.scan.workspace.scan, self._document.display.current
         return (
-            (scan.path, scan.options, self._document.edits.current),
+            (scan.path, scan.options, self._document.inputs.current),
             (shown.hidden, shown.recolored, shown.swatches, shown.style.cut),
             (self.bookmarks.cameras, self.bookmarks.figures),
         )
 
-    def _saved(self) -> SavedProject:
+    def _to_save(self) -> SavedProject:
         document, snapshot = self._document, self._document.snapshot
-        assert document.workspace
-        scan, masks = document.workspace.scan, self._expected_masks
-        if snapshot and snapshot.result.params.thresholds == document.params.thresholds:
+        assert document.scan.workspace
+        scan, masks = document.scan.workspace.scan, self._expected_masks
+        source = document.scan.workspace.pipeline.source.tuned(document.inputs.params)
+        if snapshot and snapshot.result.masks.key == source.key:
             masks = self._fingerprint(snapshot)
         view = SavedView(
-            display=document.display,
+            display=document.display.current,
             viewpoint=self.viewpoint(),
             cameras=self.bookmarks.cameras,
             figures=self.bookmarks.figures,
-            is_demo=document.workspace.is_synthetic and scan.path.is_relative_to(cache_folder()),
+            is_demo=document.scan.workspace.is_synthetic
+            and scan.path.is_relative_to(cache_folder()),
         )
         return SavedProject(
-            Project(scan.path, scan.options, document.params, document.pins, masks), view
+            Project(scan.path, scan.options, document.inputs.params, document.inputs.pins, masks),
+            view,
         )
 
     def _fingerprint(self, snapshot: Snapshot) -> str:
@@ -260,41 +282,41 @@ class Projects:
             result.masks, lambda: masks_fingerprint(pipeline, result.params)
         )
 
-    def _save_aside(self) -> bool:
-        saved = self._saved()
+    def _write_autosave(self) -> bool:
+        saved = self._to_save()
         try:
             view = saved.view.changed(origin=str(self.path or ""), origin_digest=self._digest)
             self._autosave.write(replace(saved, view=view))
         except Sam3dError as error:
-            self._window.statusBar().showMessage(f"No autosave. {error}", 8000)
+            self.autosave_failed.emit(str(error))
             return False
         return True
 
     def _on_opened(self) -> None:
         """The same scan with other options is still the same project."""
-        assert self._document.workspace
+        assert self._document.scan.workspace
         self._expected_masks = ""
-        if self._document.workspace.scan.path != self._scan:
-            self.start_afresh()
+        if self._document.scan.workspace.scan.path != self._scan:
+            self.start_untitled()
+        self._on_edited()
 
-    def _on_changed(self) -> None:
-        workspace, snapshot = self._document.workspace, self._document.snapshot
-        if not workspace:
+    def _on_edited(self) -> None:
+        if not self._document.scan.workspace:
             return
-        name = self.name.replace("[*]", "[*][*]")
-        kind = " (synthetic)" * workspace.is_synthetic
-        self._window.setWindowTitle(f"{name}[*]{kind} – SAM3D Viewer")
-        self._window.setWindowModified(self.is_modified)
         if not self.is_modified:
             self._timer.stop()
             self._autosave.discard()
         elif not self._timer.isActive():
             self._timer.start()
-        if snapshot and snapshot.result.masks is not self._hashed:
-            self._hashed = snapshot.result.masks
+        self.changed.emit()
+
+    def _on_masks_changed(self) -> None:
+        """Their fingerprint is compared with the file's, and belongs in the autosave."""
+        if snapshot := self._document.snapshot:
             self._hashing.submit(lambda _: self._fingerprint(snapshot), self._on_hashed)
+        self._on_edited()
 
     def _on_hashed(self, fingerprint: str) -> None:
         expected, self._expected_masks = self._expected_masks, ""
         if self.path and expected not in ("", fingerprint):
-            self._document.noticed.emit(changed_masks_notice(self.path))
+            self._document.notified.emit(changed_masks_notice(self.path))

@@ -1,0 +1,100 @@
+"""Which scan is open, and whether it passed its check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from sam3d.errors import Sam3dError
+from sam3d.params import Params
+from sam3d.progress import Progress
+from sam3d.scans import ScanOptions
+from sam3d.scans.check import ScanCheck, require_sound
+from sam3d_viewer.state.background.open3d_jobs import load_demo
+from sam3d_viewer.state.background.workers import Workers
+from sam3d_viewer.state.models.base import SignalQueue
+from sam3d_viewer.state.selection import Display
+from sam3d_viewer.state.workspace import ExplainedResult, Inputs, Preview, Workspace
+
+
+@dataclass(frozen=True)
+class OpenRequest:
+    """A request to open a scan; with no path, the demo. With no display, the present one adapts."""
+
+    path: Path | None = None
+    options: ScanOptions = field(default_factory=ScanOptions)
+    inputs: Inputs = field(default_factory=Inputs)
+    display: Display | None = None
+
+
+class ScanModel(QObject):
+    """The open scan and its check."""
+
+    opened = Signal()
+    """Another scan is open, or the same one with other options."""
+    checked = Signal()
+    """`check` is known."""
+    opening_changed = Signal()
+    """An attempt to open a scan has begun, or has failed."""
+
+    def __init__(self, signals: SignalQueue, workers: Workers) -> None:
+        super().__init__(signals)
+        self._signals = signals
+        self._opening, self._checking = workers.new(), workers.new(quiet=True)
+        self.workspace: Workspace | None = None
+        self.check: ScanCheck | None = None
+
+    @property
+    def is_opening(self) -> bool:
+        return self._opening.is_busy
+
+    @property
+    def is_misread(self) -> bool:
+        """Whether the scan failed its check, and the user has not overruled that."""
+        overruled = self.workspace and self.workspace.scan.options.skip_check
+        return bool(self.check and self.check.is_misread and not overruled)
+
+    def load(
+        self,
+        request: OpenRequest,
+        swatches: str,
+        done: Callable[[Workspace, ExplainedResult | Preview], None],
+        stopped: Callable[[Exception], None] | None,
+    ) -> None:
+        """Read a scan and compute its first result in the background. What is open stays open."""
+
+        def failed(reason: Exception) -> None:
+            self._signals.send(self.opening_changed)
+            if stopped:
+                stopped(reason)
+
+        self._opening.submit(
+            lambda progress: _load(request, swatches, progress), lambda both: done(*both), failed
+        )
+        self._signals.send(self.opening_changed)
+
+    def reset(self, workspace: Workspace, params: Params) -> None:
+        """Make this the open scan, and start its check."""
+        self.workspace, self.check = workspace, None
+        self._checking.submit(lambda _: workspace.check(params), self._on_checked)
+        self._signals.send(self.opened)
+
+    def _on_checked(self, check: ScanCheck) -> None:
+        self.check = check
+        self._signals.send(self.checked)
+
+
+def _load(
+    request: OpenRequest, swatches: str, progress: Progress
+) -> tuple[Workspace, ExplainedResult | Preview]:
+    path, options, inputs = request.path, request.options, request.inputs
+    if path is None:
+        path, masks = load_demo(progress)
+        options = options if options.masks or options.model else options.changed(masks=masks)
+    workspace = Workspace(path, options, progress)
+    try:
+        return workspace, workspace.compute(inputs.params, inputs.pins, swatches, progress)
+    except Sam3dError:
+        require_sound(workspace.scan)  # A misread scan would be the real cause.
+        raise
