@@ -20,7 +20,7 @@ from sam3d_viewer.viewport.process import launch
 start = launch.RendererProcess
 def watched():
     renderer, launch.RendererProcess = start(), start
-    from sam3d_viewer.viewport.widget.pane_display import Screen
+    from sam3d_viewer.viewport.widget.pane_display import PaneDisplay
     import os
     PaneDisplay._on_rendered = lambda *_: (print(flush=True), os._exit(0))
     return renderer
