@@ -85,7 +85,7 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 def compare_methods(folder: Path, data: Path) -> None:
     for title, seeds in (("Held-out rooms", HELD_OUT), ("Tuning rooms", TUNING)):
-        nested, flat = rooms(folder, seeds), rooms(folder, seeds, Ideas(wholes=False))
+        nested, flat = rooms(folder, seeds), rooms(folder, seeds, Ideas(nested_masks=False))
         scores = {name: score(nested, params) for name, params in METHODS.items()}
         scores["refined, flat masks"] = score(flat, REFINED)
         baseline = scores["`paper`, ensemble"][0].ap

@@ -16,10 +16,10 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from mask_agreement import mask_agreement
 from segment_anything import SamAutomaticMaskGenerator
 
 from sam3d.common.arrays import UNLABELLED, Labels
-from sam3d.masks.agreement import mask_agreement
 from sam3d.masks.inference.network import load_network
 from sam3d.masks.models import choose_model
 from sam3d.masks.sam import SamMasks

@@ -76,7 +76,7 @@ class Driver:
         self.settle()
         start = time.perf_counter()
         document.selection.update(level=level)
-        count = sum(node.place.size for node in document.snapshot.nodes)
+        count = sum(node.geometry.size for node in document.snapshot.nodes)
         self.until(
             lambda: is_drawn(self.window) and len(view.canvas.panes[0].layers[0].colors) == count
         )

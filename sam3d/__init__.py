@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from sam3d.common.lazy_import import lazy_names
+from sam3d.common.memo import lazy_names
 
 if TYPE_CHECKING:
     from sam3d.errors import Cancelled, Sam3dError

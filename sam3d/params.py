@@ -265,7 +265,7 @@ class Params(Settings):
         return (self.segment_k, self.segment_min_size) == SCANNET_SEGMENTS
 
     @property
-    def options(self) -> Rule:
+    def merge_rule(self) -> Rule:
         return RULES[self.rule]
 
     @property
@@ -274,10 +274,10 @@ class Params(Settings):
 
     @property
     def min_size_voxels(self) -> int:
-        return self.options.min_size if self.min_size is None else self.min_size
+        return self.merge_rule.min_size if self.min_size is None else self.min_size
 
     @property
     def transfer_radius_m(self) -> float:
         if self.transfer_radius is not None:
             return self.transfer_radius * self.voxel_size
-        return self.options.transfer_radius_m or TRANSFER_RADIUS_VOXELS * self.voxel_size
+        return self.merge_rule.transfer_radius_m or TRANSFER_RADIUS_VOXELS * self.voxel_size

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
-from sam3d.common.paths import joined_path, portable_path, relative_path
-from sam3d.common.storage import write_json
+from sam3d.common.storage import joined_path, portable_path, relative_path, write_json
 from sam3d.errors import Sam3dError
 from sam3d.mask_sources import source_kind
 from sam3d.masks.source import open_source, source_files

@@ -99,7 +99,7 @@ class CachedSteps:
 
 
 def _criterion(params: Params) -> Criterion:
-    rule = params.options
+    rule = params.merge_rule
     return Criterion(
         params.delta, rule.every_partner, rule.inclusive, rule.drop_under, rule.drop_under
     )

@@ -85,7 +85,7 @@ def test_the_first_merge_flips_where_the_ratio_lies_between_the_two_deltas(pipel
     a, b = pipeline.run(Params(delta=0.3)), pipeline.run(Params(delta=0.9))
     expected = set()
     for ours, theirs in zip(a.tree.levels[1], b.tree.levels[1], strict=True):
-        rows, first = ours.decisions, ours.place.masks.start
+        rows, first = ours.decisions, ours.geometry.masks.start
         between = (rows.direction == 1) & rows.merged & (rows.ratio <= 0.9)
         for pair in zip(rows.source[between].tolist(), rows.target[between].tolist(), strict=True):
             if theirs.mask_to_label[pair[0] - first] != theirs.mask_to_label[pair[1] - first]:

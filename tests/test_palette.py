@@ -12,7 +12,7 @@ def test_a_group_keeps_the_colour_of_its_largest_mask_at_every_level():
     assert tree.root.mask_to_label[4] == 0
     np.testing.assert_array_equal(palette.table(tree.root.mask_to_label)[0], palette.colors[4])
     for node in (tree.levels[0][1], tree.levels[1][0], tree.root):
-        table = palette.table(node.mask_to_label, node.place.masks.start)
+        table = palette.table(node.mask_to_label, node.geometry.masks.start)
         np.testing.assert_array_equal(table[3], palette.colors[3])
     assert tuple(paint(table, np.array([-1]))[0]) == GREY
 

@@ -33,7 +33,7 @@ def masks(source: Source, out: OutFolder, scan_options: Given, parameters: Given
     from sam3d.cli.terminal import Terminal, print_facts
     from sam3d.export.files import OutputFolder
     from sam3d.export.inputs import protect_folder
-    from sam3d.masks.writing import write_masks
+    from sam3d.masks.imported import write_masks
 
     project, target = project_from(source, scan_options, parameters), OutputFolder(out, "masks")
     with Terminal() as terminal:

@@ -1,7 +1,8 @@
-"""Remembering computed values, safely from any thread."""
+"""Computing values on first use and keeping them, safely from any thread."""
 
+import importlib
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Generic, TypeVar, cast
 
 V = TypeVar("V")
@@ -52,3 +53,14 @@ class lazy(Generic[V]):
         if instance is None:
             return cast(V, self)
         return cast(V, vars(instance).setdefault(self._compute.__name__, self._compute(instance)))
+
+
+def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], object]:
+    """A package's `__getattr__` that imports each name on first use, from its module in `homes`."""
+
+    def load(name: str) -> object:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
+
+    return load

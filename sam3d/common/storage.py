@@ -1,4 +1,4 @@
-"""Where the program keeps its own files, and how it writes any file."""
+"""Where the program keeps its own files, how it writes any file, and relative paths."""
 
 import csv
 import json
@@ -92,3 +92,26 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows(map(inert, row) for row in rows)
+
+
+def joined_path(folder: Path, relative: Path | str) -> Path:
+    return Path(os.path.normpath(folder / relative))
+
+
+def relative_path(path: Path, folder: Path) -> Path:
+    try:
+        return Path(os.path.relpath(path, folder))
+    except ValueError:  # on another drive
+        return path
+
+
+def portable_path(path: Path, folder: Path) -> str:
+    """`path` relative to `folder`, so that it holds when both are moved together.
+
+    Links on the way are kept, unless `..` would then lead elsewhere.
+    """
+    path = path.expanduser().absolute()
+    relative = relative_path(path, folder)
+    if joined_path(folder.resolve(), relative).resolve() != path.resolve():
+        relative = relative_path(path.parent.resolve() / path.name, folder.resolve())
+    return relative.as_posix()

@@ -65,7 +65,7 @@ class History:
             raise ValueError(f"there is no merge at {site}")
         return self._reports.get(site, lambda: MergeReport(junction))
 
-    def place_name(self, site: Site) -> str:
+    def site_name(self, site: Site) -> str:
         if site == self.last_site:
             return self.result.stage.kind.phrase if self.result.stage else "the scene"
         if site.level == 0:
@@ -80,7 +80,7 @@ class History:
         if site:
             node = self.node(site)
             mask_to_label = np.full(len(self.masks), -1, np.int32)
-            mask_to_label[node.place.masks.start : node.place.masks.stop] = node.mask_to_label
+            mask_to_label[node.geometry.masks.start : node.geometry.masks.stop] = node.mask_to_label
             return mask_to_label
         return (self.result.stage or self.tree.root).mask_to_label
 
@@ -106,9 +106,9 @@ class History:
         """For each point of a merge: the child point that won its cell, and the one whose label
         that point carried, which differs where it inherited. Left points count first.
         """
-        assert node.place.links
+        assert node.geometry.correspondences
         report = self.report(node.site)
-        contents = node.place.links.contents
+        contents = node.geometry.correspondences.contents
         left, right = report.passes.second
         every = np.arange(len(left) + len(right), dtype=np.int32)
         left_lands, right_lands = child_to_parent(contents)

@@ -72,8 +72,8 @@ def _trace_cloud(history: History, node: Node, point: int) -> Trace:
         if not node.merge:
             node = node.children[0]
             continue
-        site, left_size = node.site, node.children[0].place.size
-        where = history.place_name(site)
+        site, left_size = node.site, node.children[0].geometry.size
+        where = history.site_name(site)
         winner, supplier = (int(column[point]) for column in history.suppliers(node))
         labels = history.report(site).passes.second
         rivals = {int(labels[side][i]) for side, i in _child_points(node, point)}
@@ -92,9 +92,9 @@ def _trace_cloud(history: History, node: Node, point: int) -> Trace:
 
 def _child_points(node: Node, point: int) -> list[tuple[int, int]]:
     """(side, index) of the one or two child points that were pooled into `point`."""
-    if not node.place.links:
+    if not node.geometry.correspondences:
         return [(0, point)]
-    lands = child_to_parent(node.place.links.contents)
+    lands = child_to_parent(node.geometry.correspondences.contents)
     return [(side, int(i)) for side in (0, 1) for i in np.flatnonzero(lands[side] == point)]
 
 
@@ -109,7 +109,7 @@ def _why_unlabelled(history: History, node: Node, point: int) -> Step:
             size = np.count_nonzero(child.labels == label)
             text = (
                 f"Its mask {history.masks.name(label)}, of {size} voxels, was dropped as small "
-                f"at {history.place_name(site)}."
+                f"at {history.site_name(site)}."
             )
             return Step("dropped", site, text)
         found.append(_why_unlabelled(history, child, index))
@@ -118,13 +118,13 @@ def _why_unlabelled(history: History, node: Node, point: int) -> Step:
 
 def _why_no_mask(history: History, leaf: Node, point: int) -> Step:
     site, plan, masks = Site(0, leaf.index), history.tree.plan, history.masks
-    if any(mask in leaf.place.masks for mask in plan.config.ignored_masks):
+    if any(mask in leaf.geometry.masks for mask in plan.config.ignored_masks):
         lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.config.max_depth_m)
         if (label := int(lifted.vote(masks.label_maps[leaf.index])[point])) != UNLABELLED:
-            name = masks.name(leaf.place.masks.start + label)
+            name = masks.name(leaf.geometry.masks.start + label)
             return Step("ignored", site, f"Its mask {name} is ignored by a pin.")
     text = (
-        f"No 2D mask covered it in {history.place_name(site)} or in any other frame that saw its "
+        f"No 2D mask covered it in {history.site_name(site)} or in any other frame that saw its "
         "voxel, and it inherited no label."
     )
     return Step("no-mask", site, text)

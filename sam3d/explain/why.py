@@ -148,7 +148,7 @@ def _closest_miss(history: History, labels: tuple[int, int], site: Site | None) 
 
 
 def _describe(history: History, decision: Decision) -> str:
-    where = history.place_name(decision.site)
+    where = history.site_name(decision.site)
     if decision.outcome == Outcome.PINNED_JOIN:
         return f"{where}, by a pin"
     test = history.report(decision.site).inequality(decision)

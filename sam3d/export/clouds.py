@@ -32,7 +32,7 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     protect_file(path, job.scan)
     node = tree.node(*job.site) if job.site else tree.root
     if job.palette:
-        table = job.palette.table(node.mask_to_label, node.place.masks.start)
+        table = job.palette.table(node.mask_to_label, node.geometry.masks.start)
     else:
         table = np.resize(SWATCHES["default"], (len(tree.masks), 3))
     write_ply(path, node.points, paint(table, node.labels), node.labels)

@@ -1,4 +1,4 @@
-"""2D masks that were made elsewhere: one label image per frame."""
+"""Reading and writing 2D masks as a folder of label images, one per frame."""
 
 import hashlib
 from collections.abc import Hashable, Sequence
@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from PIL import Image
 
 from sam3d.common.arrays import UNLABELLED, Labels
+from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
 from sam3d.masks.source import MaskSource
+from sam3d.progress import Progress, silent
 from sam3d.scans.corrections import turned
 from sam3d.scans.images.files import ImageFile
 from sam3d.scans.images.label_images import (
@@ -91,3 +94,23 @@ class MaskFolder(MaskSource):
                 "open the scan with these masks, so that only their frames are used."
             )
         return path
+
+
+def write_masks(
+    source: MaskSource,
+    frames: Sequence[Frame],
+    folder: Path,
+    progress: Progress = silent,
+) -> None:
+    """Compute what is missing, then write `<frame name>.png`: 16-bit, with 0 for unlabelled."""
+    source.compute(frames, progress)
+    for done, frame in enumerate(frames):
+        progress("Writing masks", done, len(frames))
+        labels = source.read(frame)
+        if labels.max() >= np.iinfo(np.uint16).max:
+            raise Sam3dError(
+                f"Frame {frame.name} has mask ids beyond 16 bits. Number its masks from 1."
+            )
+        with atomic_path(folder / f"{frame.name}.png") as scratch:
+            Image.fromarray((labels + 1).astype(np.uint16)).save(scratch)
+    progress("Writing masks", len(frames), len(frames))

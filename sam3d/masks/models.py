@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sam3d.common.parallel import THREADS
 from sam3d.errors import Sam3dError
-from sam3d.masks.devices import hardware
-from sam3d.masks.devices.machine_cache import note, recall
+from sam3d.masks import hardware
+from sam3d.masks.hardware import recall_fact, remember_fact
 from sam3d.masks.source import MaskModel
 from sam3d.masks.weights import PUBLISHED, local_weights
 
@@ -47,7 +47,7 @@ def choose_model(
         name, title, download = str(path), path.name, 0
         key, size = _identify(path)
     guess = _CORE_SECONDS[size] * (3 if slow else 1) / (THREADS**0.85 if on_cpu else 10)
-    measured = recall(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
+    measured = recall_fact(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
     seconds = float(measured or guess)
     return MaskModel(name, device, precision, key, f"SAM {title}", download, seconds, device_note)
 
@@ -59,7 +59,9 @@ def published_size(model: str) -> str:
 
 
 def remember_rate(model: MaskModel, seconds_per_frame: float) -> None:
-    note(f"rate {model.key} {model.device} {model.precision} {THREADS}", f"{seconds_per_frame:.2f}")
+    remember_fact(
+        f"rate {model.key} {model.device} {model.precision} {THREADS}", f"{seconds_per_frame:.2f}"
+    )
 
 
 def _identify(path: Path) -> tuple[str, str]:
@@ -67,10 +69,10 @@ def _identify(path: Path) -> tuple[str, str]:
     try:
         stat = path.stat()
         subject = f"digest {path} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-        if not (digest := recall(subject, "[0-9a-f]{32}")):
+        if not (digest := recall_fact(subject, "[0-9a-f]{32}")):
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-            note(subject, digest)
+            remember_fact(subject, digest)
     except OSError as error:
         raise Sam3dError(
             f"Cannot read the model {path}: {error.strerror}. "

@@ -81,7 +81,7 @@ class NodeGeometry:
     size: int
     children: tuple["NodeGeometry", ...] = ()
     leaf: Leaf | None = None
-    links: Correspondences | None = None
+    correspondences: Correspondences | None = None
     cloud: Cloud | None = None
     """The root's alone."""
 
@@ -102,7 +102,11 @@ class NodeGeometry:
         if self.leaf:
             return values(self.leaf).astype(np.float64), self.leaf.weights
         sides = parallel_map(lambda child: child._pooled(values), self.children)
-        return pool_values(self.links.contents, *sides[0], *sides[1]) if self.links else sides[0]
+        return (
+            pool_values(self.correspondences.contents, *sides[0], *sides[1])
+            if self.correspondences
+            else sides[0]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,13 +128,15 @@ class Plan:
 
     @property
     def nbytes(self) -> int:
-        sizes = [sum(place.size for place in level) for level in self.levels]
+        sizes = [sum(geometry.size for geometry in level) for level in self.levels]
         return _LEAF_BYTES * sizes[0] + _LEVEL_BYTES * sum(sizes) + 36 * sizes[-1]
 
     @lazy
     def mask_sizes(self) -> Array:
         """The voxels that each 2D mask won in its own frame."""
-        labels = np.concatenate([place.leaf.labels for place in self.levels[0] if place.leaf])
+        labels = np.concatenate(
+            [geometry.leaf.labels for geometry in self.levels[0] if geometry.leaf]
+        )
         return np.bincount(labels + 1, minlength=len(self.masks) + 1)[1:]
 
 
@@ -156,7 +162,7 @@ def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
 
     def parent(site: Site, below: list[tuple[NodeGeometry, Cloud]]) -> tuple[NodeGeometry, Cloud]:
         (first, left), (last, right) = below[0], below[-1]
-        cloud, links = left, None
+        cloud, correspondences = left, None
         if len(below) == 2:
             # Views that overlap little make clouds that the first estimate cannot foresee.
             if (points := len(left.cells) + len(right.cells)) > _SMALL_MERGE_POINTS:
@@ -166,11 +172,13 @@ def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
                 [(left, right), (right, left)],
             )
             cloud, contents = pool_union(left, right)
-            links = Correspondences(to_right, to_left, contents)
+            correspondences = Correspondences(to_right, to_left, contents)
         spanned = shape.frames(site)
         ids = range(first.masks.start, last.masks.stop)
-        children = tuple(place for place, _ in below)
-        return NodeGeometry(grid, spanned, ids, len(cloud.cells), children, links=links), cloud
+        children = tuple(geometry for geometry, _ in below)
+        return NodeGeometry(
+            grid, spanned, ids, len(cloud.cells), children, correspondences=correspondences
+        ), cloud
 
     root, cloud = reduce_tree(shape, leaf, parent)
     return Plan(config, masks, grid, levels_of(replace(root, cloud=cloud)))

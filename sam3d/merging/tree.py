@@ -24,10 +24,10 @@ class Node:
 
     level: int
     index: int
-    place: NodeGeometry
+    geometry: NodeGeometry
     labels: Labels
     mask_to_label: Labels
-    """For each 2D mask in `place.masks`, the id that it carries here."""
+    """For each 2D mask in `geometry.masks`, the id that it carries here."""
     children: tuple["Node", ...] = ()
     merge: Merge | None = None
     decisions: Decisions = NO_DECISIONS
@@ -39,19 +39,19 @@ class Node:
     @property
     def frames(self) -> range:
         """Positions in the scan's frames."""
-        return self.place.frames
+        return self.geometry.frames
 
     @lazy
     def points(self) -> Points:
-        return self.place.points()
+        return self.geometry.points()
 
     @lazy
     def colors(self) -> Colors:
-        return self.place.colors()
+        return self.geometry.colors()
 
     @lazy
     def normals(self) -> Normals:
-        return self.place.normals()
+        return self.geometry.normals()
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,33 +97,33 @@ class MergeTree:
 
 def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) -> MergeTree:
     def leaf(index: int) -> Node:
-        place = plan.levels[0][index]
-        assert place.leaf
-        mask_to_label = np.arange(place.masks.start, place.masks.stop, dtype=np.int32)
-        return Node(0, index, place, place.leaf.labels, mask_to_label)
+        geometry = plan.levels[0][index]
+        assert geometry.leaf
+        mask_to_label = np.arange(geometry.masks.start, geometry.masks.stop, dtype=np.int32)
+        return Node(0, index, geometry, geometry.leaf.labels, mask_to_label)
 
     def parent(site: Site, children: list[Node]) -> Node:
         level, index = site
-        place = plan.levels[level][index]
+        geometry = plan.levels[level][index]
         left, right = children[0], children[-1]
-        if not place.links:
-            return Node(level, index, place, left.labels, left.mask_to_label, (left,))
+        if not geometry.correspondences:
+            return Node(level, index, geometry, left.labels, left.mask_to_label, (left,))
         mask_to_label = np.concatenate((left.mask_to_label, right.mask_to_label))
         merge = Merge(
             Sides(left.labels, right.labels),
-            place.links.left_matches,
-            place.links.right_matches,
-            place.masks.start,
+            geometry.correspondences.left_matches,
+            geometry.correspondences.right_matches,
+            geometry.masks.start,
             mask_to_label,
             criterion,
-            constraints.at(place.masks.start, mask_to_label),
+            constraints.at(geometry.masks.start, mask_to_label),
         )
         passes = merge.run()
-        labels = pool_labels(place.links.contents, *passes.second)
+        labels = pool_labels(geometry.correspondences.contents, *passes.second)
         return Node(
             level,
             index,
-            place,
+            geometry,
             labels,
             passes.mask_to_label,
             (left, right),

@@ -7,9 +7,9 @@ import numpy as np
 from sam3d.common.arrays import UNLABELLED, Array, Indices
 from sam3d.common.parallel import kernel
 
-_UNLABELLED_SAY = 0.5
+_UNLABELLED_WEIGHT = 0.5
 """A mask that stops short of unlabelled surface speaks against a join, but less than two do."""
-_LEAST_SAY = 0.05
+_LEAST_WEIGHT = 0.05
 
 
 class HistogramTable(NamedTuple):
@@ -56,11 +56,11 @@ def _in_frame(
 
 
 @kernel
-def cast_ballots(table: HistogramTable, a: int, b: int, blank_say: float, ballots: Array) -> int:
+def cast_votes(table: HistogramTable, a: int, b: int, blank_weight: float, vote_rows: Array) -> int:
     """Fills rows of (frame, likeness, weight, a's mask, b's mask), and counts them.
 
     Likeness is the cosine of the groups' histograms over the frame's masks. A frame weighs more
-    the more it sees of both. Where both are unlabelled it votes for them, with `blank_say`.
+    the more it sees of both. Where both are unlabelled it votes for them, with `blank_weight`.
     """
     columns, counts = table.columns, table.counts
     i, i_stop = table.starts[a], table.starts[a + 1]
@@ -86,34 +86,38 @@ def cast_ballots(table: HistogramTable, a: int, b: int, blank_say: float, ballot
         i, j = i_end, j_end
         share_a, share_b = held_a / seen_a, held_b / seen_b
         both = share_a * share_b
-        neither = blank_say * (1 - share_a) * (1 - share_b)
-        spoken = both + neither + _UNLABELLED_SAY * (share_a + share_b - 2 * both)
-        if spoken > _LEAST_SAY:
+        neither = blank_weight * (1 - share_a) * (1 - share_b)
+        spoken = both + neither + _UNLABELLED_WEIGHT * (share_a + share_b - 2 * both)
+        if spoken > _LEAST_WEIGHT:
             cosine = dot / np.sqrt(squares_a * squares_b) if dot else 0.0
             alike = (cosine * both + neither) / spoken
             visible = np.sqrt(seen_a / table.peaks[a] * seen_b / table.peaks[b])
-            ballots[used, 0], ballots[used, 1], ballots[used, 2] = frame, alike, visible * spoken
-            ballots[used, 3], ballots[used, 4] = mask_a, mask_b
+            vote_rows[used, 0], vote_rows[used, 1], vote_rows[used, 2] = (
+                frame,
+                alike,
+                visible * spoken,
+            )
+            vote_rows[used, 3], vote_rows[used, 4] = mask_a, mask_b
             used += 1
     return used
 
 
 @kernel
 def poll_pairs(
-    table: HistogramTable, pairs: Array, blank_says: Array
+    table: HistogramTable, pairs: Array, blank_weights: Array
 ) -> tuple[Array, Array, Array]:
     affinity = np.zeros(len(pairs))
     views_for, views_against = np.zeros(len(pairs), np.int32), np.zeros(len(pairs), np.int32)
-    ballots = np.empty((len(table.firsts), 5))
+    vote_rows = np.empty((len(table.firsts), 5))
     for pair in range(len(pairs)):
         total = 1e-12
         for row in range(
-            cast_ballots(table, pairs[pair, 0], pairs[pair, 1], blank_says[pair], ballots)
+            cast_votes(table, pairs[pair, 0], pairs[pair, 1], blank_weights[pair], vote_rows)
         ):
-            affinity[pair] += ballots[row, 1] * ballots[row, 2]
-            total += ballots[row, 2]
-            views_for[pair] += ballots[row, 1] >= 0.5
-            views_against[pair] += ballots[row, 1] < 0.5
+            affinity[pair] += vote_rows[row, 1] * vote_rows[row, 2]
+            total += vote_rows[row, 2]
+            views_for[pair] += vote_rows[row, 1] >= 0.5
+            views_against[pair] += vote_rows[row, 1] < 0.5
         affinity[pair] /= total
     return affinity, views_for, views_against
 

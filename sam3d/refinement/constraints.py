@@ -33,10 +33,12 @@ class PinConstraints:
 class CannotLink:
     """Vetoes any join that would unite parts pinned apart, now or once the pinned joins apply."""
 
-    def __init__(self, seats: PinConstraints) -> None:
-        self._apart = seats.apart
-        self._circles = {part: {part} for pair in seats.join + seats.apart for part in pair}
-        for a, b in seats.join:
+    def __init__(self, constraints: PinConstraints) -> None:
+        self._apart = constraints.apart
+        self._circles = {
+            part: {part} for pair in constraints.join + constraints.apart for part in pair
+        }
+        for a, b in constraints.join:
             self.unite(a, b)
 
     def forbid(self, a: int, b: int) -> bool:
@@ -51,29 +53,34 @@ class CannotLink:
             self._circles.update(dict.fromkeys(united, united))
 
 
-def seat_pins(
+def constrain_patches(
     evidence: Evidence, pins: Sequence[PlacedPin], constraints: Constraints
 ) -> PinConstraints:
     """A seat is the patch in the anchor's mask that lies nearest to it and seats no other mask.
 
     A mask that covers no vertex has no seat, and nothing in the scene for its pin to hold.
     """
-    sitters: dict[int, int] = {}
+    mask_of_patch: dict[int, int] = {}
     for placed in reversed(pins):
         if placed.pin.is_pair and not placed.problem:
             for mask, anchor in zip(placed.ids, placed.pin.anchors, strict=True):
                 nearest = _patches_by_distance(evidence, mask, anchor)
-                seat = next((p for p in nearest if sitters.get(p, mask) == mask), None)
-                if seat is not None:
-                    sitters[seat] = mask
-    seats = {mask: [p for p in sitters if sitters[p] == mask] for mask in sitters.values()}
+                patch = next((p for p in nearest if mask_of_patch.get(p, mask) == mask), None)
+                if patch is not None:
+                    mask_of_patch[patch] = mask
+    patches_of = {
+        mask: [p for p in mask_of_patch if mask_of_patch[p] == mask]
+        for mask in mask_of_patch.values()
+    }
 
     def between(pairs: Labels) -> tuple[Pair, ...]:
         return tuple(
-            pair for a, b in pairs.tolist() for pair in product(seats.get(a, ()), seats.get(b, ()))
+            pair
+            for a, b in pairs.tolist()
+            for pair in product(patches_of.get(a, ()), patches_of.get(b, ()))
         )
 
-    of_masks = tuple((mask, patches[0]) for mask, patches in seats.items())
+    of_masks = tuple((mask, patches[0]) for mask, patches in patches_of.items())
     return PinConstraints(between(constraints.join), between(constraints.apart), of_masks)
 
 

@@ -51,7 +51,7 @@ class GroupDecisions:
     views_against: Array
     smooth: Flags
     """Both lie in one plane, so frames that left both unlabelled voted for the join."""
-    bar: Array
+    threshold: Array
     """What the affinity had to exceed: the threshold, less for peers, or more for the outlined."""
     reason: Array
     round: Array
@@ -62,9 +62,6 @@ class GroupDecisions:
     @property
     def merged(self) -> Flags:
         return self.reason <= Reason.PINNED_JOIN
-
-    def outcome_words(self, row: int) -> str:
-        return Reason(self.reason[row]).words
 
     @classmethod
     def stacked(cls, parts: Sequence["GroupDecisions"]) -> "GroupDecisions":

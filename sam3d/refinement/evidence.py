@@ -9,7 +9,7 @@ from sam3d.common.parallel import parallel_map
 from sam3d.progress import Progress, counted
 from sam3d.refinement.ideas import Ideas
 from sam3d.refinement.mask_histograms import Columns, MaskHistograms
-from sam3d.refinement.nested_masks import tally_nested
+from sam3d.refinement.nested_masks import count_nested
 from sam3d.refinement.parts import Parts, sum_pairs, sum_rows
 from sam3d.refinement.patches import cut_patches
 from sam3d.refinement.prints import find_prints
@@ -39,8 +39,8 @@ class Evidence:
 
     @property
     def nbytes(self) -> int:
-        tallies = {self.parts.tallies, self.flat, self.nested or self.flat}
-        return self.patches.nbytes + sum(each.nbytes for each in tallies)
+        histograms = {self.parts.histograms, self.flat, self.nested or self.flat}
+        return self.patches.nbytes + sum(each.nbytes for each in histograms)
 
 
 def gather(
@@ -53,21 +53,21 @@ def gather(
 
     def sight(frame: int) -> Visibility:
         step()
-        return views.sightings(frame)
+        return views.visibility(frame)
 
     edges, frames = neighbour_pairs(scene.graph.edges), list(range(len(masks.frames)))
     patches, segments = cut_patches(segments, edges, sight, frames)
 
-    def tally(frame: int) -> list[Columns]:
+    def count_masks(frame: int) -> list[Columns]:
         found = sight(frame)
         seen, slots = np.unique(patches[found.vertices], return_inverse=True)
         shape = len(seen), masks.starts[frame + 1] - masks.starts[frame] + 1
         counts = [coo_array((found.weights, (slots, found.masks)), shape)]
-        if ideas.wholes and masks.source.has_nested_masks:
-            counts += tally_nested(views, frame, found, slots)
+        if ideas.nested_masks and masks.source.has_nested_masks:
+            counts += count_nested(views, frame, found, slots)
         return [Columns.of(seen, table) for table in counts]
 
-    kinds = zip(*parallel_map(tally, frames), strict=True)
+    kinds = zip(*parallel_map(count_masks, frames), strict=True)
     flat, *others = (MaskHistograms.of(columns, len(segments)) for columns in kinds)
     voting, nested = (others[0], replace(others[1], overlapping=True)) if others else (flat, None)
     normals = sum_rows(scene.graph.normals, patches, len(segments))
@@ -76,5 +76,7 @@ def gather(
     parts = Parts(sizes, normals, np.zeros_like(sizes), voting, *pairs)
     if ideas.prints:
         prints = find_prints(scene, edges, patches, parts)
-        parts = replace(parts, printed=sizes * (prints >= 0), tallies=voting.with_wholes(prints))
+        parts = replace(
+            parts, printed=sizes * (prints >= 0), histograms=voting.with_regions(prints)
+        )
     return Evidence(views, patches, segments, parts, flat, nested, scene)

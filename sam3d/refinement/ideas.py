@@ -9,7 +9,7 @@ class Ideas:
 
     cuts: bool = True
     """Cut a segment where the views do."""
-    wholes: bool = True
+    nested_masks: bool = True
     """Let SAM's outermost masks vote, where the source knows how its masks nest."""
     gaps: bool = True
     """Count as neighbours the units that lie near each other across a hole."""

@@ -11,13 +11,13 @@ from sam3d.common.memo import lazy
 from sam3d.merging.decisions import Vote
 from sam3d.refinement.affinity import (
     HistogramTable,
-    cast_ballots,
+    cast_votes,
     find_peaks,
     mean_best_ious,
     poll_pairs,
 )
 
-_BLANK_SAY = 0.7
+_BLANK_WEIGHT = 0.7
 
 
 class Poll(NamedTuple):
@@ -95,36 +95,36 @@ class MaskHistograms:
         sums.sort_indices()
         return replace(self, counts=sums)
 
-    def with_wholes(self, wholes: Labels) -> "MaskHistograms":
-        """As if each frame had a mask over each whole; `wholes` gives each row's, or -1.
+    def with_regions(self, regions: Labels) -> "MaskHistograms":
+        """As if each frame had a mask over each whole; `regions` gives each row's, or -1.
 
         It takes the whole's unlabelled sightings, and those of masks that lie mostly inside it.
         """
-        count = int(wholes.max(initial=-1)) + 1
+        count = int(regions.max(initial=-1)) + 1
         if not count:
             return self
         entries = self.counts.tocoo()
         firsts = self.firsts + count * np.arange(len(self.firsts))
         columns = entries.col + count * self.frames[entries.col]
-        on = np.flatnonzero(wholes[entries.row] >= 0)
-        whole, column = wholes[entries.row[on]], entries.col[on]
+        on = np.flatnonzero(regions[entries.row] >= 0)
+        region, column = regions[entries.row[on]], entries.col[on]
         frame = self.frames[column]
-        inside = self.grouped(wholes, count).counts[whole, column] if len(on) else np.empty(0)
+        inside = self.grouped(regions, count).counts[region, column] if len(on) else np.empty(0)
         taken = (column == self.firsts[frame]) | (2 * inside > self.areas[column])
-        columns[on[taken]] = (firsts[frame + 1] - count + whole)[taken]
-        return self._from(entries.data, entries.row, columns, len(wholes), firsts)
+        columns[on[taken]] = (firsts[frame + 1] - count + region)[taken]
+        return self._from(entries.data, entries.row, columns, len(regions), firsts)
 
     def poll(self, pairs: Array, smooth: Flags) -> Poll:
         """On a `smooth` surface, a frame that leaves both groups unlabelled saw no border."""
-        return Poll(*poll_pairs(self._table, pairs, smooth * _BLANK_SAY), smooth)
+        return Poll(*poll_pairs(self._table, pairs, smooth * _BLANK_WEIGHT), smooth)
 
     def votes(self, a: int, b: int, smooth: bool) -> tuple[Vote, ...]:
         """The frames behind `poll`, weightiest first."""
-        ballots = np.empty((len(self.firsts), 5))
-        used = cast_ballots(self._table, a, b, smooth * _BLANK_SAY, ballots)
+        vote_rows = np.empty((len(self.firsts), 5))
+        used = cast_votes(self._table, a, b, smooth * _BLANK_WEIGHT, vote_rows)
         votes = [
             Vote(int(frame), alike >= 0.5, weight, (int(mask_a), int(mask_b)))
-            for frame, alike, weight, mask_a, mask_b in ballots[:used].tolist()
+            for frame, alike, weight, mask_a, mask_b in vote_rows[:used].tolist()
         ]
         return tuple(sorted(votes, key=lambda vote: -vote.weight))
 

@@ -12,7 +12,7 @@ from sam3d.masks.candidates import Candidates
 from sam3d.refinement.visibility import Views, Visibility
 
 
-def tally_nested(views: Views, index: int, found: Visibility, slots: Array) -> tuple[Array, Array]:
+def count_nested(views: Views, index: int, found: Visibility, slots: Array) -> tuple[Array, Array]:
     """Sightings by outermost mask and by every mask, in the row that `slots` gives each.
 
     Column 0 of the first table is for those in no mask, and of the second for all of them.
@@ -40,7 +40,7 @@ def _undoubted(nested: Candidates, views: Views, index: int) -> list[int]:
     """A mask that holds most of an ignored one is in doubt too, so its other parts stand alone."""
     frame, image = views.masks.frames[index], views.masks.label_maps[index]
     kept = list(range(len(nested)))
-    for value in views.layout.ignored_values(views.masks, index):
+    for value in views.config.ignored_values(views.masks, index):
         ignored = image == value
         kept = [
             i

@@ -17,7 +17,7 @@ class Parts:
     """The sum of each part's vertex normals: as long as its size if it is flat."""
     printed: Array
     """How many of each part's vertices lie on a print."""
-    tallies: MaskHistograms
+    histograms: MaskHistograms
     pairs: Array
     """Neighbouring parts, N×2 with the smaller id first."""
     borders: Array
@@ -37,7 +37,7 @@ class Parts:
             np.bincount(groups, self.sizes, count).astype(np.int64),
             sum_rows(self.normals, groups, count),
             np.bincount(groups, self.printed, count),
-            self.tallies.grouped(groups, count),
+            self.histograms.grouped(groups, count),
             *sum_pairs(groups[self.pairs], self.borders),
         )
 

@@ -29,7 +29,7 @@ def find_prints(scene: Scene, edges: Indices, patches: Labels, parts: Parts) -> 
     if scene.surface.colors is None or not len(pairs):
         return prints
     contrast = _contrast(scene.surface.colors, edges, patches)
-    seen, labelled = parts.tallies.sums()
+    seen, labelled = parts.histograms.sums()
     vertex_m2 = scene.spacing_m**2
     for inside in _busy_regions(contrast, pairs, parts.sizes * vertex_m2):
         ends = inside[pairs]

@@ -23,7 +23,7 @@ class Refinement:
     """One above the root's: refinement is the tree's last node."""
     basis: Superpoints
     decisions: GroupDecisions
-    unit_labels: Labels
+    superpoint_labels: Labels
     labels: Labels
     mask_to_label: Labels
     """For each 2D mask, the instance that holds most of it; -1 if it covers no vertex."""
@@ -34,7 +34,7 @@ class Refinement:
     index: int = 0
 
     @property
-    def units(self) -> Labels:
+    def superpoints(self) -> Labels:
         """One id a vertex. Units are the segments, cut and trimmed where the views disagree."""
         return self.basis.labels
 
@@ -42,7 +42,7 @@ class Refinement:
         """Each unit's group when a decision was taken."""
         rows = self.decisions
         earlier = rows.merged & (rows.round < rows.round[row])
-        groups = np.arange(len(self.unit_labels), dtype=np.int32)
+        groups = np.arange(len(self.superpoint_labels), dtype=np.int32)
         groups[rows.b[earlier]] = rows.a[earlier]
         while (groups[groups] != groups).any():
             groups = groups[groups]
@@ -50,14 +50,14 @@ class Refinement:
 
     def sides(self, row: int) -> tuple[Flags, Flags]:
         """The vertices of a decision's two groups, as they were then."""
-        sides = self._sides(row)[self.units]
+        sides = self._sides(row)[self.superpoints]
         return sides == 0, sides == 1
 
     def votes(self, row: int) -> tuple[Vote, ...]:
         """The frames that had a say in a decision, weightiest first."""
         sides = self._sides(row)
         smooth = bool(self.decisions.smooth[row])
-        votes = self.basis.parts.tallies.grouped(sides, 2).votes(0, 1, smooth)
+        votes = self.basis.parts.histograms.grouped(sides, 2).votes(0, 1, smooth)
         masks = {
             vote.frame: vote.masks for vote in self.basis.flat.grouped(sides, 2).votes(0, 1, True)
         }
@@ -76,27 +76,27 @@ class Refinement:
 
 
 def refine(
-    units: Superpoints, tree: MergeTree, transferred: Labels, threshold: float, ideas: Ideas
+    superpoints: Superpoints, tree: MergeTree, transferred: Labels, threshold: float, ideas: Ideas
 ) -> Refinement:
-    growth = units.grown(threshold, ideas)
-    groups, parts = growth.groups, growth.parts
+    growing = superpoints.grown(threshold, ideas)
+    groups, parts = growing.groups, growing.parts
 
-    flat = units.flat.grouped(groups, len(groups))
+    flat = superpoints.flat.grouped(groups, len(groups))
     holders, held = flat.holders()
-    for mask, unit in units.seats.of_masks:
-        holders[mask] = groups[unit]
-    ids = _name_groups(groups[units.labels], parts.sizes, transferred, holders, held)
+    for mask, superpoint in superpoints.constraints.of_masks:
+        holders[mask] = groups[superpoint]
+    ids = _name_groups(groups[superpoints.labels], parts.sizes, transferred, holders, held)
     confidence = np.zeros(len(tree.masks) + len(groups))
-    outlines = units.nested.grouped(groups, len(groups)) if units.nested else flat
+    outlines = superpoints.nested.grouped(groups, len(groups)) if superpoints.nested else flat
     confidence[ids] = outlines.agreement().clip(0, 1)
     mask_to_label, labels = look_up(ids, holders, 0), ids[groups]
-    decisions = growth.finish()
+    decisions = growing.finish()
     return Refinement(
         len(tree.levels),
-        units,
+        superpoints,
         decisions,
         labels,
-        labels[units.labels],
+        labels[superpoints.labels],
         mask_to_label,
         held,
         confidence,

@@ -20,8 +20,8 @@ _CUT_UNDER = 0.3
 _SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.2
 _TRIM_THRESHOLD = 0.5  # fixed, so that the units outlast a change of the threshold
 _GAP_M = 0.35
-_SAMPLES_A_GAP = 3
-_GAPS_A_UNIT = 5
+_SAMPLES_PER_GAP = 3
+_GAPS_PER_SUPERPOINT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,47 +34,53 @@ class Superpoints:
     parts: Parts
     flat: MaskHistograms
     nested: MaskHistograms | None
-    seats: PinConstraints
+    constraints: PinConstraints
 
     def grown(self, threshold: float, ideas: Ideas) -> RegionGrowing:
         scene = self.evidence.scene
         priors = Priors(threshold, ideas, scene.spacing_m**2, scene.up, self.nested)
-        return RegionGrowing(self.parts, self.seats, priors).complete()
+        return RegionGrowing(self.parts, self.constraints, priors).complete()
 
 
-def cut_units(evidence: Evidence, seats: PinConstraints, ideas: Ideas) -> Superpoints:
-    ids = _cut_segments(evidence, seats, ideas)
+def cut_superpoints(evidence: Evidence, constraints: PinConstraints, ideas: Ideas) -> Superpoints:
+    ids = _cut_segments(evidence, constraints, ideas)
     count = int(ids.max(initial=-1)) + 1
-    units = _units(evidence, ids, count, seats)
+    superpoints = _superpoints(evidence, ids, count, constraints)
     gaps = np.empty((0, 2), np.int64)
     if ideas.gaps and count:
-        gaps = _likeliest(units.parts, _near_pairs(evidence.views.points, units.labels))
+        gaps = _likeliest(superpoints.parts, _near_pairs(evidence.views.points, superpoints.labels))
     if ideas.trims and count:
-        things = replace(units, parts=units.parts.bridged(gaps)).grown(_TRIM_THRESHOLD, ideas)
-        units = _units(evidence, trim(evidence, ids, things.groups, seats), count, seats)
-    return replace(units, parts=units.parts.bridged(gaps))
+        things = replace(superpoints, parts=superpoints.parts.bridged(gaps)).grown(
+            _TRIM_THRESHOLD, ideas
+        )
+        superpoints = _superpoints(
+            evidence, trim(evidence, ids, things.groups, constraints), count, constraints
+        )
+    return replace(superpoints, parts=superpoints.parts.bridged(gaps))
 
 
-def _cut_segments(evidence: Evidence, seats: PinConstraints, ideas: Ideas) -> Labels:
+def _cut_segments(evidence: Evidence, constraints: PinConstraints, ideas: Ideas) -> Labels:
     patches, segments = evidence.parts, evidence.segments
     inner = segments[patches.pairs[:, 0]] == segments[patches.pairs[:, 1]]
     within = replace(patches, pairs=patches.pairs[inner], borders=patches.borders[inner])
-    growth = RegionGrowing(within, seats, Priors(_CUT_UNDER if ideas.cuts else -1))
-    while growth.join_agreeing():
+    growing = RegionGrowing(within, constraints, Priors(_CUT_UNDER if ideas.cuts else -1))
+    while growing.join_agreeing():
         pass
-    while growth.join_unopposed() or growth.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
+    while growing.join_unopposed() or growing.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
         pass
-    return _number(growth.parts.sizes, segments)[growth.groups]
+    return _number(growing.parts.sizes, segments)[growing.groups]
 
 
-def _units(evidence: Evidence, ids: Labels, count: int, seats: PinConstraints) -> Superpoints:
+def _superpoints(
+    evidence: Evidence, ids: Labels, count: int, constraints: PinConstraints
+) -> Superpoints:
     return Superpoints(
         evidence,
         ids[evidence.patches],
         evidence.parts.grouped(ids, count),
         evidence.flat.grouped(ids, count),
         evidence.nested.grouped(ids, count) if evidence.nested else None,
-        seats.grouped(ids),
+        constraints.grouped(ids),
     )
 
 
@@ -90,19 +96,19 @@ def _number(sizes: Array, segments: Labels) -> Labels:
 def _likeliest(parts: Parts, pairs: Array) -> Array:
     """For each unit, the few larger partners that the views favour: dust has hundreds nearby."""
     pairs = parts.larger_first(sum_pairs(pairs, np.zeros(len(pairs)))[0])
-    affinity = parts.tallies.poll(pairs, np.zeros(len(pairs), np.bool_)).affinity
+    affinity = parts.histograms.poll(pairs, np.zeros(len(pairs), np.bool_)).affinity
     pairs = pairs[np.lexsort((-parts.sizes[pairs[:, 0]], -affinity.round(1), pairs[:, 1]))]
     ranks = np.arange(len(pairs)) - np.searchsorted(pairs[:, 1], pairs[:, 1])
-    return np.asarray(pairs[ranks < _GAPS_A_UNIT])
+    return np.asarray(pairs[ranks < _GAPS_PER_SUPERPOINT])
 
 
-def _near_pairs(points: Points, units: Labels) -> Array:
+def _near_pairs(points: Points, superpoints: Labels) -> Array:
     """Units within about `_GAP_M` of each other. Scans lose thin, dark and hidden surfaces."""
     from scipy.spatial import KDTree
 
-    cells = np.c_[np.floor(points * (_SAMPLES_A_GAP / _GAP_M)), units]
+    cells = np.c_[np.floor(points * (_SAMPLES_PER_GAP / _GAP_M)), superpoints]
     order = np.lexsort(cells.T)
     samples = order[np.r_[True, np.diff(cells[order], axis=0).any(axis=1)]]
     return np.asarray(
-        units[samples][KDTree(points[samples]).query_pairs(_GAP_M, output_type="ndarray")]
+        superpoints[samples][KDTree(points[samples]).query_pairs(_GAP_M, output_type="ndarray")]
     )

@@ -7,13 +7,15 @@ from sam3d.refinement.constraints import PinConstraints
 from sam3d.refinement.evidence import Evidence
 
 _SWEEPS = 3
-_NEIGHBOURS_SAY = 0.3
+_NEIGHBOURS_WEIGHT = 0.3
 # Fusion rounds creases, so its segments overshoot them. A scan's own mesh is usually sharper, and
 # annotators paint its segments whole, so there it takes a clear lead to move a patch.
 _FUSED_LEAD, _OWN_MESH_LEAD = 0.0, 0.5
 
 
-def trim(evidence: Evidence, units: Labels, groups: Labels, seats: PinConstraints) -> Labels:
+def trim(
+    evidence: Evidence, superpoints: Labels, groups: Labels, constraints: PinConstraints
+) -> Labels:
     """Each patch's unit afterwards. `groups` gives each unit's thing. A pin's seat stays.
 
     A patch leans to a thing by the share of its sightings that lie in that thing's masks, and by
@@ -22,19 +24,21 @@ def trim(evidence: Evidence, units: Labels, groups: Labels, seats: PinConstraint
     from scipy.sparse import csr_array, diags_array
 
     patches, flat = evidence.parts, evidence.flat
-    held = flat.grouped(groups[units], len(groups)).by_mask()
+    held = flat.grouped(groups[superpoints], len(groups)).by_mask()
     purity = held @ diags_array(1 / held.sum(axis=0).clip(1e-9))
     by_mask = flat.by_mask()
     # One more, silent, sighting of each vertex keeps a single frame from deciding.
     shares = diags_array(1 / (by_mask.sum(axis=1) + patches.sizes)) @ by_mask @ purity.T
 
     sources, targets = np.r_[patches.pairs, patches.pairs[:, ::-1]].T
-    contacts = _NEIGHBOURS_SAY * np.tile(patches.borders, 2) / patches.perimeters[sources]
-    is_free = ~np.isin(sources, seats.join + seats.apart) & (patches.printed[sources] == 0)
+    contacts = _NEIGHBOURS_WEIGHT * np.tile(patches.borders, 2) / patches.perimeters[sources]
+    is_free = ~np.isin(sources, constraints.join + constraints.apart) & (
+        patches.printed[sources] == 0
+    )
     least_lead = _FUSED_LEAD if evidence.scene.is_fused else _OWN_MESH_LEAD
-    units = units.copy()
+    superpoints = superpoints.copy()
     for _ in range(_SWEEPS):
-        things = groups[units]
+        things = groups[superpoints]
         leaning = csr_array((contacts, (sources, things[targets])), shares.shape) + shares
         moves = np.flatnonzero(is_free & (things[sources] != things[targets]))
         if not len(moves):
@@ -42,5 +46,5 @@ def trim(evidence: Evidence, units: Labels, groups: Labels, seats: PinConstraint
         movers, hosts = sources[moves], targets[moves]
         leads = leaning[movers, things[hosts]] - leaning[movers, things[movers]]
         best_last = np.argsort(leads, kind="stable")[np.count_nonzero(leads <= least_lead) :]
-        units[movers[best_last]] = units[hosts[best_last]]
-    return units
+        superpoints[movers[best_last]] = superpoints[hosts[best_last]]
+    return superpoints

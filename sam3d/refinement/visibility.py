@@ -32,22 +32,22 @@ class Views:
 
     points: Points
     masks: MaskSet
-    layout: PlanConfig
+    config: PlanConfig
 
-    def sightings(self, index: int) -> Visibility:
+    def visibility(self, index: int) -> Visibility:
         """An ignored frame or mask sees nothing, so it votes neither way."""
         frame = self.masks.frames[index]
         depth, camera = frame.read_depth(), frame.depth_intrinsics
         vertices, pixels, weights = _project(
-            self.points[:0] if index in self.layout.ignored_frames else self.points,
+            self.points[:0] if index in self.config.ignored_frames else self.points,
             np.linalg.inv(frame.camera_to_world),
             np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64),
             np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
-            self.layout.max_depth_m or np.inf,
+            self.config.max_depth_m or np.inf,
         )
         masks = self.masks.label_maps[index].take(pixels).astype(np.int32)
         found = Visibility(vertices, pixels, masks, weights)
-        if ignored := self.layout.ignored_values(self.masks, index):
+        if ignored := self.config.ignored_values(self.masks, index):
             kept = ~np.isin(masks, ignored)
             return Visibility(*(column[kept] for column in found))
         return found
@@ -55,7 +55,7 @@ class Views:
     def inside(self, mask: int) -> tuple[Indices, Indices]:
         """The vertices that a 2D mask covers, and each one's (x, y) in the colour image."""
         index = self.masks.frame_of(mask)
-        frame, found = self.masks.frames[index], self.sightings(index)
+        frame, found = self.masks.frames[index], self.visibility(index)
         inside = found.masks == mask - self.masks.starts[index] + 1
         rows, columns = np.divmod(found.pixels[inside], frame.depth_intrinsics.width)
         color = frame.color_intrinsics

@@ -16,7 +16,7 @@ class EnsembleStage:
 
     def run(self, given: StageInput, progress: Progress) -> "Ensemble":
         params, tree, instances = given.params, given.tree, given.transferred
-        rule, first_segment = params.options, len(tree.masks)
+        rule, first_segment = params.merge_rule, len(tree.masks)
         segment_ids = np.arange(given.segments.max(initial=-1) + 1, dtype=np.int32) + first_segment
         itself = np.arange(len(instances), dtype=np.int32)
         delta_parameter = "delta" if params.ensemble_delta is None else "ensemble_delta"

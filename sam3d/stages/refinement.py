@@ -13,12 +13,12 @@ from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.decisions import Vote
 from sam3d.pins import Anchor
 from sam3d.progress import Progress
-from sam3d.refinement.constraints import seat_pins
+from sam3d.refinement.constraints import constrain_patches
 from sam3d.refinement.decisions import Reason
 from sam3d.refinement.evidence import Evidence, gather
 from sam3d.refinement.ideas import ALL_IDEAS, Ideas
 from sam3d.refinement.stage import Refinement, refine
-from sam3d.refinement.superpoints import Superpoints, cut_units
+from sam3d.refinement.superpoints import Superpoints, cut_superpoints
 from sam3d.refinement.visibility import Views
 from sam3d.stages.base import StageInput, StageResult
 from sam3d.stages.decisions import DecisionColumn, StageAnswer, StageDecisions
@@ -56,8 +56,8 @@ class RefinementStage:
 
         def cut() -> Superpoints:
             evidence = self._evidence.get(key, gathered)
-            constraints = seat_pins(evidence, given.pins, tree.constraints)
-            return cut_units(evidence, constraints, self._ideas)
+            constraints = constrain_patches(evidence, given.pins, tree.constraints)
+            return cut_superpoints(evidence, constraints, self._ideas)
 
         superpoints = self._superpoints.get((key, given.pins), cut)
         refined = refine(superpoints, tree, given.transferred, params.refine_threshold, self._ideas)
@@ -91,13 +91,13 @@ class RefinedScene(StageResult):
         return _RefinementDecisions(self.refinement, self.given.tree.masks)
 
     def contacts(self) -> tuple[Array, Array]:
-        parts, labels = self.refinement.basis.parts, self.refinement.unit_labels
+        parts, labels = self.refinement.basis.parts, self.refinement.superpoint_labels
         sizes = np.bincount(labels, parts.sizes, self.label_count)
         return np.column_stack([labels[parts.pairs], parts.borders]), sizes
 
     def origin(self, vertex: int) -> tuple[int, str]:
-        label, superpoint = int(self.labels[vertex]), int(self.refinement.units[vertex])
-        others = np.count_nonzero(self.refinement.unit_labels == label) - 1
+        label, superpoint = int(self.labels[vertex]), int(self.refinement.superpoints[vertex])
+        others = np.count_nonzero(self.refinement.superpoint_labels == label) - 1
         text = f"Refinement gave it the label of its superpoint, {superpoint}, which "
         text += f"it grouped with {others} more." if others else "joined no other."
         return label, text + self._before_in_words(label, int(self.given.transferred[vertex]))
@@ -130,7 +130,7 @@ class _RefinementDecisions(StageDecisions):
             DecisionColumn("First", rows.size_a, "d", "Vertices in the first group"),
             DecisionColumn("Second", rows.size_b, "d", "Vertices in the second group"),
             DecisionColumn("Affinity", rows.affinity, ".2f", affinity),
-            DecisionColumn("Threshold", rows.bar, ".2f", threshold),
+            DecisionColumn("Threshold", rows.threshold, ".2f", threshold),
             DecisionColumn("For", rows.views_for, "d", "Frames that put them in one mask"),
             DecisionColumn("Against", rows.views_against, "d", "Frames that put them in two"),
             DecisionColumn("Outcome", rows.reason, self.outcome_names.__getitem__),
@@ -164,8 +164,8 @@ class _RefinementDecisions(StageDecisions):
             return StageAnswer("joined" if together else "missed", text, row)
         if together:
             text = (
-                f"Both lie in superpoint {refinement.units[a]}: one stretch of a segment, which "
-                "the views do not cut between them."
+                f"Both lie in superpoint {refinement.superpoints[a]}: one stretch of a segment, "
+                "which the views do not cut between them."
             )
             return StageAnswer("one-mask", text)
         names = " and ".join(self.masks.name(int(refinement.labels[vertex])) for vertex in (a, b))
@@ -176,18 +176,18 @@ class _RefinementDecisions(StageDecisions):
 def _first_union(refinement: Refinement, a: int, b: int) -> int | None:
     """The row that first put two vertices in one group; None if they share a unit."""
     rows = refinement.decisions
-    ends = {int(refinement.units[a]), int(refinement.units[b])}
+    ends = {int(refinement.superpoints[a]), int(refinement.superpoints[b])}
     for row in np.flatnonzero(rows.merged).tolist():
         if rows.b[row] in ends:
             ends = ends - {int(rows.b[row])} | {int(rows.a[row])}
             if len(ends) == 1:
-                return None if refinement.units[a] == refinement.units[b] else int(row)
+                return None if refinement.superpoints[a] == refinement.superpoints[b] else int(row)
     return None
 
 
 def _closest_refusal(refinement: Refinement, a: int, b: int) -> int | None:
     """The row that left two vertices' instances apart; None if they are not neighbours."""
-    rows, labels = refinement.decisions, refinement.unit_labels
+    rows, labels = refinement.decisions, refinement.superpoint_labels
     ends = np.sort(np.column_stack([labels[rows.a], labels[rows.b]]))
     between = np.flatnonzero((ends == np.sort(refinement.labels[[a, b]])).all(axis=1))
     return int(between[rows.affinity[between].argmax()]) if len(between) else None
@@ -198,7 +198,7 @@ def _describe(refinement: Refinement, row: int) -> str:
     rows = refinement.decisions
     together, apart = int(rows.views_for[row]), int(rows.views_against[row])
     groups = f"groups of {rows.size_a[row]} and {rows.size_b[row]} vertices"
-    affinity, bar = _told_apart(rows.affinity[row], rows.bar[row])
+    affinity, bar = _told_apart(rows.affinity[row], rows.threshold[row])
     kinship = "they lie in one floor" if rows.smooth[row] else "they touch and are of like size"
     outcome = {
         Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {bar}.",

@@ -108,7 +108,7 @@ class InstancesPanel(ResultPanel[_Content]):
 
     def present(self, snapshot: Snapshot, content: _Content) -> None:
         self._content, display, result = content, snapshot.display, snapshot.result
-        where = snapshot.explainer.place_name(snapshot.site) if snapshot.site else "the scene"
+        where = snapshot.explainer.site_name(snapshot.site) if snapshot.site else "the scene"
         self.count.setText(f"{content.shown.sum():,} in {where}")
         self.small.setVisible(not snapshot.site and bool(result.stage))
         self._filter.setVisible(not snapshot.site and result.confidence is not None)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from sam3d.batch.preflight import notes_on
 from sam3d.errors import Sam3dError
-from sam3d.masks.devices import hardware
+from sam3d.masks import hardware
 from sam3d.masks.source import published_models
 from sam3d.scans import Scan, ScanOptions
 from sam3d_viewer.state.document import Document

@@ -158,9 +158,7 @@ class TreePanel(ResultPanel[Array]):
         if (found := self._site_at(position)) and (snapshot := self.live):
             site, frame = found
             value, is_top = self.values[site.level, frame], site == snapshot.explainer.last_site
-            text = (
-                "the scene" if is_top and np.isnan(value) else snapshot.explainer.place_name(site)
-            )
+            text = "the scene" if is_top and np.isnan(value) else snapshot.explainer.site_name(site)
             measured = "" if np.isnan(value) else ": " + _MEASURES[self._measure][1].format(value)
             self.pointed.setText(text + measured)
 

@@ -157,7 +157,7 @@ def _whole(snapshot: Snapshot) -> Composition:
 
 
 def _places(snapshot: Snapshot) -> list[NodeGeometry]:
-    return [node.place for node in snapshot.nodes]
+    return [node.geometry for node in snapshot.nodes]
 
 
 def _selected_points(snapshot: Snapshot) -> Points:

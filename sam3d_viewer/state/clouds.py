@@ -59,7 +59,7 @@ class GeometryCache:
 
     def of_nodes(self, plan: Plan, nodes: Sequence[Node], coarse: bool = False) -> NodeCloud:
         """With `coarse`, a large cloud is thinned, so that it is on the screen at once."""
-        places = tuple(node.place for node in nodes)
+        places = tuple(node.geometry for node in nodes)
         stride = sum(place.size for place in places) // _SKETCH_POINTS
         stride = stride if coarse and stride >= _WORTH_A_SKETCH else 1
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from sam3d import Anchor, Params, Pin, Pipeline, Sam3dError, ScanOptions, open_scan
-from sam3d.masks.devices import hardware
+from sam3d.masks import hardware
 from sam3d.project import Project, is_project, masks_fingerprint, read_project, write_project
 from sam3d.reproduce import run_command
 

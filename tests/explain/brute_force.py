@@ -33,11 +33,11 @@ class Replay:
         return self.groups[point.origin] if point.origin >= 0 else -1
 
     def _leaf(self, node):
-        return node.points, node.place.leaf.weights, [Point(int(label)) for label in node.labels]
+        return node.points, node.geometry.leaf.weights, [Point(int(label)) for label in node.labels]
 
     def _merge(self, site, left, right):
         radius = self.params.match_radius * self.params.voxel_size
-        a, b = (self._dropped(side[2], self.params.options.drop_under) for side in (left, right))
+        a, b = (self._dropped(side[2], self.params.merge_rule.drop_under) for side in (left, right))
         b = self._pass(site, 1, b, a, _nearest(right[0], left[0], radius))
         a = self._pass(site, 2, a, b, _nearest(left[0], right[0], radius))
         cells = {}
@@ -65,7 +65,7 @@ class Replay:
             if own.origin >= 0 and other.origin >= 0:
                 pair = self.label(own), self.label(other)
                 overlaps.setdefault(pair, Counter())[own.origin, other.origin] += 1
-        rule, delta, chosen = self.params.options, self.params.delta, set()
+        rule, delta, chosen = self.params.merge_rule, self.params.delta, set()
         for (n, m), shares in sorted(
             overlaps.items(), key=lambda item: (-item[1].total(), item[0])
         ):
@@ -100,9 +100,9 @@ class Replay:
             return
         site, same = (len(self.result.tree.levels), 0), range(len(self.vertices))
         segments = [Point(int(s) + len(self.result.masks)) for s in self.result.segments]
-        instances = self._dropped(self.vertices, params.options.ensemble_drop_under)
+        instances = self._dropped(self.vertices, params.merge_rule.ensemble_drop_under)
         self._pass(site, 1, segments, instances, same)
-        if params.options.ensemble_passes == 2:
+        if params.merge_rule.ensemble_passes == 2:
             self._pass(site, 2, instances, segments, same)
         for vertex in same:
             if params.ensemble_mode == "merge" or self.labels[vertex] < 0:

@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import interpolate
 from torchvision.ops import nms
 
-from sam3d.masks.agreement import mask_agreement
+from benchmarks.mask_agreement import mask_agreement
 from sam3d.masks.candidates import Candidates
 from sam3d.masks.inference.logits_to_rle import plan_resize, trace_masks
 from sam3d.params import SamThresholds

@@ -7,9 +7,9 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks.mask_agreement import mask_agreement
 from sam3d.errors import Cancelled, Sam3dError
-from sam3d.masks.agreement import mask_agreement
-from sam3d.masks.devices import hardware
+from sam3d.masks import hardware
 from sam3d.masks.inference.decoder import Decoder
 from sam3d.masks.inference.encoder import Encoder
 from sam3d.masks.inference.network import load_network

@@ -7,7 +7,7 @@ import pynvml
 import pytest
 import torch
 
-from sam3d.masks.devices import gpu_probe, hardware
+from sam3d.masks import gpu_probe, hardware
 from sam3d.masks.inference.encoder import _attend
 from sam3d.masks.models import choose_model
 

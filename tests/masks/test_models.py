@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import constants
 
 from sam3d.errors import Cancelled, Sam3dError
-from sam3d.masks.devices import hardware
+from sam3d.masks import hardware
 from sam3d.masks.models import choose_model, remember_rate
 from sam3d.masks.weights import fetch_weights
 from sam3d.progress import silent

@@ -12,9 +12,9 @@ from PIL import Image
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.masks import sam
+from sam3d.masks.imported import write_masks
 from sam3d.masks.models import choose_model
 from sam3d.masks.sam import SamMasks
-from sam3d.masks.writing import write_masks
 from sam3d.params import Params, SamThresholds
 from tests.masks.pictures import frame_of, rectangles
 

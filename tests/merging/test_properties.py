@@ -93,7 +93,7 @@ def test_ancestry_is_a_forest_and_every_decision_obeys_its_rule(seed):
     tree = random_pipeline(seed).merge(sam3d.Params(voxel_size=VOXEL, delta=delta))
     for node in tree.merges:
         below = np.concatenate([child.mask_to_label for child in node.children])
-        first, rows = node.place.masks.start, node.decisions
+        first, rows = node.geometry.masks.start, node.decisions
         np.testing.assert_array_equal(node.mask_to_label[below - first], node.mask_to_label)
         assert (node.mask_to_label <= below).all()
         assert set(node.labels) <= {-1, *node.mask_to_label}

@@ -49,7 +49,7 @@ def test_each_decision_follows_from_its_sides_and_votes(result):
     decided = np.isin(
         rows.reason, [Reason.AGREED, Reason.PEERS, Reason.UNDER_THRESHOLD, Reason.OUTLINED]
     )
-    assert np.array_equal(rows.merged[decided], (rows.affinity > rows.bar)[decided])
+    assert np.array_equal(rows.merged[decided], (rows.affinity > rows.threshold)[decided])
     for row in range(0, len(rows), 40):
         a, b = refinement.sides(row)
         assert (a.sum(), b.sum()) == (rows.size_a[row], rows.size_b[row])
@@ -64,7 +64,7 @@ def test_each_decision_follows_from_its_sides_and_votes(result):
 def test_why_names_the_decision_that_has_one_point_on_each_side(result):
     explainer, refinement = Explainer(result), result.refinement
     edges = result.scene.graph.edges
-    between = edges[refinement.units[edges[:, 0]] != refinement.units[edges[:, 1]]]
+    between = edges[refinement.superpoints[edges[:, 0]] != refinement.superpoints[edges[:, 1]]]
     for a, b in between[:: len(between) // 40]:
         why = explainer.why(a, b)
         assert why.verdict == ("joined" if result.labels[a] == result.labels[b] else "missed")

@@ -8,6 +8,7 @@ from sam3d.common import parallel
 from sam3d.errors import Cancelled
 from sam3d.explain import Explainer, pin_points
 from sam3d.palette import Palette
+from sam3d.refinement.decisions import Reason
 from sam3d.refinement.ideas import Ideas
 from sam3d.scans.model import Surface
 from tests.refinement.walls import ALL, LEFT, POSTER, RIGHT, Nested, drawn, pin, vertex, wall
@@ -63,8 +64,8 @@ def test_like_sized_parts_need_fewer_votes_than_a_small_thing_or_a_wall_does():
     votes = [ONE] + [TWO] * 4
     result = wall(votes).run(REFINE)
     assert together(result)
-    assert result.refinement.decisions.outcome_words(0) == "joined as parts"
-    assert result.refinement.decisions.bar[0] == 0.125
+    assert Reason(result.refinement.decisions.reason[0]).words == "joined as parts"
+    assert result.refinement.decisions.threshold[0] == 0.125
     assert not together(wall(votes, spacing_m=0.1).run(REFINE))
     assert not together(wall([ONE] + [drawn(ALL, POSTER)] * 4).run(REFINE), A, B)
 
@@ -82,7 +83,7 @@ def test_a_wall_that_is_mostly_left_unlabelled_is_one_piece():
 
 
 def test_parts_of_one_nested_mask_vote_together_under_their_own_names():
-    assert not together(wall([TWO] * 2, Nested, Ideas(wholes=False)).run(REFINE))
+    assert not together(wall([TWO] * 2, Nested, Ideas(nested_masks=False)).run(REFINE))
     result = wall([TWO] * 2, Nested, hole=[19]).run(REFINE)
     votes = Explainer(result).why(A, B).votes
     assert {(v.frame, v.together, v.masks) for v in votes} == {(0, True, (0, 1)), (1, True, (2, 3))}
@@ -103,7 +104,7 @@ def test_two_things_with_outlines_of_their_own_need_nearly_every_view():
     result = wall([TWO] * 4, Mostly, hole=[19]).run(REFINE)
     rows = result.refinement.decisions
     assert not together(result)
-    assert (rows.affinity[0], rows.bar[0]) == pytest.approx((0.75, 0.5**0.25), abs=1e-4)
+    assert (rows.affinity[0], rows.threshold[0]) == pytest.approx((0.75, 0.5**0.25), abs=1e-4)
     assert "apart as two things" in Explainer(result).why(A, B).text
     assert together(wall([TWO] * 8, Mostly, hole=[19]).run(REFINE))
     assert together(wall([TWO] * 4, Mostly, Ideas(outlines=False), hole=[19]).run(REFINE))

@@ -8,7 +8,7 @@ import pytest
 
 from sam3d.errors import Cancelled
 from sam3d.export import ExportJob
-from sam3d.masks.devices import hardware
+from sam3d.masks import hardware
 from sam3d.pipeline import Pipeline
 from sam3d.project import read_project
 from sam3d.scans import open_scan

@@ -69,9 +69,9 @@ def merge(
     table_rows = []
     for side, child in enumerate(node.children):
         frame = child.frames[len(child.frames) // 2]
-        table = snapshot.explained.palette.table(child.mask_to_label, child.place.masks.start)
+        table = snapshot.explained.palette.table(child.mask_to_label, child.geometry.masks.start)
         mask_to_label = np.full(len(masks) + 1, -1, np.int32)
-        mask_to_label[child.place.masks.start : child.place.masks.stop] = child.mask_to_label
+        mask_to_label[child.geometry.masks.start : child.geometry.masks.stop] = child.mask_to_label
         photo = Photo(
             masks.frames[frame].read_color(), mask_to_label[masks.color_image(frame)], table
         )
@@ -118,7 +118,7 @@ def _facing_frame(tree: MergeTree, camera: Camera) -> int:
     facing = [
         tree.masks.frames[frame].camera_to_world[:3, 2] @ camera.rotation[2] for frame in frames
     ]
-    sizes = [tree.levels[0][frame].place.size for frame in frames]
+    sizes = [tree.levels[0][frame].geometry.size for frame in frames]
     return int(np.argmax(np.multiply(sizes, np.add(facing, 1) ** 2)))
 
 

@@ -97,9 +97,9 @@ class DecisionsPanel(ResultPanel[_Content]):
         own = report.passes.decisions if report else NO_DECISIONS
         counts = ratio_counts(explainer.all_decisions[0] if whole_tree or not report else own)
         if not report:
-            return _Content(explainer.place_name(snapshot.site or root), counts, text="")
+            return _Content(explainer.site_name(snapshot.site or root), counts, text="")
         rows = report.decisions
-        where = explainer.place_name(report.site)
+        where = explainer.site_name(report.site)
         title = f"{where}: {rows.merged.sum():,} joins of {len(rows):,} pairs"
         shown = np.isin(rows.outcome, [o for o in Outcome if words in (_ALL, o.words)])
         if search:
@@ -219,7 +219,7 @@ def _add_selection(content: _Content, snapshot: Snapshot, report: MergeReport) -
 def _record_content(snapshot: Snapshot, record: StageDecisions, words: str) -> _Content:
     explainer, row, names = snapshot.explainer, snapshot.selection.stage_row, record.outcome_names
     shown = np.isin(record.outcomes, [i for i, name in enumerate(names) if words in (_ALL, name)])
-    where = explainer.place_name(explainer.last_site)
+    where = explainer.site_name(explainer.last_site)
     title = f"{where}: {record.merged.sum():,} joins of {len(shown):,} pairs"
     columns = [Column(*own) for own in record.columns()]
     counts = ratio_counts(NO_DECISIONS)

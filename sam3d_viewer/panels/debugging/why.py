@@ -138,6 +138,6 @@ def _supplied(explainer: Explainer, why: Why, link: Link) -> str:
     ]
     for mask, letter, trace in zip((link.near, link.far), "AB", why.traces, strict=True):
         if join := explainer.ancestry.first_union(mask, trace.origin):
-            where = explainer.place_name(join.decision.site)
+            where = explainer.site_name(join.decision.site)
             lines.append(f"{name(mask)} met {letter}'s mask at {where}.")
     return "\n".join(lines)

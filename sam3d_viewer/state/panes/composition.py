@@ -76,7 +76,7 @@ def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
     if nodes := snapshot.nodes:
         layer = coloring.nodes_layer(snapshot, coarse)
         stride = snapshot.workspace.geometries.of_nodes(result.tree.plan, nodes, coarse).stride
-        starts = np.cumsum([0, *(node.place.size for node in nodes)])
+        starts = np.cumsum([0, *(node.geometry.size for node in nodes)])
         origin = nodes[0].site, starts
         return Composition((Pane((layer,)),), legend, {layer.geometry: origin}, stride)
     layer = coloring.scene_layer(snapshot)

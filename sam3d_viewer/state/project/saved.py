@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import field_validator
 
-from sam3d.common.paths import joined_path, portable_path
 from sam3d.common.settings import Settings
+from sam3d.common.storage import joined_path, portable_path
 from sam3d.errors import Sam3dError
 from sam3d.project import Project, is_project, read_project, write_project
 from sam3d_viewer.state.project.recipe import Recipe, Viewpoint

@@ -5,13 +5,16 @@ process asks it, once for each combination of card, driver and PyTorch.
 """
 
 import functools
+import hashlib
 import importlib.util
 import json
 import os
 import platform
+import re
 import runpy
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +22,8 @@ from typing import NamedTuple
 import llvmlite.binding  # type: ignore[import-untyped]
 import psutil
 
-from sam3d.masks.devices.machine_cache import note, recall
+from sam3d.common.storage import atomic_path, cache_folder
+from sam3d.errors import Sam3dError
 
 _LEAST_GPU_BYTES = 3 << 30
 _PROBE_SECONDS = 120
@@ -131,11 +135,11 @@ def _ask_torch(card: str, machine: object) -> GpuSurvey:
     """`machine` holds whatever else the answer depends on."""
     subject = f"gpus {_torch_build()} {machine}"
     try:
-        answer = json.loads(recall(subject, r"\{.*\}") or _run_probe())
+        answer = json.loads(recall_fact(subject, r"\{.*\}") or _run_probe())
     except (OSError, ValueError, subprocess.SubprocessError):
         return _unused(card, "PyTorch crashed or hung while trying it.")
     if answer["lasting"]:
-        note(subject, json.dumps(answer))
+        remember_fact(subject, json.dumps(answer))
     gpus = tuple(Gpu(*gpu) for gpu in answer["gpus"])
     if not gpus:
         return _unused(card, answer["problem"])
@@ -153,3 +157,21 @@ def _run_probe() -> bytes:
         timeout=_PROBE_SECONDS,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     ).stdout
+
+
+def recall_fact(subject: str, pattern: str) -> str | None:
+    """A fact about this machine that is slow to find, if it is cached and matches `pattern`."""
+    with suppress(OSError, ValueError):
+        if re.fullmatch(pattern, text := _fact_path(subject).read_text("ascii")):
+            return text
+    return None
+
+
+def remember_fact(subject: str, text: str) -> None:
+    """Cache a fact. That only saves time, so a cache that cannot be written is no error."""
+    with suppress(Sam3dError), atomic_path(_fact_path(subject)) as scratch:
+        scratch.write_text(text, "ascii")
+
+
+def _fact_path(subject: str) -> Path:
+    return cache_folder() / "notes" / hashlib.sha256(ascii(subject).encode()).hexdigest()[:32]

@@ -1,1 +1,0 @@
-"""What this machine offers SAM, found without importing torch."""
