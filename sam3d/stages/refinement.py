@@ -48,7 +48,7 @@ class RefinementStage:
     def run(self, given: StageInput, progress: Progress) -> "RefinedScene":
         params, scene, tree, config = given.params, given.scene, given.tree, given.tree.plan.config
         seeing = (config.max_depth_m, config.ignored_frames, config.ignored_masks)
-        key = (scene, tree.masks.thresholds, seeing, params.segment_k, params.segment_min_size)
+        key = (scene, tree.masks.key, seeing, params.segment_k, params.segment_min_size)
 
         def gathered() -> Evidence:
             views = Views(scene.surface.points, tree.masks, config)

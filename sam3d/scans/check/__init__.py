@@ -62,6 +62,11 @@ class MisreadScan(Sam3dError):
 @np.errstate(over="ignore", invalid="ignore")  # Damaged depth may hold any number.
 def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
     """Compare a sample of frames with each other, their masks, and `surface` if it is given."""
+    if scan.is_rendered and not scan.options.mesh:
+        surface = None  # The frames were drawn from it.
+    if scan.is_rendered and not (surface or scan.options.masks):
+        sample = DepthSample(next_door_pairs(scan.frames)[::4])
+        return ScanCheck(None, typical_depth_m=sample.typical_depth_m)
     checker = _Checker(scan, surface)
     faults, fix, fixed = checker.diagnose()
     findings = [*dict.fromkeys(fault.cause for fault in faults)]
@@ -72,7 +77,7 @@ def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
     differences = neighbours.project(neighbours.as_read)[0]
     fit, overlap = DepthFit.of(differences), np.median(np.isfinite(differences).mean(axis=1))
     notes = checker.untested if len(scan.frames) > 1 and not faults else []
-    if not faults and len(scan.frames) > 1 and overlap < _LEAST_OVERLAP:
+    if not (faults or scan.is_rendered) and len(scan.frames) > 1 and overlap < _LEAST_OVERLAP:
         little = "hardly overlap, so the merge, which pairs neighbours first, has little to join."
         if is_shuffled(scan.frames):
             findings.append(f"Neighbouring frames {little} Name them in the order of capture.")
@@ -179,7 +184,7 @@ class _Checker:
             return find_mesh_fault(self._surface, sample) if self._surface else None
 
         doubt = None
-        for test in (depth, color, masks, mesh):
+        for test in (masks, mesh) if scan.is_rendered else (depth, color, masks, mesh):
             fault = test()
             if fault and fault.is_clear:
                 return fault
