@@ -15,7 +15,7 @@ from sam3d.demo.floor_plan import furnish
 from sam3d.progress import Progress
 from sam3d.scans import open_scan
 
-_ROOMS_IN_A_ROW = 5
+_ROOMS_PER_ROW = 5
 _ROOM_PITCH_M = (5.6, 4.8)
 
 
@@ -29,7 +29,7 @@ def record(folder: Path, config: DemoConfig, mesh: bool, progress: Progress) -> 
     scanned = []
     for index in range(config.rooms):
         room = furnish(config.seed + index)
-        row, column = divmod(index, _ROOMS_IN_A_ROW)
+        row, column = divmod(index, _ROOMS_PER_ROW)
         room_to_world = np.eye(4)
         room_to_world[:2, 3] = np.multiply((column, row), _ROOM_PITCH_M)
         seen = _record_room(folder, config, index, room, room_to_world, progress)

@@ -41,7 +41,7 @@ def are_times(stamps: Sequence[float]) -> bool:
 def nearest_in_time(
     times: Sequence[float], stamps: Sequence[float], tolerance: float = SAME_MOMENT_S + 1e-6
 ) -> Array:
-    """The index of the stamp nearest to each time; NO_MATCH beyond `tolerance`."""
+    """The index of the stamp nearest to each of N times, (N,); NO_MATCH beyond `tolerance`."""
     known = np.flatnonzero(np.isfinite(stamps))
     if not len(known):
         return np.full(len(times), NO_MATCH)

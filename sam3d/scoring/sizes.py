@@ -1,4 +1,4 @@
-"""How many instances there are, and how large."""
+"""How many instances there are, and how large. Every function takes (N,) labels."""
 
 from dataclasses import dataclass
 

@@ -83,7 +83,7 @@ def link_views(
 
 
 def view_agreement(linked: LinkedViews, labels: Labels) -> float | None:
-    """The mean over the views' masks of the best IoU with an instance; None if no mask counts."""
+    """The masks' mean best IoU with an instance of the (N,) `labels`; None if no mask counts."""
     if len(labels) != linked.point_count:
         raise ValueError("The labels are not those of the points that the views were linked to.")
     labels = small_ids(labels)

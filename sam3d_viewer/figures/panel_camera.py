@@ -95,7 +95,7 @@ class PanelFramer:
         panes: Sequence[Pane],
         camera: Camera | None = None,
     ) -> PanelCamera:
-        """The row's own camera, or else a view of `points`; `camera` gives its direction."""
+        """The row's own camera, or else a view of N×3 `points` from the direction of `camera`."""
         recipe = self._recipe
         style = replace(display.style, mesh=not recipe.points, background=None)
         if row.viewpoint:
@@ -142,7 +142,7 @@ class PanelFramer:
 
 
 def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) -> Camera:
-    """Of the four three-quarter views, the one that most of the surface, or of a part, faces."""
+    """The three-quarter view that most normals face. `among`, (N,), chooses the points."""
     normals = geometry.normals
     if normals is not None and among is not None:
         normals = normals[among]

@@ -159,7 +159,7 @@ class Camera:
         return self._facing(_looking_down(level, vertical), vertical).frame(points, aspect)
 
     def top_view(self, points: Points, world_up: Vector, aspect: float = 16 / 9) -> Self:
-        """Straight down, with the walls along the picture's edges."""
+        """Straight down on N×3 `points`, with the walls along the picture's edges."""
         _, across, vertical = room_axes(bulk(points), world_up, aspect)
         return self._facing(-vertical, across).frame(points, aspect)
 

@@ -49,7 +49,7 @@ def core(points: Points, reach: float) -> Points:
 
 
 def room_axes(points: Points, world_up: ArrayLike, aspect: float) -> tuple[Array, Array, Array]:
-    """Right-handed unit vectors along the walls: across the picture, into it, and up."""
+    """Right-handed unit vectors along the walls of N×3 `points`: across, into the picture, up."""
     vertical = unit(world_up)
     first = np.eye(3)[np.argmin(np.abs(vertical).round(1))]
     first = unit(first - first @ vertical * vertical)

@@ -140,6 +140,7 @@ class Table(QTableView):
         return self._model.order
 
     def fill(self, columns: Sequence[Column], shown: Flags | None = None) -> None:
+        """Replace the content. `shown`, (N,), filters the rows."""
         self._shown, self._marked = shown, None
         self._arrange(columns=columns)
         sample = self.rows[:: max(len(self.rows) // _SAMPLED_ROWS, 1)]

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-import sam3d.pipeline
+import sam3d.steps
 from sam3d import Anchor, Cancelled, Params, Pin, Pipeline, Sam3dError, open_scan
 from sam3d.scoring.plot import plot_sweep, write_plot
 from sam3d.scoring.scorer import Scorer
@@ -120,14 +120,14 @@ def test_every_cell_of_a_sweep_equals_a_fresh_run(office):
         assert fresh().score(params) == scores
 
 
-def test_a_sweep_plans_once_a_voxel_size_and_once_more_for_view_agreement(wall, monkeypatch):
-    planned, make_plan = [], sam3d.pipeline.make_plan
+def test_a_sweep_plans_once_per_voxel_size_and_once_more_for_view_agreement(wall, monkeypatch):
+    planned, make_plan = [], sam3d.steps.make_plan
 
-    def spy(masks, layout, progress):
-        planned.append((len(masks.frames), layout.voxel_size))
-        return make_plan(masks, layout, progress)
+    def spy(masks, config, progress):
+        planned.append((len(masks.frames), config.voxel_size))
+        return make_plan(masks, config, progress)
 
-    monkeypatch.setattr(sam3d.pipeline, "make_plan", spy)
+    monkeypatch.setattr(sam3d.steps, "make_plan", spy)
     list(sweep(scorer_of(wall), Params(), [0.2, 0.5, 0.8], [0.05, 0.1], ["paper", "all-pairs"]))
     assert planned == [(5, 0.05), (4, 0.05), (5, 0.1), (4, 0.1)]
 
@@ -155,7 +155,7 @@ def test_a_cancelled_sweep_keeps_the_cells_that_it_gave(wall):
     assert [cell.params.delta for cell in cells] == [0.1, 0.2]
 
 
-def test_the_csv_has_a_row_a_cell_and_leaves_undefined_scores_empty(wall, tmp_path):
+def test_the_csv_has_a_row_per_cell_and_leaves_undefined_scores_empty(wall, tmp_path):
     write_csv(tmp_path / "sweep.csv", sweep(scorer_of(wall, "3:5"), Params(), [0.3, 0.6]))
     rows = list(csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines()))
     assert [(r["delta"], r["ap"], r["instances"], r["root_view_agreement"]) for r in rows] == [

@@ -36,7 +36,7 @@ def test_fragmentation_ignores_pairs_with_an_unlabelled_end():
     assert fragmentation(chain, ids(4, 4, 9, 4, -1, 4, 4)) == Fragmentation(0.5, 2)
 
 
-def test_a_loop_is_one_piece():
+def test_a_loop_is_one_component():
     ring = np.array([[2, 3], [0, 1], [1, 2], [0, 3]], np.int32)
     assert fragmentation(ring, ids(1, 1, 1, 1)) == Fragmentation(0, 1)
 

@@ -46,6 +46,7 @@ def to_camera_to_world(pose: Array, convention: PoseConvention) -> Array:
 
 
 def from_camera_to_world(pose: Array, convention: PoseConvention) -> Array:
+    """The inverse of `to_camera_to_world`, for …×4×4 poses."""
     pose = pose @ _axes(convention).T
     return np.linalg.inv(pose) if "world-to-camera" in convention else pose
 

@@ -45,7 +45,7 @@ class Truth:
 
 
 def read_segments(path: Path | str, vertex_count: int | None) -> Labels:
-    """The segment ids of a segs.json as written, or of any file that `read_labels` reads."""
+    """(N,) ids from a segs.json as written, or from any file that `read_labels` reads."""
     path = Path(path)
     if path.suffix.lower() != ".json":
         return read_labels(path, vertex_count)
@@ -56,7 +56,7 @@ def read_segments(path: Path | str, vertex_count: int | None) -> Labels:
 
 
 def write_segments(path: Path, segments: Labels, k: float, min_size: int, scene: str) -> None:
-    """Write a segs.json as ScanNet's Segmentator does."""
+    """Write (N,) `segments` as a segs.json, as ScanNet's Segmentator does."""
     content = {
         "params": {"kThresh": k, "segMinVerts": min_size},
         "sceneId": scene,

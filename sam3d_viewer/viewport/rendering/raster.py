@@ -34,6 +34,7 @@ def empty_raster(view: PixelCamera) -> Raster:
 
 @kernel
 def rotate(m: Array, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """A vector, rotated by the 3×4 transform `m`."""
     return (
         m[0, 0] * x + m[0, 1] * y + m[0, 2] * z,
         m[1, 0] * x + m[1, 1] * y + m[1, 2] * z,
@@ -43,6 +44,7 @@ def rotate(m: Array, x: float, y: float, z: float) -> tuple[float, float, float]
 
 @kernel
 def transform(m: Array, points: Array, i: int) -> tuple[float, float, float]:
+    """Row `i` of N×3 `points`, moved by the 3×4 transform `m`."""
     x, y, z = rotate(m, points[i, 0], points[i, 1], points[i, 2])
     return x + m[0, 3], y + m[1, 3], z + m[2, 3]
 

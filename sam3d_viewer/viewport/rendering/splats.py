@@ -32,7 +32,10 @@ def draw_points(
     backend: Backend,
     most_points: int | None,
 ) -> None:
-    """Add the points to `raster`. Beyond `most_points`, fewer and larger ones stand in."""
+    """Add the points that (N,) `visible` flags to `raster`, with ids from `first_index`.
+
+    Beyond `most_points`, fewer and larger ones stand in.
+    """
     rows, spacing_m = np.empty(0, np.int32), geometry.spacing_m
     shown = np.empty(0, np.bool_) if visible is None else kernel_array(visible, np.bool_)
     count = len(geometry.points) if visible is None else int(np.count_nonzero(shown))

@@ -26,7 +26,7 @@ def draw_faces(
     backend: Backend,
     check: Callable[[], None],
 ) -> None:
-    """Add the faces whose corners are all visible to `raster`."""
+    """Add faces to `raster`, with ids from `first_index`, if (N,) `visible` flags their corners."""
     surface = geometry.surface(visible, style)
     if not len(surface.faces):
         return

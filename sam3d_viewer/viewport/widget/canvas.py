@@ -63,14 +63,14 @@ class Canvas(PaneDisplay):
         self._set_user_camera(camera, moving=False)
 
     def fit(self, points: Points | None = None, normals: Array | None = None) -> None:
-        """An upright three-quarter view of `points`, or of all that is shown; see `Camera.fit`."""
+        """An upright three-quarter view of N×3 `points`, or of all that is shown: `Camera.fit`."""
         self._frame(partial(Camera.fit, normals=normals), points)
 
     def top_view(self) -> None:
         self._frame(Camera.top_view, None)
 
     def fly_to(self, points: Points) -> None:
-        """Frame `points`, keeping the direction of view."""
+        """Frame N×3 `points`, keeping the direction of view."""
         area = self.pane_area(0)
         self.set_camera(self._camera.frame(points, area.width() / area.height(), _FLY_FILL))
 
