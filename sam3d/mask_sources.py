@@ -60,6 +60,11 @@ def source_kind(options: Settings) -> SourceKind:
     return next(kind for kind in SOURCES if kind.is_chosen(options))
 
 
+def source_settings() -> set[str]:
+    """The names of the options and parameters that any source uses."""
+    return {name for kind in SOURCES for name in kind.settings}
+
+
 def unused_settings(options: Settings) -> dict[str, str]:
     """The reason for each setting that only other sources than the chosen one use."""
     chosen = source_kind(options)

@@ -13,6 +13,7 @@ from sam3d.common.swatches import (
     nearest_swatches,
     swatch_likeness,
 )
+from sam3d.mask_sources import source_settings
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.decisions import Decisions
 from sam3d.merging.tree import MergeTree
@@ -39,9 +40,7 @@ class Palette:
     @classmethod
     def for_scan(cls, pipeline: Pipeline, params: Params, swatches: str = "default") -> "Palette":
         """Depends on the masks alone: neighbours are judged at the default merge parameters."""
-        reference = Params(
-            sam_iou=params.sam_iou, sam_stability=params.sam_stability, sam_nms=params.sam_nms
-        )
+        reference = Params(**{name: value for name, value in params if name in source_settings()})
         masks = pipeline.masks(reference)
         areas, touching = _measure_masks(masks)
         contacts, weights = [], np.zeros(len(masks))
@@ -115,7 +114,7 @@ def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:
 
     def measure(frame: int) -> tuple[Array, Array]:
         first, end = masks.starts[frame : frame + 2]
-        image = masks.label_maps[frame][::_PIXEL_STEP, ::_PIXEL_STEP].astype(np.int32) - 1
+        image = masks.label_map(frame)[::_PIXEL_STEP, ::_PIXEL_STEP]
         before = np.concatenate([image[:-2].ravel(), image[:, :-2].ravel()])
         after = np.concatenate([image[2:].ravel(), image[:, 2:].ravel()])
         return count_labels(image.ravel(), 0, end - first), label_pairs(before, after) + (

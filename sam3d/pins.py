@@ -1,7 +1,7 @@
 """Pins: a user's corrections, tied to pixels so that they outlive any change of parameters."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
@@ -122,6 +122,43 @@ def ignored(pins: Sequence[PlacedPin], kind: PinKind) -> frozenset[int]:
     return frozenset(p.ids[0] for p in pins if p.pin.kind == kind and not p.problem)
 
 
+class CannotLink:
+    """Groups of ids that are pinned together, and the pairs of ids that no group may hold."""
+
+    def __init__(
+        self, join: Iterable[tuple[int, int]] = (), apart: Iterable[tuple[int, int]] = ()
+    ) -> None:
+        self.apart: list[tuple[int, int]] = []
+        self._groups: dict[int, frozenset[int]] = {}
+        for a, b in apart:
+            self.keep_apart(a, b)
+        for a, b in join:
+            self.join(a, b)
+
+    def group(self, member: int) -> frozenset[int]:
+        return self._groups.get(member, frozenset([member]))
+
+    def keep_apart(self, a: int, b: int) -> None:
+        self.apart.append((a, b))
+        self._groups |= {a: self.group(a), b: self.group(b)}
+
+    def join(self, a: int, b: int) -> None:
+        united = self.group(a) | self.group(b)
+        self._groups |= dict.fromkeys(united, united)
+
+    def follow(self, a: int, b: int) -> None:
+        """Take note of a join that no pin asked for. It matters only if it involves a pinned id."""
+        if a in self._groups or b in self._groups:
+            self.join(a, b)
+
+    def forbids(self, a: int, b: int) -> bool:
+        """Whether joining the two ids' groups would unite a pair that is kept apart."""
+        if a not in self._groups or b not in self._groups:
+            return False
+        united = self._groups[a] | self._groups[b]
+        return any(united.issuperset(pair) for pair in self.apart)
+
+
 class SettledPins(NamedTuple):
     """What the pins ask of the merge, and each pin with the reason if it cannot apply."""
 
@@ -162,12 +199,8 @@ def _constrain(pins: Sequence[PlacedPin], plan: Plan) -> SettledPins:
     can set two pins against each other.
     """
     masks = plan.masks
-    groups: dict[int, frozenset[int]] = {}
+    pinned = CannotLink()
     joins: list[tuple[int, ...]] = []
-    aparts: list[tuple[int, ...]] = []
-
-    def group(mask: int) -> frozenset[int]:
-        return groups.get(mask, frozenset([mask]))
 
     def settle(placed: PlacedPin) -> str:
         if placed.problem or not placed.pin.is_pair:
@@ -177,20 +210,19 @@ def _constrain(pins: Sequence[PlacedPin], plan: Plan) -> SettledPins:
         if len(masks.frames) == 1:
             return "a scan of one frame has no merge"
         a, b = placed.ids
-        united = group(a) | group(b)
         if placed.pin.kind == "apart":
-            if b in group(a):
+            if b in pinned.group(a):
                 return "a newer pin joins these masks"
-            aparts.append(placed.ids)
+            pinned.keep_apart(a, b)
         else:
-            if any(united.issuperset(pair) for pair in aparts):
+            if pinned.forbids(a, b):
                 return "a newer pin keeps these masks apart"
             joins.append(placed.ids)
-            groups.update(dict.fromkeys(united, united))
+            pinned.join(a, b)
         return ""
 
     settled = [PlacedPin(placed.pin, placed.ids, settle(placed)) for placed in reversed(pins)]
-    between = [pair for a, b in aparts for pair in product(group(a), group(b))]
+    between = [pair for a, b in pinned.apart for pair in product(pinned.group(a), pinned.group(b))]
     return SettledPins(Constraints(_pairs(joins), _pairs(between)), tuple(reversed(settled)))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sam3d.common.memo import Memo
 from sam3d.masks.mask_set import MaskSet
-from sam3d.masks.source import MaskSource, MasksSoFar, open_source
+from sam3d.masks.source import MaskSource, open_source
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin
@@ -42,8 +42,6 @@ class Pipeline:
     ) -> None:
         if isinstance(masks, str | os.PathLike):
             scan, masks = with_masks(scan, Path(masks)), None
-        if masks and not hasattr(masks, "tuned"):  # until the viewer uses MasksSoFar
-            masks = MasksSoFar(masks.source, masks.absent)  # type: ignore[attr-defined]
         self.scan = scan
         self.source = masks or open_source(scan.options)
         self._whole_scan = scan

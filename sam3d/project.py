@@ -1,6 +1,5 @@
 """The project file: a scan and everything that was chosen for it, as a little JSON."""
 
-import hashlib
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
@@ -176,12 +175,7 @@ def with_model(options: ScanOptions) -> ScanOptions:
 
 def masks_fingerprint(pipeline: "Pipeline", params: Params) -> str:
     """Changes when the masks' content does, wherever they lie. Computes any that are missing."""
-    masks = pipeline.masks(params)
-    digest = hashlib.sha256(masks.labels.astype("<i4").tobytes())
-    for frame, image in zip(masks.frames, masks.label_maps, strict=True):
-        digest.update(f"{frame.name!a} {image.shape}".encode())
-        digest.update(image.tobytes())
-    return digest.hexdigest()[:32]
+    return pipeline.masks(params).fingerprint
 
 
 def option_paths(options: ScanOptions) -> dict[str, Path]:

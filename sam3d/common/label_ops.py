@@ -1,4 +1,4 @@
-"""Counting labels, and pairs of labels. The kernels are called from other kernels too."""
+"""Counting, renaming and uniting labels. The kernels are called from other kernels too."""
 
 import numpy as np
 
@@ -91,3 +91,19 @@ def drop_small(labels: Labels, min_size: int, first: int, count: int) -> Labels:
     kept = np.arange(first, first + count, dtype=np.int32)
     kept[count_labels(labels, first, count) < min_size] = UNLABELLED
     return look_up(kept, labels, first)
+
+
+@kernel
+def find_root(parents: Labels, item: int, first: int = 0) -> int:
+    """The root of `item` in a union-find forest over the ids from `first` on. Halves the path."""
+    while parents[item - first] != item:
+        parents[item - first] = parents[parents[item - first] - first]
+        item = parents[item - first]
+    return item
+
+
+@kernel
+def flatten_forest(parents: Labels, first: int = 0) -> None:
+    """Point every id at its root. No parent may be larger than its child, so one sweep does it."""
+    for slot in range(len(parents)):
+        parents[slot] = parents[parents[slot] - first]

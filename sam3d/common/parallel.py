@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -23,6 +24,14 @@ _pool = ThreadPoolExecutor(THREADS, thread_name_prefix=_NAME)
 def kernel(function: F) -> F:
     """Compile `function` on first use, keep the code on disk, and run it without the GIL."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: F) -> F:
+    """Leave `function` as plain Python, and let kernels compile it into themselves.
+
+    numba's disk cache misses an edit to it from a kernel in another file: delete `__pycache__`.
+    """
+    return cast(F, register_jitable(error_model="numpy")(function))
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array
 from sam3d.explain.report import Decision, Junction, pinned_joins
-from sam3d.merging.decisions import Decisions
+from sam3d.merging.decisions import Decisions, overlap_ratio
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Join:
     @property
     def support(self) -> float:
         """σ against the smaller group. A small overlap that ties two large groups scores low."""
-        return self.decision.overlap / max(min(self.source_voxels, self.target_voxels), 1)
+        return float(overlap_ratio(self.decision.overlap, self.source_voxels, self.target_voxels))
 
 
 class Ancestry:

@@ -8,8 +8,8 @@ from sam3d.common.arrays import NO_MATCH, Array, Flags, Indices, Labels
 from sam3d.common.label_ops import count_labels, count_pairs, look_up
 from sam3d.common.memo import lazy
 from sam3d.merging import decisions as column
-from sam3d.merging.bidirectional import Merge, Sides
-from sam3d.merging.decisions import Decisions, Outcome
+from sam3d.merging.bidirectional import Merge, Sides, exceeds_delta
+from sam3d.merging.decisions import Decisions, Outcome, overlap_ratio
 from sam3d.merging.tree import Node, Site
 from sam3d.stages.base import StageMerge
 
@@ -38,7 +38,7 @@ class Decision:
 
     @property
     def ratio(self) -> float:
-        return self.overlap / max(min(self.source_size, self.target_size), 1)
+        return float(overlap_ratio(self.overlap, self.source_size, self.target_size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,10 +148,9 @@ class MergeReport:
         if decision.outcome == Outcome.PINNED_JOIN:
             return "A pin joins these masks before pass 1."
         rule = self.merge.criterion
-        if rule.inclusive:
-            sign = "≥" if decision.ratio >= rule.delta else "<"
-        else:
-            sign = ">" if decision.ratio > rule.delta else "≤"
+        passed, failed = ("≥", "<") if rule.inclusive else (">", "≤")
+        counts = decision.overlap, decision.source_size, decision.target_size
+        sign = passed if exceeds_delta(*counts, rule.delta, rule.inclusive) else failed
         return (
             f"{decision.overlap} / min({decision.source_size}, {decision.target_size}) "
             f"= {decision.ratio:.3f} {sign} δ = {rule.delta:g}: {decision.outcome.words}"

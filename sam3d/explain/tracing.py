@@ -120,7 +120,7 @@ def _why_no_mask(history: History, leaf: Node, point: int) -> Step:
     site, plan, masks = Site(0, leaf.index), history.tree.plan, history.masks
     if any(mask in leaf.geometry.masks for mask in plan.config.ignored_masks):
         lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.config.max_depth_m)
-        if (label := int(lifted.vote(masks.label_maps[leaf.index])[point])) != UNLABELLED:
+        if (label := int(lifted.vote(masks.label_map(leaf.index))[point])) != UNLABELLED:
             name = masks.name(leaf.geometry.masks.start + label)
             return Step("ignored", site, f"Its mask {name} is ignored by a pin.")
     text = (

@@ -1,5 +1,6 @@
 """A scan's 2D masks, numbered by frame and then by label."""
 
+import hashlib
 import os
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -18,15 +19,16 @@ from sam3d.scans.model import Frame
 
 @dataclass(frozen=True, eq=False)
 class MaskSet:
-    """Frame i owns the ids from `starts[i]` up to `starts[i + 1]`."""
+    """The 2D masks of a scan's frames, each with an id. Ids count by frame and then by label."""
 
     source: MaskSource
     frames: tuple[Frame, ...]
     starts: Array
+    """Shape (F + 1,). Frame i has the ids from `starts[i]` up to `starts[i + 1]`."""
     labels: Labels
-    """Each id's label within its frame: its value in a mask image, less one."""
+    """Shape (M,). Each id's label within its frame, as the source gives it."""
     label_maps: tuple[Array, ...]
-    """For each frame, on its depth grid: 0 where unlabelled, else 1 + id − starts[i]."""
+    """Each `label_map` plus one, so that it fits the smallest unsigned type."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,7 +38,19 @@ class MaskSet:
         """Equal for the same masks of one scan's frames."""
         return self.source.key
 
-    thresholds = key  # until its callers use `key`
+    def label_map(self, frame: int) -> Labels:
+        """On a frame's depth grid, shape (H, W): id − `starts[frame]`, or -1 where unlabelled."""
+        labels: Labels = np.subtract(self.label_maps[frame], 1, dtype=np.int32)
+        return labels
+
+    @lazy
+    def fingerprint(self) -> str:
+        """A digest of the masks' content. Projects store it, so what it digests must not change."""
+        digest = hashlib.sha256(self.labels.astype("<i4").tobytes())
+        for frame, packed in zip(self.frames, self.label_maps, strict=True):
+            digest.update(f"{frame.name!a} {packed.shape}".encode())
+            digest.update(packed.tobytes())
+        return digest.hexdigest()[:32]
 
     def frame_of(self, mask: int) -> int:
         return int(np.searchsorted(self.starts, mask, side="right")) - 1
@@ -95,10 +109,10 @@ def read_masks(source: MaskSource, frames: Sequence[Frame], progress: Progress) 
         image = np.ascontiguousarray(source.read(frame), np.int32)
         present = count_labels(image.reshape(-1), 0, int(image.max()) + 1) > 0
         rank = np.cumsum(present, dtype=np.int32) - np.int32(1)
-        compact = look_up(rank, image.reshape(-1), 0).reshape(image.shape) + 1
+        packed = look_up(rank, image.reshape(-1), 0).reshape(image.shape) + 1
         labels = np.flatnonzero(present).astype(np.int32)
         step()
-        return labels, frame.on_depth_grid(compact.astype(np.min_scalar_type(len(labels))), 0)
+        return labels, frame.on_depth_grid(packed.astype(np.min_scalar_type(len(labels))), 0)
 
     labels, images = zip(*parallel_map(read, frames), strict=True)
     starts = np.cumsum([0, *map(len, labels)])

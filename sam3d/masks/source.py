@@ -77,7 +77,7 @@ class MaskSource(ABC):
     def describe(self) -> dict[str, str]:
         """Where the masks come from, for a summary. A model adds "model" and "precision"."""
 
-    def missing(self, frames: Sequence[Frame], _: None = None) -> list[Frame]:
+    def missing(self, frames: Sequence[Frame]) -> list[Frame]:
         """The frames that cannot be read until `compute` has run."""
         return []
 

@@ -6,10 +6,30 @@ from typing import NamedTuple
 import numpy as np
 
 from sam3d.common.arrays import Array, Indices, Labels
-from sam3d.common.label_ops import count_labels, count_pairs, drop_small, look_up
-from sam3d.common.parallel import kernel
+from sam3d.common.label_ops import (
+    count_labels,
+    count_pairs,
+    drop_small,
+    find_root,
+    flatten_forest,
+    look_up,
+)
+from sam3d.common.parallel import inlined, kernel
 from sam3d.merging import decisions as column
-from sam3d.merging.decisions import Decisions, Outcome
+from sam3d.merging.decisions import Decisions, Outcome, overlap_ratio
+
+
+@inlined
+def exceeds_delta(
+    overlap: int, source_size: int, target_size: int, delta: float, inclusive: bool
+) -> bool:
+    """The paper's test for joining two masks: σ / min(source size, target size) > δ.
+
+    σ, the overlap, counts the source mask's points whose match carries the target mask. The
+    authors' code is `inclusive`: it tests ≥ δ.
+    """
+    ratio: float = overlap_ratio(overlap, source_size, target_size)
+    return ratio >= delta if inclusive else ratio > delta
 
 
 def _no_pairs() -> Array:
@@ -91,12 +111,27 @@ class Merge:
             start = Sides(
                 look_up(mask_to_label, kept.left, first), look_up(mask_to_label, kept.right, first)
             )
-        test = (float(rule.delta), rule.every_partner, rule.inclusive)
-        shared = (mask_to_label, first, test, self.constraints.apart)
-        right, left, table = _one_pass(1, start.right, start.left, self.right_matches, *shared)
+
+        def one_pass(
+            direction: int, source: Labels, target: Labels, matches: Indices
+        ) -> tuple[Labels, Labels, Array]:
+            return _one_pass(
+                direction,
+                source,
+                target,
+                matches,
+                mask_to_label,
+                first,
+                float(rule.delta),
+                rule.inclusive,
+                rule.every_partner,
+                self.constraints.apart,
+            )
+
+        right, left, table = one_pass(1, start.right, start.left, self.right_matches)
         after_first, first_mask_to_label = Sides(left, right), mask_to_label.copy()
         if rule.passes == 2:
-            left, right, more = _one_pass(2, left, right, self.left_matches, *shared)
+            left, right, more = one_pass(2, left, right, self.left_matches)
             table = np.concatenate((table, more))
         second = Sides(left, right)
         return Passes(
@@ -112,7 +147,9 @@ def _one_pass(
     matches: Indices,
     mask_to_label: Labels,
     first: int,
-    test: tuple[float, bool, bool],
+    delta: float,
+    inclusive: bool,
+    every_partner: bool,
     apart: Array,
 ) -> tuple[Labels, Labels, Array]:
     """Both sides' new labels, and the rows decided. `mask_to_label` takes the joins."""
@@ -127,7 +164,7 @@ def _one_pass(
         table[row, column.OVERLAP] = pairs[row, 2]
         table[row, column.SOURCE_SIZE] = source_sizes[pairs[row, 0] - first]
         table[row, column.TARGET_SIZE] = target_sizes[pairs[row, 1] - first]
-    _decide(table, test[0], test[1], test[2])
+    _decide(table, delta, inclusive, every_partner)
     _apply(table, mask_to_label, first, apart)
     for i in range(len(source)):
         across[i] = source[i] if source[i] >= 0 else across[i]
@@ -135,8 +172,11 @@ def _one_pass(
 
 
 @kernel
-def _decide(table: Array, delta: float, every_partner: bool, inclusive: bool) -> None:
-    """Rows are sorted by source and then by target, so the first of the greatest σ is the best."""
+def _decide(table: Array, delta: float, inclusive: bool, every_partner: bool) -> None:
+    """Fill in each row's outcome: a source mask joins its best partner, if that exceeds δ.
+
+    Rows are sorted by source and then by target, so a tie in σ goes to the smaller id.
+    """
     begin = 0
     while begin < len(table):
         best = end = begin
@@ -145,11 +185,12 @@ def _decide(table: Array, delta: float, every_partner: bool, inclusive: bool) ->
                 best = end
             end += 1
         for row in range(begin, end):
-            smaller = min(table[row, column.SOURCE_SIZE], table[row, column.TARGET_SIZE])
-            ratio = np.float64(table[row, column.OVERLAP]) / np.float64(smaller)
+            overlap = table[row, column.OVERLAP]
+            source_size = table[row, column.SOURCE_SIZE]
+            target_size = table[row, column.TARGET_SIZE]
             if table[row, column.SOURCE] == table[row, column.TARGET]:
                 outcome = Outcome.SAME_MASK
-            elif not (ratio >= delta if inclusive else ratio > delta):
+            elif not exceeds_delta(overlap, source_size, target_size, delta, inclusive):
                 outcome = Outcome.UNDER_DELTA
             elif row != best and not every_partner:
                 outcome = Outcome.NOT_BEST
@@ -166,41 +207,22 @@ def _apply(table: Array, mask_to_label: Labels, first: int, apart: Array) -> Non
     if len(apart):  # without pins the order cannot matter
         rows = rows[np.argsort(rows - table[:, column.OVERLAP][rows] * len(table))]
     for row in rows:
-        a = _root(mask_to_label, first, table[row, column.SOURCE])
-        b = _root(mask_to_label, first, table[row, column.TARGET])
+        a = find_root(mask_to_label, table[row, column.SOURCE], first)
+        b = find_root(mask_to_label, table[row, column.TARGET], first)
         for pin in range(len(apart)):
-            c, d = (
-                _root(mask_to_label, first, apart[pin, 0]),
-                _root(mask_to_label, first, apart[pin, 1]),
-            )
+            c = find_root(mask_to_label, apart[pin, 0], first)
+            d = find_root(mask_to_label, apart[pin, 1], first)
             if (a == c and b == d) or (a == d and b == c):
                 table[row, column.OUTCOME] = Outcome.PINNED_APART.value
         if table[row, column.OUTCOME] == Outcome.JOINED.value:
             mask_to_label[max(a, b) - first] = min(a, b)
-    _flatten(mask_to_label, first)
+    flatten_forest(mask_to_label, first)
 
 
 @kernel
 def _join_all(mask_to_label: Labels, first: int, pairs: Array) -> None:
     for pair in range(len(pairs)):
-        a, b = (
-            _root(mask_to_label, first, pairs[pair, 0]),
-            _root(mask_to_label, first, pairs[pair, 1]),
-        )
+        a = find_root(mask_to_label, pairs[pair, 0], first)
+        b = find_root(mask_to_label, pairs[pair, 1], first)
         mask_to_label[max(a, b) - first] = min(a, b)
-    _flatten(mask_to_label, first)
-
-
-@kernel
-def _root(mask_to_label: Labels, first: int, mask: int) -> int:
-    while mask_to_label[mask - first] != mask:
-        mask = mask_to_label[mask - first]
-    return mask
-
-
-@kernel
-def _flatten(mask_to_label: Labels, first: int) -> None:
-    for slot in range(
-        len(mask_to_label)
-    ):  # an owner is never larger than its mask, so one sweep does
-        mask_to_label[slot] = mask_to_label[mask_to_label[slot] - first]
+    flatten_forest(mask_to_label, first)

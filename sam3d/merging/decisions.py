@@ -3,16 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
 from sam3d.common.arrays import Array, Flags
+from sam3d.common.parallel import inlined
 
 DIRECTION, SOURCE, TARGET, OVERLAP, SOURCE_SIZE, TARGET_SIZE, OUTCOME = range(7)
 COLUMNS = 7
 
 
+@inlined
+def overlap_ratio(overlap: Any, source_size: Any, target_size: Any) -> Any:
+    """σ over the size of the smaller mask, for numbers or for arrays of them."""
+    return overlap / np.maximum(np.minimum(source_size, target_size), 1)
+
+
 class Outcome(IntEnum):
+    """What a pass decided about a pair of overlapping masks."""
+
     JOINED = 0
     UNDER_DELTA = 1
     NOT_BEST = 2
@@ -83,8 +93,8 @@ class Decisions:
 
     @property
     def ratio(self) -> Array:
-        smaller = np.maximum(np.minimum(self.source_size, self.target_size), 1)
-        return np.divide(self.overlap, smaller, dtype=np.float64)
+        """What is compared with δ."""
+        return np.asarray(overlap_ratio(self.overlap, self.source_size, self.target_size))
 
     @property
     def merged(self) -> Flags:

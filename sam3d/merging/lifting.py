@@ -20,8 +20,7 @@ def lift_pixels(frame: Frame, max_depth_m: float | None = None) -> tuple[Points,
     return _lift(
         np.array(depth.values, np.float32, order="C"),
         float(depth.units_per_metre),
-        (np.arange(camera.width) - camera.cx) / camera.fx,
-        (np.arange(camera.height) - camera.cy) / camera.fy,
+        *camera.unproject(np.arange(camera.width), np.arange(camera.height)),
         np.array(frame.camera_to_world, np.float64, order="C"),
         max_depth_m or np.inf,
     )
@@ -61,11 +60,10 @@ class Lifted:
     pixels: Indices
     slots: Indices
 
-    def vote(self, image: Array) -> Labels:
-        """Each point's most frequent label in `image` (HW, 0 unlabelled), less one."""
-        labels = image.reshape(-1).take(self.pixels).astype(np.int32)
-        labels -= 1
-        return _vote(self.slots, labels, len(self.cloud.cells), int(image.max()))
+    def vote(self, label_map: Labels) -> Labels:
+        """Each point's most frequent label in a map of shape (H, W) on the depth grid."""
+        labels = label_map.reshape(-1).take(self.pixels)
+        return _vote(self.slots, labels, len(self.cloud.cells), int(labels.max(initial=-1)) + 1)
 
     def colors(self) -> Points:
         """Each point's mean RGB, from 0 to 255."""

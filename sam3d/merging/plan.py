@@ -33,10 +33,10 @@ class PlanConfig:
     ignored_frames: frozenset[int] = frozenset()
     ignored_masks: frozenset[int] = frozenset()
 
-    def ignored_values(self, masks: MaskSet, frame: int) -> list[int]:
-        """A frame's ignored masks, by their values in its depth image."""
+    def ignored_labels(self, masks: MaskSet, frame: int) -> list[int]:
+        """A frame's ignored masks, as its `label_map` numbers them."""
         first, end = masks.starts[frame : frame + 2].tolist()
-        return [mask - first + 1 for mask in self.ignored_masks if first <= mask < end]
+        return [mask - first for mask in self.ignored_masks if first <= mask < end]
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,9 +190,9 @@ def _labelled_cloud(
     if index in config.ignored_frames:  # it keeps its place, so that the other pairs stay
         nothing = np.empty(0, np.int32)
         return Cloud(np.empty(0, np.int64), np.empty((0, 3)), nothing), nothing
-    image = masks.label_maps[index]
-    if ignored := config.ignored_values(masks, index):
-        image = np.where(np.isin(image, ignored), 0, image)
+    image = masks.label_map(index)
+    if ignored := config.ignored_labels(masks, index):
+        image = np.where(np.isin(image, ignored), UNLABELLED, image)
     lifted = lift_frame(masks.frames[index], grid, config.max_depth_m)
     labels = lifted.vote(image)
     labels[labels != UNLABELLED] += int(masks.starts[index])

@@ -30,29 +30,6 @@ class PinConstraints:
         return PinConstraints(renamed(self.join), renamed(self.apart), of_masks)
 
 
-class CannotLink:
-    """Vetoes any join that would unite parts pinned apart, now or once the pinned joins apply."""
-
-    def __init__(self, constraints: PinConstraints) -> None:
-        self._apart = constraints.apart
-        self._circles = {
-            part: {part} for pair in constraints.join + constraints.apart for part in pair
-        }
-        for a, b in constraints.join:
-            self.unite(a, b)
-
-    def forbid(self, a: int, b: int) -> bool:
-        if a not in self._circles or b not in self._circles:
-            return False
-        united = self._circles[a] | self._circles[b]
-        return any(united.issuperset(pair) for pair in self._apart)
-
-    def unite(self, a: int, b: int) -> None:
-        if a in self._circles or b in self._circles:
-            united = self._circles.get(a, {a}) | self._circles.get(b, {b})
-            self._circles.update(dict.fromkeys(united, united))
-
-
 def constrain_patches(
     evidence: Evidence, pins: Sequence[PlacedPin], constraints: Constraints
 ) -> PinConstraints:

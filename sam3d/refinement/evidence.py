@@ -62,7 +62,8 @@ def gather(
         found = sight(frame)
         seen, slots = np.unique(patches[found.vertices], return_inverse=True)
         shape = len(seen), masks.starts[frame + 1] - masks.starts[frame] + 1
-        counts = [coo_array((found.weights, (slots, found.masks)), shape)]
+        columns = found.masks + 1  # the first is for unlabelled
+        counts = [coo_array((found.weights, (slots, columns)), shape)]
         if ideas.nested_masks and masks.source.has_nested_masks:
             counts += count_nested(views, frame, found, slots)
         return [Columns.of(seen, table) for table in counts]

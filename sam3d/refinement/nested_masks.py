@@ -38,9 +38,9 @@ def count_nested(views: Views, index: int, found: Visibility, slots: Array) -> t
 
 def _undoubted(nested: Candidates, views: Views, index: int) -> list[int]:
     """A mask that holds most of an ignored one is in doubt too, so its other parts stand alone."""
-    frame, image = views.masks.frames[index], views.masks.label_maps[index]
+    frame, image = views.masks.frames[index], views.masks.label_map(index)
     kept = list(range(len(nested)))
-    for value in views.config.ignored_values(views.masks, index):
+    for value in views.config.ignored_labels(views.masks, index):
         ignored = image == value
         kept = [
             i

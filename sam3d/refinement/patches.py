@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from sam3d.common.arrays import Array, Indices, Labels
+from sam3d.common.label_ops import find_root, flatten_forest
 from sam3d.common.parallel import kernel, parallel_map
 from sam3d.refinement.visibility import Visibility
-from sam3d.surface.overseg import find_root
 
 _BATCH_FRAMES = 32
+_UNSEEN = -2  # in place of a label, for a vertex that the frame does not see
 _PATCH_VERTICES = 6  # the least; most patches end up three times as large
 
 
@@ -20,7 +21,7 @@ def cut_patches(
     edges = edges[segments[edges[:, 0]] == segments[edges[:, 1]]]
     starts = np.searchsorted(edges[:, 0], np.arange(len(segments) + 1))
     seen, cut = np.zeros((2, len(edges)), np.int32)
-    scratch = np.full(len(segments), -1, np.int32)
+    scratch = np.full(len(segments), _UNSEEN, np.int32)
     for first in range(0, len(frames), _BATCH_FRAMES):
         for found in parallel_map(sight, frames[first : first + _BATCH_FRAMES]):
             _count_cuts(found.vertices, found.masks, edges, starts, scratch, seen, cut)
@@ -45,10 +46,10 @@ def _count_cuts(
     for vertex in vertices:
         for edge in range(starts[vertex], starts[vertex + 1]):
             other = scratch[edges[edge, 1]]
-            if other >= 0:
+            if other != _UNSEEN:
                 seen[edge] += 1
                 cut[edge] += other != scratch[vertex]
-    scratch[vertices] = -1
+    scratch[vertices] = _UNSEEN
 
 
 @kernel
@@ -59,6 +60,5 @@ def _grow_patches(count: int, edges: Indices) -> Indices:
         if a != b and min(sizes[a], sizes[b]) < _PATCH_VERTICES:
             parents[max(a, b)] = min(a, b)
             sizes[min(a, b)] += sizes[max(a, b)]
-    for vertex in range(count):
-        parents[vertex] = parents[parents[vertex]]
+    flatten_forest(parents)
     return parents

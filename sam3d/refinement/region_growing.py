@@ -3,7 +3,8 @@
 import numpy as np
 
 from sam3d.common.arrays import Array, Flags
-from sam3d.refinement.constraints import CannotLink, PinConstraints
+from sam3d.pins import CannotLink
+from sam3d.refinement.constraints import PinConstraints
 from sam3d.refinement.decisions import GroupDecisions, Reason
 from sam3d.refinement.mask_histograms import Poll
 from sam3d.refinement.parts import Parts
@@ -23,7 +24,7 @@ class RegionGrowing:
     def __init__(self, parts: Parts, constraints: PinConstraints, priors: Priors) -> None:
         self.groups = np.arange(len(parts.sizes), dtype=np.int32)
         self._constraints, self._priors = constraints, priors
-        self._cannot_link = CannotLink(constraints)
+        self._cannot_link = CannotLink(constraints.join, constraints.apart)
         self._rounds: list[GroupDecisions] = []
         self._stages = [stage for stage in _STAGES if stage > priors.threshold]
         self._take(parts)
@@ -84,7 +85,7 @@ class RegionGrowing:
 
     def finish(self) -> GroupDecisions:
         """All the joins, and then a refusal for each two groups that are still neighbours."""
-        pinned = [self._cannot_link.forbid(a, b) for a, b in self._pairs.tolist()]
+        pinned = [self._cannot_link.forbids(a, b) for a, b in self._pairs.tolist()]
         reasons = np.select(
             [np.array(pinned, np.bool_), self._is_raised],
             [Reason.PINNED_APART, Reason.OUTLINED],
@@ -99,13 +100,13 @@ class RegionGrowing:
         rows = rows[np.argsort(-liking[rows], kind="stable")]
         hosts, guests, served, chosen = set(), set(), set(), []
         for row, (host, guest) in zip(rows.tolist(), self._pairs[rows].tolist(), strict=True):
-            if guest in served or self._cannot_link.forbid(host, guest):
+            if guest in served or self._cannot_link.forbids(host, guest):
                 continue
             served.add(guest)  # if its best host is busy, it waits for the next round
             if host not in guests and guest not in hosts:
                 hosts.add(host)
                 guests.add(guest)
-                self._cannot_link.unite(host, guest)
+                self._cannot_link.follow(host, guest)
                 chosen.append(row)
         if chosen:
             poll = Poll(*(column[chosen] for column in self._poll))

@@ -21,7 +21,7 @@ class Visibility(NamedTuple):
     pixels: Indices
     """Places in the flattened depth image."""
     masks: Labels
-    """As in `MaskSet.depth_images`: 0 is unlabelled."""
+    """As in `MaskSet.label_map`: -1 is unlabelled."""
     weights: Array
     """1 where the depths are equal, falling to 0 at the tolerance."""
 
@@ -41,13 +41,13 @@ class Views:
         vertices, pixels, weights = _project(
             self.points[:0] if index in self.config.ignored_frames else self.points,
             np.linalg.inv(frame.camera_to_world),
-            np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64),
+            np.array(camera.pinhole, np.float64),
             np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
             self.config.max_depth_m or np.inf,
         )
-        masks = self.masks.label_maps[index].take(pixels).astype(np.int32)
+        masks = self.masks.label_map(index).take(pixels)
         found = Visibility(vertices, pixels, masks, weights)
-        if ignored := self.config.ignored_values(self.masks, index):
+        if ignored := self.config.ignored_labels(self.masks, index):
             kept = ~np.isin(masks, ignored)
             return Visibility(*(column[kept] for column in found))
         return found
@@ -56,7 +56,7 @@ class Views:
         """The vertices that a 2D mask covers, and each one's (x, y) in the colour image."""
         index = self.masks.frame_of(mask)
         frame, found = self.masks.frames[index], self.visibility(index)
-        inside = found.masks == mask - self.masks.starts[index] + 1
+        inside = found.masks == mask - self.masks.starts[index]
         rows, columns = np.divmod(found.pixels[inside], frame.depth_intrinsics.width)
         color = frame.color_intrinsics
         ys, xs = frame.color_pixels_at(rows, columns, color.height, color.width)

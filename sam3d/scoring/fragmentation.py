@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.common.arrays import Indices, Labels
+from sam3d.common.label_ops import find_root
 from sam3d.common.parallel import kernel
 from sam3d.scoring.sizes import instance_sizes, small_ids
-from sam3d.surface.overseg import find_root
 
 
 @dataclass(frozen=True)

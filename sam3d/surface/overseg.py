@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.common.arrays import Array, Indices, Labels, Normals, Points
+from sam3d.common.label_ops import find_root
 from sam3d.common.parallel import kernel
 from sam3d.scans.model import Surface
 from sam3d.surface.normals import cloud_normals, mesh_normals, nearest_neighbours
@@ -89,12 +90,3 @@ def _segment(count: int, edges: Indices, weights: Array, k: float, min_size: int
         segments[vertex] = used if is_first else segments[parents[vertex]]
         used += is_first
     return segments
-
-
-@kernel
-def find_root(parents: Indices, item: int) -> int:
-    """The root of `item` in a union-find forest, halving the path on the way."""
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
