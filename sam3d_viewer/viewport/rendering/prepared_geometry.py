@@ -72,7 +72,7 @@ class PreparedGeometry:
         return rows, 1.25 * step * self.spacing_m
 
     def surface(self, visible: Flags | None, style: Style) -> VisibleFaces:
-        """The faces to draw, given (N,) `visible` and the style's cut. The last three are cached."""
+        """The faces to draw, given (N,) `visible` and the cut. The last three are cached."""
         cut_plane = self.cut_plane(style)
         key = (flags_key(visible), cut_plane.tobytes())
         for known, surface in self._surfaces:
