@@ -44,7 +44,9 @@ def share_masks(a: Result, b: Result) -> bool:
     ours, theirs = a.masks, b.masks
     return ours is theirs or (
         [frame.name for frame in ours.frames] == [frame.name for frame in theirs.frames]
-        and all(map(np.array_equal, ours.label_maps, theirs.label_maps))
+        and all(
+            np.array_equal(ours.label_map(i), theirs.label_map(i)) for i in range(len(ours.frames))
+        )
     )
 
 

@@ -120,8 +120,7 @@ class Scorer:
         plan, seen = partial.tree.plan, (masks.key, max_depth_m)
 
         def lift(index: int) -> HeldOutView:
-            labels = masks.label_maps[index].astype("int32") - 1
-            return lift_view(masks.frames[index], labels, max_depth_m)
+            return lift_view(masks.frames[index], masks.label_map(index), max_depth_m)
 
         views = self._views.get(seen, lambda: parallel_map(lift, self._left_out))
         to_root = self._root_links.get(
