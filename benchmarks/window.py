@@ -70,7 +70,7 @@ class Driver:
         return elapsed
 
     def until_whole(self, level):
-        """Seconds until a level's sketch has given way to all its points."""
+        """Seconds until a level's coarse cloud is replaced by all its points."""
         document, view = self.window.document, self.window.view
         document.display.update(whole_level=True)
         self.settle()

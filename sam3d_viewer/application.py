@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QApplication
 from sam3d.common.cleanup import termination_signals
 from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
-from sam3d.export.inputs import protect_file
 from sam3d_viewer import heap
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
@@ -81,7 +80,7 @@ def _save_picture(window: MainWindow, request: OpenRequest, path: Path) -> None:
     if failures or unseen:
         raise failures[0] if failures else Sam3dError(unseen)
     if workspace := window.document.scan.workspace:
-        protect_file(path, workspace.scan)
+        workspace.protect(path)
     with atomic_path(path) as scratch:
         if not picture.save(str(scratch)):
             raise OSError("it must be a .png or .jpg file in a folder that can be written")

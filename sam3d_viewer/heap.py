@@ -8,11 +8,12 @@ _libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def share_arenas() -> None:
-    """Otherwise each thread has a heap of its own, whose gaps no other can fill."""
+    """Limit malloc's arenas. Otherwise each thread has its own, whose gaps no other can fill."""
     if _libc:
         _libc.mallopt(_M_ARENA_MAX, 2)
 
 
-def give_back() -> None:
+def trim() -> None:
+    """Return freed memory to the system."""
     if _libc:
         _libc.malloc_trim(0)

@@ -1,1 +1,1 @@
-"""One file a panel. Panels talk to the document, never to each other."""
+"""One file per panel. Panels talk to the document, never to each other."""

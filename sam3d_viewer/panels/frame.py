@@ -33,10 +33,13 @@ class _Shown(NamedTuple):
     image: QImage
     caption: str
     ids: Labels | None = None
+    """(H, W) the 2D mask at each pixel."""
     mask: int = UNLABELLED
 
 
 class FramePanel(ResultPanel[list[_Shown]]):
+    """The panel that shows a frame with its 2D masks, and makes pins from them."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document, "A scan's frames appear here, with their 2D masks.")
         self._shown: list[_Shown] = []
@@ -165,7 +168,7 @@ def _decided_masks(snapshot: Snapshot) -> tuple[int, ...]:
 
 
 def _whole_frame(snapshot: Snapshot, mode: str, table: Colors) -> _Shown:
-    """With the selected instance's masks ringed."""
+    """The current frame, with the selected instance's masks outlined."""
     masks, index, handle = (
         snapshot.result.masks,
         snapshot.selection.frame,

@@ -40,7 +40,7 @@ class _Trial(NamedTuple):
 
 
 class ImportDialog(QDialog):
-    """When it is accepted, `options` open the scan."""
+    """A dialog for a scan's options, with a live preview. `options` holds what was accepted."""
 
     def __init__(self, parent: QWidget, path: Path, options: ScanOptions, style: Style) -> None:
         super().__init__(parent)

@@ -37,13 +37,17 @@ _CROP_PIXELS = 64
 @dataclass
 class _Content:
     labels: Array
+    """(R,) each row's label."""
     columns: list[Column]
     shown: Flags
+    """(R,) which rows are listed."""
     instance: Instance | None = None
     joins: list[Column] = field(default_factory=list)
 
 
 class InstancesPanel(ResultPanel[_Content]):
+    """The table of instances, with the 2D masks and joins that built the selected one."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document, "The instances appear here.")
         self._content: _Content | None = None

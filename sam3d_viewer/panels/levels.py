@@ -31,6 +31,8 @@ _STEP_TIPS = {
 
 
 class LevelBar(QWidget):
+    """The controls under the 3D view, for the level, the node and the step of a merge."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
@@ -70,7 +72,7 @@ class LevelBar(QWidget):
         self.play.setIcon(icon("pause" if playing else "play"))
 
     def _advance(self) -> None:
-        navigation.climb(self._document, 1)
+        navigation.step_level(self._document, 1)
         if self._document.selection.current.level is None:
             self._set_playing(False)
 

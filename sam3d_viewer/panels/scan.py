@@ -19,6 +19,8 @@ _FILE, _FOLDER = "Weights from a file…", "Masks from a folder…"
 
 
 class ScanPanel(QWidget):
+    """The panel for the open scan: its frames, its mask source and device, and its check."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document

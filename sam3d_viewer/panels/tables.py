@@ -36,12 +36,12 @@ def join_columns(
         Column("With", ends[:, 1], explainer.masks.brief_name),
         Column("σ", np.array([join.decision.overlap for join in joins]), "d", "The overlap"),
         Column("Ratio", np.array([join.decision.ratio for join in joins]), ".2f"),
-        Column("Ties", groups, "d", "The voxels that the smaller group's 2D masks had gathered"),
+        Column("Group", groups, "d", "The voxels of the smaller of the two groups"),
     ]
 
 
 class VotesTable(Table):
-    """Choosing a vote shows its two masks in the Frame panel."""
+    """A table of each frame's vote. Choosing one shows its two masks in the Frame panel."""
 
     def __init__(self, document: Document) -> None:
         super().__init__("Select a decision to see how the frames voted.")

@@ -58,7 +58,10 @@ _MEASURES: dict[str, tuple[Callable[[Junction], float], str, str]] = {
 
 
 class TreePanel(ResultPanel[Array]):
-    """Its content is a levels × frames array of the measure, NaN where there is no merge."""
+    """The merge tree as an icicle chart, with each merge shaded by a measure.
+
+    Its content is a (levels + 1, frames) array of the measure, NaN where there is no merge.
+    """
 
     def __init__(self, document: Document) -> None:
         super().__init__(document, "The merge tree appears here.")
@@ -99,7 +102,7 @@ class TreePanel(ResultPanel[Array]):
     def present(self, snapshot: Snapshot, content: Array) -> None:
         is_new, self.values = content.shape != self.values.shape, content
         levels, frames = content.shape
-        # A last stage's counts dwarf the tree's, so the tree alone sets the scale.
+        # A last stage's counts are far larger than the tree's, so they do not set the scale.
         share = np.nan_to_num(content / np.nanmax(content[:-1], initial=1)).clip(0, 1)
         picture = np.empty((levels, frames, 4), np.uint8)
         picture[..., :3], picture[..., 3] = _SHADE, 35 + 220 * share

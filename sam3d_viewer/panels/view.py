@@ -12,7 +12,7 @@ from sam3d_viewer import heap
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.composition import Composition, compose, compose_preview
-from sam3d_viewer.state.selection import Picked
+from sam3d_viewer.state.selection import PickedPoint
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.camera import Camera, as_vector
@@ -22,11 +22,13 @@ from sam3d_viewer.viewport.widget.canvas import Canvas
 from sam3d_viewer.widgets.basics import column
 from sam3d_viewer.widgets.legend import Legend
 
-_STRAY = 1.2  # a mask picks up points through glass or past an edge
+_OUTLIER_MARGIN = 1.2  # a mask picks up points through glass or past an edge
 _HINT = "Open a posed RGB-D scan from the File menu, or drop its folder here."
 
 
 class ViewPanel(QWidget):
+    """The 3D view: it draws the document's snapshot, and turns clicks into selections."""
+
     def __init__(self, document: Document, renderer: RendererProcess | None = None) -> None:
         super().__init__()
         self._document = document
@@ -52,7 +54,7 @@ class ViewPanel(QWidget):
         document.view_requested.connect(self._on_view_requested)
 
     def fit(self) -> None:
-        """All of the scan, whichever part of it is on show."""
+        """Fit the camera to the whole scan, whichever part of it is on show."""
         if snapshot := self._composed:
             geometry = snapshot.workspace.geometries.of_scene(snapshot.result.scene)
         elif self._composition.panes:
@@ -62,10 +64,10 @@ class ViewPanel(QWidget):
         self.canvas.fit(geometry.points, geometry.normals)
 
     def fly_to_selection(self) -> None:
-        """The selected decision's masks, or the selected instance, or else the current node."""
+        """Fly to the selected decision's masks or instance, or else to the current node."""
         if snapshot := self._document.snapshot:
             self._picking.submit(
-                lambda _: core(_selected_points(snapshot), _STRAY), self._on_view_requested
+                lambda _: core(_selected_points(snapshot), _OUTLIER_MARGIN), self._on_view_requested
             )
 
     def _on_opened(self) -> None:
@@ -98,7 +100,7 @@ class ViewPanel(QWidget):
             )
 
     def _add_detail(self) -> None:
-        """Once a sketch is drawn, and no longer needs the cores, all its points follow."""
+        """Once a coarse cloud is drawn and the cores are free, send all its points."""
         is_due = self.canvas.is_idle and not (self._composing.is_busy or self._detailing.is_busy)
         snapshot = self._composed
         if snapshot and is_due and self._composition.stride > 1:
@@ -136,7 +138,7 @@ class ViewPanel(QWidget):
             document.selection.update(instance=None)
             return
         position = self._composition.panes[pane].layers[layer].geometry.points[index]
-        pick, picks = Picked(as_vector(position), hit[1]), document.selection.current.picks
+        pick, picks = PickedPoint(as_vector(position), hit[1]), document.selection.current.picks
         if picks and (keys & Qt.KeyboardModifier.ControlModifier):
             document.selection.update(picks=(picks[0], pick), instance=None)
         elif document.is_picking:
@@ -152,7 +154,7 @@ class ViewPanel(QWidget):
 
 def _whole(snapshot: Snapshot) -> Composition:
     composition = compose(snapshot)
-    heap.give_back()  # pooling a level leaves hundreds of megabytes free
+    heap.trim()  # pooling a level leaves hundreds of megabytes free
     return composition
 
 

@@ -15,13 +15,16 @@ from sam3d.surface.scene import Scene
 from sam3d_viewer.viewport.content import Geometry
 
 _KEPT_POINTS = 1_200_000
-_SKETCH_POINTS = 100_000
-_WORTH_A_SKETCH = 3  # times as many points
+_COARSE_POINTS = 100_000
+_LEAST_STRIDE = 3  # a cloud that would be thinned less than this is sent in full
 
 
 @dataclass(frozen=True, eq=False)
 class NodeCloud:
-    """One or more nodes of a level, end to end. A *sketch* has only every `stride`-th point."""
+    """The points of one or more nodes of a level, concatenated.
+
+    A coarse cloud, which is a lower level of detail, has only every `stride`-th point.
+    """
 
     geometry: Geometry
     places: tuple[NodeGeometry, ...]
@@ -29,6 +32,7 @@ class NodeCloud:
 
     @lazy
     def colors(self) -> Colors:
+        """(N, 3) RGB."""
         return _gathered(self.places, NodeGeometry.colors, self.stride, np.uint8)
 
     @lazy
@@ -36,7 +40,7 @@ class NodeCloud:
         return Memo(1)
 
     def nearest_vertices(self, scene: Scene) -> Indices:
-        """Each point's nearest scene vertex within two voxels, or -1."""
+        """(N,) each point's nearest scene vertex within two voxels, or -1."""
 
         def search() -> Indices:
             from scipy.spatial import KDTree
@@ -50,18 +54,20 @@ class NodeCloud:
 
 
 class GeometryCache:
+    """The geometry of scenes and nodes, made once so that the renderer can cache it too."""
+
     def __init__(self) -> None:
         self._nodes: weakref.WeakKeyDictionary[Plan, tuple[Memo[NodeCloud], ...]] = (
             weakref.WeakKeyDictionary()
         )
-        """Whole clouds and sketches, apart, since one whole level can fill a memo."""
+        """Full and coarse clouds have a memo each, since one full level can fill a memo."""
         self._scenes: weakref.WeakKeyDictionary[Scene, Geometry] = weakref.WeakKeyDictionary()
 
     def of_nodes(self, plan: Plan, nodes: Sequence[Node], coarse: bool = False) -> NodeCloud:
         """With `coarse`, a large cloud is thinned, so that it is on the screen at once."""
         places = tuple(node.geometry for node in nodes)
-        stride = sum(place.size for place in places) // _SKETCH_POINTS
-        stride = stride if coarse and stride >= _WORTH_A_SKETCH else 1
+        stride = sum(place.size for place in places) // _COARSE_POINTS
+        stride = stride if coarse and stride >= _LEAST_STRIDE else 1
 
         def make() -> NodeCloud:
             points = _gathered(places, NodeGeometry.points, stride, np.float64)
@@ -91,7 +97,7 @@ def _cloud_memo() -> Memo[NodeCloud]:
 def _gathered(
     places: Sequence[NodeGeometry], read: Callable[[NodeGeometry], Array], stride: int, dtype: type
 ) -> Array:
-    """Every `stride`-th row of the places' values, end to end, with no second copy of them all."""
+    """(N, 3) every `stride`-th row of the nodes' values, without concatenating them all first."""
     starts = np.cumsum([0, *(place.size for place in places)])
     firsts = -(-starts // stride)
     rows: Array = np.empty((firsts[-1], 3), dtype)

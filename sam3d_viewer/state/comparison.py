@@ -22,12 +22,14 @@ ARRANGEMENTS: dict[Arrangement, str] = {
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """One id for each vertex of `scene`. With an `explained`, it is that result's."""
+    """One side of a comparison: a result, the ground truth or a label file."""
 
     name: str
     scene: Scene
     labels: Labels
+    """(V,) one id per vertex of `scene`."""
     explained: ExplainedResult | None = None
+    """The result that gave the labels, if one did."""
 
     @classmethod
     def of(cls, explained: ExplainedResult, name: str) -> "Labelling":
@@ -50,23 +52,23 @@ class Labelling:
         return self._resampled.get(scene, lambda: resample(self.labels, points, onto, reach_m))
 
 
-Side = Labelling | Literal["current", "truth"]
-"""The named sides follow the document."""
+ComparedSide = Labelling | Literal["current", "truth"]
+"""Fixed labels, or whichever result or ground truth is current."""
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """Two sides to compare, and how the 3D view arranges them. Its methods may take a while."""
 
-    a: Side
-    b: Side = "current"
+    a: ComparedSide
+    b: ComparedSide = "current"
     arrangement: Arrangement = "sides"
     color_tables: Memo[Colors] = field(default_factory=lambda: Memo(2), init=False)
     """Each side's colours, kept for `panes/comparison.py`."""
     _differences: Memo[Difference] = field(default_factory=lambda: Memo(1), init=False)
 
     @property
-    def sides(self) -> tuple[Side, Side]:
+    def sides(self) -> tuple[ComparedSide, ComparedSide]:
         return self.a, self.b
 
     def labellings(
@@ -85,7 +87,9 @@ class Comparison:
         return self._differences.get((current, classes), compute)
 
 
-def _resolved(side: Side, current: ExplainedResult, classes: tuple[str, ...] | None) -> Labelling:
+def _resolved(
+    side: ComparedSide, current: ExplainedResult, classes: tuple[str, ...] | None
+) -> Labelling:
     if isinstance(side, Labelling):
         return side
     if side == "current":

@@ -17,27 +17,42 @@ from sam3d.scans import Scan
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot
+from sam3d_viewer.state.workspace import Workspace
 
-_APART = ("pth", "frames")
-"""These load torch and Open3D."""
+_IN_SUBPROCESS = ("pth", "frames")
+"""The exports that load torch or Open3D."""
 
 
 def export(kind: str, path: Path, snapshot: Snapshot, progress: Progress) -> None:
-    """In the view's colours. Hiding is only a way of looking, so hidden instances are written."""
+    """Write one of `EXPORTS` in the view's colours, hidden instances included."""
     progress("Exporting", 0, 0)
     result, scan = snapshot.result, snapshot.workspace.scan
+    _protect_label_files(path, snapshot.workspace)
     job = ExportJob(
         scan, result, np.empty((0, 3), np.uint8), snapshot.site, snapshot.explained.palette
     )
     colors = paint(replace(snapshot, selection=Selection()).table, job.labels)
-    if kind in _APART:
+    if kind in _IN_SUBPROCESS:
         inputs = scan, result.params, result.given_pins
-        run_in_subprocess(_export_anew, kind, path, *inputs, job.labels, colors, progress=progress)
+        run_in_subprocess(
+            _run_and_export, kind, path, *inputs, job.labels, colors, progress=progress
+        )
     else:
         EXPORTS[kind].write(path, replace(job, colors=colors), progress)
 
 
-def _export_anew(
+def _protect_label_files(path: Path, workspace: Workspace) -> None:
+    """Also refuse a folder in which one lies, since an export replaces its earlier files."""
+    workspace.protect(path)
+    for file in tuple(workspace.label_files):
+        if file.resolve().is_relative_to(path.resolve()):
+            raise Sam3dError(
+                f"{file} is an input, and writing to {path} could replace it. "
+                "Choose another folder."
+            )
+
+
+def _run_and_export(
     kind: str,
     path: Path,
     scan: Scan,

@@ -35,27 +35,27 @@ def select_instance(document: Document, handle: Handle | None, **values: Any) ->
 
 
 def go_to_level(document: Document, level: int) -> None:
-    """The scene comes after the root."""
+    """The level above the root is the scene."""
     if snapshot := document.snapshot:
         is_scene = level >= len(snapshot.result.tree.levels)
         document.selection.update(level=None if is_scene else max(level, 0))
 
 
-def climb(document: Document, levels: int) -> None:
+def step_level(document: Document, levels: int) -> None:
     if snapshot := document.snapshot:
         go_to_level(document, (snapshot.site or snapshot.explainer.last_site).level + levels)
 
 
 def go_to_node(document: Document, position: int) -> None:
-    """A node of the current level, shown alone: in the whole level nothing would seem to move."""
+    """Show one node of the current level alone, since the whole level would look the same."""
     if (snapshot := document.snapshot) and (site := snapshot.site):
         last = len(snapshot.result.tree.levels[site.level]) - 1
         document.display.update(whole_level=False)
         select_site(document, Site(site.level, min(max(position, 0), last)))
 
 
-def sidestep(document: Document, nodes: int) -> None:
-    """At the scene, which is one node, this moves through the frames."""
+def step_node(document: Document, nodes: int) -> None:
+    """Move along the level by this many nodes, or at the scene by this many frames."""
     if not (snapshot := document.snapshot):
         return
     if snapshot.site:
@@ -77,12 +77,14 @@ def look_through_frame(document: Document, index: int | None = None) -> None:
         frame = document.scan.workspace.scan.frames[
             document.selection.current.frame if index is None else index
         ]
-        lens = frame.color_intrinsics
-        document.view_requested.emit(Camera.from_pose(frame.camera_to_world, lens.fy, lens.height))
+        intrinsics = frame.color_intrinsics
+        document.view_requested.emit(
+            Camera.from_pose(frame.camera_to_world, intrinsics.fy, intrinsics.height)
+        )
 
 
 def clear_selection(document: Document) -> None:
-    """After a question, this also returns to where it was asked."""
+    """If two points were picked for Why, this also returns to the node in which they were."""
     picks = document.selection.current.picks
     if len(picks) == 2:
         select_site(document, picks[0].site)

@@ -16,7 +16,7 @@ def prefetch(result: Result, geometries: GeometryCache, progress: Progress) -> N
     """Compute the over-segmentation, the frames' colours and normals, and each level's cloud."""
     for _ in _steps(result, geometries):
         progress("Getting ready", 0, 0)
-    heap.give_back()
+    heap.trim()
 
 
 def _steps(result: Result, geometries: GeometryCache) -> Iterator[object]:
@@ -25,7 +25,7 @@ def _steps(result: Result, geometries: GeometryCache) -> Iterator[object]:
     while time.monotonic() < resume:
         time.sleep(0.05)
         yield None
-    heap.give_back()
+    heap.trim()
     yield result.segments
     for place in tree.plan.levels[0]:
         yield place.leaf and place.leaf.appearance

@@ -9,9 +9,10 @@ from sam3d_viewer.viewport.camera import Vector
 from sam3d_viewer.viewport.content import Rgb
 from sam3d_viewer.viewport.style import Style
 
-Step = Literal["apart", "overlaid", "matched", "pass-1", "pass-2", "pooled"]
-STEPS: dict[Step, str] = {
-    "apart": "Apart",
+MergeStep = Literal["apart", "overlaid", "matched", "pass-1", "pass-2", "pooled"]
+"""The steps of one merge. Projects store these as the keys of a figure's captions."""
+STEPS: dict[MergeStep, str] = {
+    "apart": "Side by side",
     "overlaid": "Overlaid",
     "matched": "Matched",
     "pass-1": "Pass 1",
@@ -31,20 +32,22 @@ COLOR_MODES: dict[ColorMode, str] = {
 
 
 class Handle(Settings):
-    """Names an instance by one of its 2D masks, or where no mask says, by a place on it."""
+    """A reference to an instance that outlives its label: one of its 2D masks, or a point on it."""
 
     mask: str = ""
     position: Vector | None = None
 
 
 class DecisionKey(NamedTuple):
+    """A reference to a decision within a merge: its pass, and the ids of its two masks."""
+
     direction: int
     source: int
     target: int
 
 
 @dataclass(frozen=True)
-class Picked:
+class PickedPoint:
     """A point that was clicked in the node at `site`, or with no site in the scene."""
 
     position: Vector
@@ -53,18 +56,21 @@ class Picked:
 
 @dataclass(frozen=True)
 class Selection:
+    """What the user has selected: a node, a step, a decision, an instance and picked points."""
+
     level: int | None = None
-    """None is the scene, which comes after the root."""
+    """A level of the merge tree; None for the scene."""
     frame: int = 0
     """The current frame. The current node is the one of `level` that holds it."""
-    step: Step = "pooled"
+    step: MergeStep = "pooled"
     decision: DecisionKey | None = None
     stage_row: int | None = None
+    """A row of the last stage's record."""
     instance: Handle | None = None
     outlined: tuple[int, ...] = ()
     """2D masks to show in their frames, in place of those behind the decision."""
-    picks: tuple[Picked, ...] = ()
-    """Points A and B of a question."""
+    picks: tuple[PickedPoint, ...] = ()
+    """Points A and B, about which Why is asked."""
 
     @property
     def site(self) -> Site | None:
@@ -73,7 +79,7 @@ class Selection:
 
 
 class Display(Settings):
-    """How results are drawn. Projects keep it."""
+    """The settings for how results are drawn. Projects keep them."""
 
     style: Style = Style()
     color_mode: ColorMode = "instance"

@@ -1,4 +1,4 @@
-"""One moment of the document. It never changes, so any thread may work from it."""
+"""The document at one moment, and what follows from it."""
 
 import operator
 from dataclasses import dataclass
@@ -12,14 +12,17 @@ from sam3d.explain.report import Decision, MergeReport
 from sam3d.merging.tree import Node, Site
 from sam3d.result import Result
 from sam3d_viewer.state.comparison import Comparison
-from sam3d_viewer.state.selection import Display, Handle, Picked, Selection
+from sam3d_viewer.state.selection import Display, Handle, PickedPoint, Selection
 from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 from sam3d_viewer.viewport.camera import Vector, as_vector
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Plain properties are instant. Lazy ones and methods may take a while."""
+    """An immutable view of the document at one moment, which any thread may work from.
+
+    Plain properties are instant. Lazy ones and methods may take a while.
+    """
 
     workspace: Workspace
     explained: ExplainedResult
@@ -48,18 +51,18 @@ class Snapshot:
 
     @property
     def site(self) -> Site | None:
-        """The current node's; None for the scene."""
+        """The current node's site; None for the scene."""
         return self.selection.site
 
     @property
     def merge_site(self) -> Site | None:
-        """The current merge's, at the scene the last stage's; None if there is no merge."""
+        """The site of the current node or the last stage, if that is a merge."""
         site = self.site or self.explainer.last_site
         return site if self.explainer.junction(site) else None
 
     @property
     def nodes(self) -> tuple[Node, ...]:
-        """Those on show: the whole level, or the current one."""
+        """The nodes on show: the whole level, or the current one."""
         if not (site := self.site):
             return ()
         level = self.result.tree.levels[site.level]
@@ -90,7 +93,7 @@ class Snapshot:
 
     @lazy
     def mask_to_label(self) -> Labels:
-        """The label that each 2D mask carries at this level."""
+        """(M,) the label that each 2D mask carries at this level."""
         if not self.site:
             return self.explainer.mask_to_label(None)
         return np.concatenate(
@@ -99,7 +102,7 @@ class Snapshot:
 
     @lazy
     def table(self) -> Colors:
-        """The colour of each label at this level."""
+        """(L, 3) the colour of each label at this level."""
         palette = self.explained.palette
         table = (
             palette.table(self.mask_to_label)
@@ -112,6 +115,7 @@ class Snapshot:
         return table
 
     def label_of(self, handle: Handle) -> int:
+        """The label that a handle refers to at this level, or UNLABELLED."""
         mask = self.result.masks.find(handle.mask)
         by_place = not self.site and (mask == UNLABELLED or self.result.stage_record)
         if by_place and handle.position and len(self.result.points):
@@ -138,9 +142,10 @@ class Snapshot:
         return self.handle_at(held[nearest(points, as_vector(points.mean(axis=0)))], self.site)
 
     def points(self, site: Site | None) -> Points:
+        """(N, 3) a node's points, or with no site the scene's vertices."""
         return self.explainer.node(site).points if site else self.result.points
 
-    def locate(self, a: Picked, b: Picked) -> tuple[int, int, Site | None] | None:
+    def locate(self, a: PickedPoint, b: PickedPoint) -> tuple[int, int, Site | None] | None:
         """Two picks as points of their lowest common node, or the scene; None if that is empty."""
         site = a.site.lowest_common(b.site) if a.site and b.site else None
         points = self.points(site)
@@ -150,5 +155,6 @@ class Snapshot:
 
 
 def nearest(points: Points, position: Vector) -> int:
+    """The index of the nearest of (N, 3) points."""
     offsets = points - position
     return int(np.einsum("ij,ij->i", offsets, offsets).argmin())

@@ -13,7 +13,6 @@ from sam3d.common.arrays import Colors
 from sam3d.common.memo import Memo
 from sam3d.common.swatches import paint
 from sam3d.errors import Sam3dError
-from sam3d.export.inputs import protect_file
 from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scoring.scorer import Scores
@@ -25,8 +24,8 @@ from sam3d_viewer.viewport.content import Layer, Pane
 MOST_CELLS = 600
 _KEPT_BYTES = 64e6
 
-Band = tuple[str, bool]
-"""A rule, and whether the ensemble is on."""
+Variant = tuple[str, bool]
+"""What one chart of a sweep holds fixed: the rule, and whether the ensemble is on."""
 
 
 def _packed_results() -> Memo[tuple[bytes, Colors]]:
@@ -35,6 +34,8 @@ def _packed_results() -> Memo[tuple[bytes, Colors]]:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """A grid of parameters around a base result, with the scores computed so far."""
+
     workspace: Workspace
     base: Inputs
     classes: tuple[str, ...] | None
@@ -42,18 +43,18 @@ class Sweep:
     """The names of the parameters that a cell sets."""
     grid: list[Params]
     scores: dict[Params, Scores] = field(default_factory=dict)
-    """Those that have arrived. Only the GUI thread touches it."""
+    """The scores so far. Only the GUI thread touches it."""
     _packed: Memo[tuple[bytes, Colors]] = field(default_factory=_packed_results)
 
     @property
-    def bands(self) -> list[Band]:
+    def variants(self) -> list[Variant]:
         return list(dict.fromkeys((params.rule, params.ensemble) for params in self.grid))
 
-    def rows(self, band: Band) -> list[list[Params]]:
-        """A band's cells: a row for each voxel size, by rising δ."""
+    def rows(self, variant: Variant) -> list[list[Params]]:
+        """A variant's cells: one row per voxel size, by rising δ."""
         rows: dict[float, list[Params]] = {}
         for params in self.grid:
-            if (params.rule, params.ensemble) == band:
+            if (params.rule, params.ensemble) == variant:
                 rows.setdefault(params.voxel_size, []).append(params)
         return list(rows.values())
 
@@ -115,7 +116,7 @@ class Sweeper(QObject):
         rules: Sequence[str] = (),
         ensembles: Sequence[bool] = (),
     ) -> None:
-        """Around the result on show. An empty axis keeps its value; a bad one raises at once."""
+        """Sweep from the result on show. An empty axis keeps its value; a bad one raises now."""
         if not (snapshot := self._document.snapshot):
             return
         base, display = snapshot.explained.inputs, snapshot.display
@@ -144,7 +145,7 @@ class Sweeper(QObject):
         self.replaced.emit()
 
     def cancel(self) -> None:
-        """The cells that have arrived stay."""
+        """Stop, keeping the cells that are done."""
         self._running.cancel()
 
     def apply(self, params: Params) -> None:
@@ -157,7 +158,7 @@ class Sweeper(QObject):
             )
 
     def save(self, path: Path) -> None:
-        """The cells so far: as a table if `path` ends in .csv, and else as a plot."""
+        """Write the cells so far: as a table if `path` ends in .csv, and else as a plot."""
         if not (made := self.sweep):
             return
         cells, scan = [SweepCell(*item) for item in made.scores.items()], made.workspace.scan
@@ -166,7 +167,7 @@ class Sweeper(QObject):
             progress(f"Saving {path.name}", 0, 0)
             if path.resolve().is_relative_to(scan.path.resolve()):
                 raise Sam3dError(f"{path} is inside the scan's folder. Choose another place.")
-            protect_file(path, scan)
+            made.workspace.protect(path)
             if path.suffix.lower() == ".csv":
                 write_csv(path, cells)
             else:

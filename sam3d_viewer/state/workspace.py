@@ -13,6 +13,7 @@ from sam3d.common.arrays import Colors, Labels
 from sam3d.common.memo import Memo, lazy
 from sam3d.demo import is_synthetic
 from sam3d.explain import Explainer
+from sam3d.export.inputs import protect_file
 from sam3d.masks.source import MaskSource, MasksSoFar
 from sam3d.merging.tree import MergeTree
 from sam3d.palette import Palette
@@ -45,7 +46,7 @@ class Inputs:
 
 @dataclass(frozen=True, eq=False)
 class ExplainedResult:
-    """A result, ready to be shown and questioned."""
+    """A result with its explainer, its colours, and the time that it took."""
 
     result: Result
     explainer: Explainer
@@ -59,17 +60,21 @@ class ExplainedResult:
 
 @dataclass(frozen=True, eq=False)
 class Preview:
-    """A scan whose masks are not all there: its RGB cloud, with the instances merged so far."""
+    """What is shown while masks are missing: the RGB cloud, with the instances so far."""
 
     geometry: Geometry
     colors: Colors
+    """(N, 3) RGB of each point."""
     labels: Labels
+    """(N,) the instances, merged from the masks that there are."""
     missing: tuple[Frame, ...]
     source: MaskSource
-    """Gives a missing frame no masks."""
+    """The masks so far, in which a missing frame has none."""
 
 
 class Workspace:
+    """An open scan with its pipeline and caches. Its methods run off the GUI thread."""
+
     def __init__(
         self, path: Path, options: ScanOptions, progress: Progress, in_subprocess: bool = True
     ):
@@ -84,6 +89,8 @@ class Workspace:
         self.up = as_vector(estimate_up(self.scan))
         self.is_synthetic = is_synthetic(self.scan.path)
         self.geometries = GeometryCache()
+        self.label_files: set[Path] = set()
+        """The files whose labels have been read for a comparison."""
         self._complete: set[Hashable] = set()
         self._palettes: Memo[Palette] = Memo(4)
         self._adapted: WeakKeyDictionary[MergeTree, dict[str, Palette]] = WeakKeyDictionary()
@@ -92,6 +99,10 @@ class Workspace:
     @lazy
     def scorer(self) -> Scorer:
         return Scorer(self.pipeline)
+
+    def protect(self, path: Path) -> None:
+        """Refuse to write `path` if it is one of the scan's files or of `label_files`."""
+        protect_file(path, self.scan, tuple(self.label_files))
 
     def check(self, params: Params) -> ScanCheck:
         """The scan check, with the scan's own mesh if it has one."""
@@ -132,7 +143,7 @@ class Workspace:
 
 
 def rgb_cloud(scan: Scan, progress: Progress) -> tuple[Geometry, Colors]:
-    """A scan's pooled colours, at a voxel size that suits its depths, whatever their scale."""
+    """A scan's cloud and its (N, 3) colours, at a voxel size that suits its depths."""
     depth_m = scan.frames[0].read_depth().metres
     voxel_size = float(np.clip(np.median(depth_m[depth_m > 0]) / 100, 0.002, 2))
     pipeline = Pipeline(scan, MasksSoFar())

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Actions:
-    """Keeps each action's enabled and checked states true to the document, and finds it by name."""
+    """The menus' actions by name, whose enabled and checked states follow the given signals."""
 
     def __init__(self, *signals: SignalInstance) -> None:
         self.named: dict[str, QAction] = {}
@@ -62,7 +62,7 @@ class Actions:
         change: Callable[..., object],
         symbol: str = "",
     ) -> None:
-        """For the attribute `name` of `values()`, which `change` takes as a keyword."""
+        """A toggle for the attribute `name` of `values()`, which `change` takes as a keyword."""
 
         def is_on() -> bool:
             return bool(getattr(values(), name))

@@ -30,7 +30,7 @@ _STACKS = (
     (_Area.RightDockWidgetArea, ("Frame",)),
     (_Area.BottomDockWidgetArea, ("Merge tree", "Sweep")),
 )
-_ROOMY = {"Sweep": 0.33, "Compare": 0.68}
+_TALL_PANELS = {"Sweep": 0.33, "Compare": 0.68}
 """Panels that need this share of the window's height, which is more than their stack has."""
 _SCROLLED = ("Scan", "Parameters")
 
@@ -63,7 +63,7 @@ class Docks:
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setAnimated(False)
         self._heights_before: dict[str, int] = {}
-        for title in _ROOMY:
+        for title in _TALL_PANELS:
             self._docks[title].visibilityChanged.connect(
                 partial(self._make_room, title), Qt.ConnectionType.QueuedConnection
             )
@@ -111,14 +111,14 @@ class Docks:
         dock = self._docks[title]
         if is_up:
             self._heights_before.setdefault(title, dock.height())
-            height = max(dock.height(), int(_ROOMY[title] * self._window.height()))
+            height = max(dock.height(), int(_TALL_PANELS[title] * self._window.height()))
         else:
             height = self._heights_before.pop(title, 0)
         if height:
             window = self._window
             stack, area = [dock, *window.tabifiedDockWidgets(dock)], window.dockWidgetArea(dock)
             heights = dict.fromkeys(stack, height)
-            for other in self._docks.values():  # those above or below give what it takes
+            for other in self._docks.values():  # the docks above or below shrink to make room
                 if other not in stack and window.dockWidgetArea(other) == area:
                     heights[other] = max(other.height() + dock.height() - height, 1)
             window.resizeDocks(list(heights), list(heights.values()), Qt.Orientation.Vertical)

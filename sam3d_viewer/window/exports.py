@@ -32,7 +32,7 @@ class ExportMenu:
             commands.add(menu, title, choose, enabled=self._is_possible)
 
     def _is_possible(self) -> bool:
-        """One at a time: a second export would cancel the first."""
+        """Only one runs at a time: a second export would cancel the first."""
         document = self._document
         is_sound = not (document.results.is_stale or document.scan.is_misread)
         return bool(document.snapshot) and is_sound and not self._worker.is_busy

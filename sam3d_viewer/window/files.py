@@ -72,7 +72,7 @@ class FileMenu:
         project.file_used.connect(preferences.remember_recent)
 
     def open(self, request: OpenRequest) -> None:
-        """A scan or a project. If what is open has changes, the user is asked first."""
+        """Open a scan or a project. If what is open has changes, the user is asked first."""
         project = self._project
         if request.path and is_project(request.path):
             project.leave(lambda: project.open(request))
@@ -82,7 +82,7 @@ class FileMenu:
             QTimer.singleShot(0, self._window, project.offer_recovery)
 
     def may_close(self) -> bool:
-        """Never blocks: with changes it says no, asks, and closes the window itself if it may."""
+        """False if there are changes. It then asks, and closes the window if the user agrees."""
 
         def close() -> None:
             self._project.forget_changes()

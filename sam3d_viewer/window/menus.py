@@ -1,4 +1,4 @@
-"""The menus, but for File."""
+"""The Edit, View, Tree and Help menus."""
 
 from functools import partial
 
@@ -232,10 +232,10 @@ def fill_tree_menu(
         )
 
     moves = {
-        "Level up": (lambda: navigation.climb(document, 1), "Up"),
-        "Level down": (lambda: navigation.climb(document, -1), "Down"),
-        "Previous node": (lambda: navigation.sidestep(document, -1), "Left"),
-        "Next node": (lambda: navigation.sidestep(document, 1), "Right"),
+        "Level up": (lambda: navigation.step_level(document, 1), "Up"),
+        "Level down": (lambda: navigation.step_level(document, -1), "Down"),
+        "Previous node": (lambda: navigation.step_node(document, -1), "Left"),
+        "Next node": (lambda: navigation.step_node(document, 1), "Right"),
         "Go to the frames": (lambda: navigation.go_to_level(document, 0), "Home"),
         "Go to the scene": (lambda: document.selection.update(level=None), "End"),
         "Play the levels": (levels.toggle_play, "Space"),

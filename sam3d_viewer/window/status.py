@@ -1,4 +1,4 @@
-"""The status bar: the result in figures, and whatever is under way."""
+"""The status bar: the result in numbers, and whatever is under way."""
 
 import numpy as np
 from PySide6.QtCore import QTimer
@@ -15,21 +15,23 @@ _COMPILING = "Compiling kernels, on the first start only"
 
 
 class StatusBar(QStatusBar):
+    """The status bar: counts of what is on show, and the progress of background work."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
         self._counting = document.workers.new(quiet=True)
         self._polls = 0
-        self.figures = label(wrap=False)
+        self.counts = label(wrap=False)
         self.task = label(role="hint", wrap=False)
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setMaximumWidth(160)
+        self.progress_bar = QProgressBar(textVisible=False)
+        self.progress_bar.setMaximumWidth(160)
         self.cancel = button("Cancel", document.workers.cancel)
         self.setMinimumHeight(self.cancel.sizeHint().height() + 6)
         self.setSizeGripEnabled(False)
-        self.figures.setIndent(SPACING)
-        self.addWidget(self.figures)
-        for widget in (self.task, self.bar, self.cancel):
+        self.counts.setIndent(SPACING)
+        self.addWidget(self.counts)
+        for widget in (self.task, self.progress_bar, self.cancel):
             self.addPermanentWidget(widget)
         timer = QTimer(self, interval=_POLL_MS)
         timer.timeout.connect(self._poll)
@@ -46,11 +48,11 @@ class StatusBar(QStatusBar):
 
     def _count(self) -> None:
         if snapshot := self._document.snapshot:
-            self._counting.submit(lambda _: _figures(snapshot), self.figures.setText)
+            self._counting.submit(lambda _: _describe(snapshot), self.counts.setText)
         else:
             self._counting.drop()
             is_open = self._document.results.shown is not None
-            self.figures.setText("Masks are yet to be computed" if is_open else "")
+            self.counts.setText("Masks are yet to be computed" if is_open else "")
 
     def _poll(self) -> None:
         status, is_stale = self._document.workers.status, self._document.results.is_stale
@@ -62,15 +64,15 @@ class StatusBar(QStatusBar):
         elif total:
             task += f": {done:,} of {total:,}"
         self.task.setText(_COMPILING if is_compiling else task if is_slow else "")
-        self.figures.setEnabled(not (is_stale and is_slow))
-        self.bar.setVisible(is_slow or is_compiling)
+        self.counts.setEnabled(not (is_stale and is_slow))
+        self.progress_bar.setVisible(is_slow or is_compiling)
         self.cancel.setVisible(is_slow)
-        self.bar.setMaximum(1000 if total and not is_compiling else 0)
-        self.bar.setValue(round(1000 * done / max(total, 1)))
+        self.progress_bar.setMaximum(1000 if total and not is_compiling else 0)
+        self.progress_bar.setValue(round(1000 * done / max(total, 1)))
 
 
-def _figures(snapshot: Snapshot) -> str:
-    """Of the nodes on show, or else of the scene."""
+def _describe(snapshot: Snapshot) -> str:
+    """Counts for the nodes on show, or else for the scene."""
     result, nodes = snapshot.result, snapshot.nodes
     labels = np.concatenate([node.labels for node in nodes]) if nodes else result.labels
     geometry_only = count_instances(labels[labels >= len(result.masks)])

@@ -25,6 +25,8 @@ _LAST_GROUP = ("Copy as command", "Make a figure")
 
 
 class ToolBar(QToolBar):
+    """The toolbar: the commonest actions, the colour mode, the point size and the height cut."""
+
     def __init__(self, document: Document, actions: Actions) -> None:
         super().__init__("Toolbar", movable=False, iconSize=QSize(20, 20))
         self.setObjectName("toolbar")

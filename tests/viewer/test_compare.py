@@ -44,7 +44,7 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
     pairs, sizes = np.unique(np.c_[a, b][(a >= 0) & (b >= 0)], axis=0, return_counts=True)
     largest = (np.c_[a, b] == pairs[sizes.argmax()]).all(axis=1)
     assert np.array_equal(left.colors[largest], right.colors[largest])
-    assert shown_texts(panel.figures)["Instances"] == [str(len(set(ids) - {-1})) for ids in (a, b)]
+    assert shown_texts(panel.metrics)["Instances"] == [str(len(set(ids) - {-1})) for ids in (a, b)]
 
     hits = []
     canvas.picked.connect(lambda *hit: hits.append(hit))
@@ -66,7 +66,7 @@ def test_a_stays_while_b_is_tuned_with_matched_colours_and_a_click_in_a_lights_i
     document.inputs.set_params(min_size=1_000_000)
     document.display.update(color_mode="errors")
     settle(window)
-    assert panel.shares.figures["Only in A"].text() == "100%"
+    assert panel.shares.values["Only in A"].text() == "100%"
     assert not np.array_equal(*(pane.layers[0].colors for pane in canvas.panes))
 
     choose(window, panel.arrangement, "Difference")
@@ -98,7 +98,7 @@ def test_a_flip_opens_in_the_debugger_and_a_can_be_swapped_and_restored(window, 
     click(window, panel.restore)
     assert (document.inputs.params, document.inputs.pins) == (Params(delta=0.8), ())
     assert panel.heading.text() == "0 flipped"
-    assert panel.shares.figures["Same"].text() == "100%"
+    assert panel.shares.values["Same"].text() == "100%"
     document.inputs.undo()
     assert (document.inputs.params, len(document.inputs.pins)) == (Params(), 1)
 
@@ -115,8 +115,8 @@ def test_a_label_file_and_the_truth_can_be_either_side(window, panel, tmp_path, 
     assert "short.npy" in str(window.failures.pop())
     assert panel.side_b.currentText() == "<b>theirs.npy"
     choose(window, panel.side_a, "Ground truth")
-    assert shown_texts(panel.figures)["AP"] == ["100.0", "100.0"]
-    assert panel.shares.figures["Same"].text() == "100%"
+    assert shown_texts(panel.metrics)["AP"] == ["100.0", "100.0"]
+    assert panel.shares.values["Same"].text() == "100%"
     left, right = (pane.layers[0].colors for pane in window.view.canvas.panes)
     assert np.array_equal(left[truth >= 0], right[truth >= 0])
     click(window, panel.swap)

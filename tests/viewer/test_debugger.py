@@ -9,7 +9,7 @@ from sam3d.merging.tree import Site
 from sam3d.refinement.decisions import Reason
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.panes.merge_views import MATCHED
-from sam3d_viewer.state.selection import Picked
+from sam3d_viewer.state.selection import PickedPoint
 from sam3d_viewer.state.workspace import Inputs
 from tests.viewer.driving import (
     LEFT,
@@ -215,7 +215,7 @@ def test_refinement_shows_its_decisions_votes_and_confidences(window):
     np.testing.assert_array_equal(layer.labels >= 0, result.confidence[result.labels] >= 0.9)
 
 
-def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window, data):
+def test_the_window_alone_finds_and_fixes_both_faults_of_the_office(empty_window, data):
     window = empty_window
     options = ScanOptions(masks=data / "office_masks", mesh=data / "office_mesh/office.ply")
     window.document.open(OpenRequest(data / "office", options, Inputs(Params())))
@@ -230,7 +230,7 @@ def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window
     click_row(window, why.chain, why.answer.why.chain.index(why.answer.why.weakest))
     assert window.document.snapshot.site == (1, 21)
     assert window.panels["Frame"].pictures[0].caption.startswith("168#10")
-    click(window, why.apart)
+    click(window, why.keep_apart)
     parted = window.document.snapshot.result
     labels, colors = parted.labels, window.view.canvas.panes[0].layers[0].colors
     assert labels[wall] != labels[carpet]
@@ -240,7 +240,7 @@ def test_the_window_alone_finds_and_mends_both_faults_of_the_office(empty_window
     click(window, suspects.kinds.buttons["miss"])
     click_row(window, suspects.list, 0)
     assert "327 of the 329" in suspects.list.item(0).text()
-    click(window, suspects.mend)
+    click(window, suspects.pin_button)
     pieces = np.isin(labels, parted.tree.root.mask_to_label[[find("340#0"), find("336#1")]])
     assert len(set(labels[pieces])) == 2
     labels = window.document.snapshot.result.labels
@@ -253,6 +253,6 @@ def test_a_question_outlives_the_points_that_it_was_about(window):
     click_on(window, result.points[result.labels == largest_labels(result)[0]])
     window.document.inputs.set_params(max_depth=0.1)
     press(window, "Down")
-    window.document.selection.update(picks=(Picked((0, 0, 0), window.document.snapshot.site),))
+    window.document.selection.update(picks=(PickedPoint((0, 0, 0), window.document.snapshot.site),))
     settle(window)
     assert "no points are left" in why.verdict.text()

@@ -36,7 +36,7 @@ def test_scores_wait_until_in_sight_and_at_rest_and_then_equal_a_fresh_run(windo
 
     fresh = Scorer(Pipeline(window.document.scan.workspace.scan)).score(Params(delta=0.9))
     labels = window.document.snapshot.result.labels
-    shown = {name: figure.text() for name, figure in panel.figures.items()}
+    shown = {name: figure.text() for name, figure in panel.metrics.items()}
     assert shown["ap50"] == f"{fresh.ap.ap50:.1f}"
     assert shown["scene_view_agreement"] == f"{fresh.scene_view_agreement:.2f}"
     assert shown["boundary_share"] == f"{fresh.fragmentation.boundary_share:.1%}"
@@ -80,4 +80,4 @@ def test_a_true_instance_is_flown_to_and_classes_narrow_the_list(window):
         QTest.keyClick(panel.classes, Qt.Key.Key_Return)
         settle(window)
         assert cells(panel.table, "Class") == expected
-        assert (panel.figures["ap"].text() == "–") == (not expected)
+        assert (panel.metrics["ap"].text() == "–") == (not expected)

@@ -62,8 +62,8 @@ def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window
     kept = np.unique(refinement.labels[is_kept])
     assert 0 < is_kept.mean() < 1
     status = f"{len(kept)} instances  ·  {is_kept.mean():.0%} labelled"
-    assert window.status.figures.text().startswith(status)
-    assert show_panel(window, "Score").figures["instances"].text() == str(len(kept))
+    assert window.status.counts.text().startswith(status)
+    assert show_panel(window, "Score").metrics["instances"].text() == str(len(kept))
     assert scene_pane(snapshot, scene_colors(snapshot, "rgb")).layers[0].visible is None
 
     def ignored(**values):
@@ -80,7 +80,7 @@ def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window
     status = (
         f"{len(np.unique(labels[labels >= 0]))} masks at level 1  ·  {np.mean(labels >= 0):.0%}"
     )
-    assert window.status.figures.text().startswith(status)
+    assert window.status.counts.text().startswith(status)
 
 
 def test_the_viewers_command_warns_of_options_without_effect(room, monkeypatch, capsys):

@@ -40,7 +40,9 @@ def test_every_cell_equals_a_fresh_run_and_can_be_applied_and_saved(
     wanted = Params(delta=0.9, voxel_size=0.06)
     assert heat_map.texts[0, 1] == f"{scores[wanted].ap.ap:.1f}"
     assert panel.chart.curves.lines[0].yData[1] == scores[wanted].ap.ap
-    assert panel.chart.companion.lines[0].yData[1] == scores[wanted].fragmentation.boundary_share
+    assert (
+        panel.chart.second_curves.lines[0].yData[1] == scores[wanted].fragmentation.boundary_share
+    )
     assert f"{max(s.ap.ap for s in scores.values()):.1f}" in panel.note.text()
 
     assert panel.grab().size() == panel.size()
@@ -48,7 +50,7 @@ def test_every_cell_equals_a_fresh_run_and_can_be_applied_and_saved(
     click(window, heat_map, centre(panel, (0, 1)))
     assert (document.snapshot.result.params, heat_map.current) == (wanted, (0, 1))
     QTest.keyClick(heat_map, Qt.Key.Key_Up)
-    QTest.keyClick(panel.band, Qt.Key.Key_Down)
+    QTest.keyClick(panel.variant, Qt.Key.Key_Down)
     click(window, heat_map, centre(panel, (1, 0)))
     assert document.inputs.params == Params(delta=0.3, voxel_size=0.1, ensemble=True)
     document.inputs.undo()
@@ -119,7 +121,11 @@ def test_cancelling_keeps_the_cells_so_far_and_bad_lists_start_nothing(window, p
     type_axes(panel, "0.1:0.4:0.1", "")
     QTest.mouseClick(panel.run, LEFT)
     wait_until(lambda: len(panel.chart.heat_map.texts) == 2)
-    assert (panel.run.text(), panel.bar.value(), panel.bar.maximum()) == ("Cancel", 2, 4)
+    assert (panel.run.text(), panel.progress_bar.value(), panel.progress_bar.maximum()) == (
+        "Cancel",
+        2,
+        4,
+    )
     QTest.mouseClick(panel.run, LEFT)
     gate.set()
     settle(window)

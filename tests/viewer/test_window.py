@@ -50,7 +50,7 @@ def test_the_first_view_is_the_upright_fitted_scene_in_colour(window, room):
     assert 0.15 < coloured.mean() < 0.9
     assert not coloured[[0, -1]].any()
     assert "synthetic" in window.windowTitle()
-    assert "instances" in window.status.figures.text()
+    assert "instances" in window.status.counts.text()
 
 
 def test_parameters_update_the_view_and_keep_the_camera_and_the_node(window, room):
@@ -274,8 +274,8 @@ def test_help_lists_every_shortcut_under_its_menu(window):
     assert listed["2"] == ("View", "Colour by: RGB")
 
 
-def test_a_large_level_comes_as_a_sketch_and_then_whole(window, monkeypatch):
-    monkeypatch.setattr(clouds, "_SKETCH_POINTS", 1000)
+def test_a_large_level_comes_coarse_first_and_then_whole(window, monkeypatch):
+    monkeypatch.setattr(clouds, "_COARSE_POINTS", 1000)
     canvas, sizes = window.view.canvas, []
     canvas.frame_shown.connect(lambda: sizes.append(len(canvas.panes[0].layers[0].colors)))
     window.document.selection.update(level=0)

@@ -11,11 +11,11 @@ from tests.viewer.driving import wait_until
 
 def test_only_the_newest_request_is_answered(qapp):
     workers, started, go, answers = Workers(), threading.Event(), threading.Event(), []
-    lane = workers.new()
-    lane.submit(lambda _: (started.set(), go.wait(), "stale")[2], answers.append)
+    worker = workers.new()
+    worker.submit(lambda _: (started.set(), go.wait(), "stale")[2], answers.append)
     started.wait()
     for text in ("skipped", "newest"):
-        lane.submit(lambda _, text=text: text, answers.append)
+        worker.submit(lambda _, text=text: text, answers.append)
     go.set()
     wait_until(lambda: workers.is_idle)
     assert answers == ["newest"]

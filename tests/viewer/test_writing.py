@@ -13,7 +13,7 @@ from sam3d.pipeline import Pipeline
 from sam3d.project import read_project
 from sam3d.scans import open_scan
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
-from sam3d_viewer.state.exporting import _export_anew
+from sam3d_viewer.state.exporting import _run_and_export
 from tests.cli.support import contents
 from tests.viewer.driving import settle, wait_until
 from tests.viewer.test_cli import viewer
@@ -62,7 +62,7 @@ def test_a_child_that_is_cancelled_leaves_no_partial_export(room, tmp_path):
 
     inputs = pipeline.scan, job.result.params, (), job.labels, job.colors
     with pytest.raises(Cancelled):
-        run_in_subprocess(_export_anew, "frames", tmp_path / "out", *inputs, progress=cancel)
+        run_in_subprocess(_run_and_export, "frames", tmp_path / "out", *inputs, progress=cancel)
     assert not [*tmp_path.iterdir()]
 
 

@@ -18,12 +18,16 @@ from sam3d_viewer.figures.templates.comparison import scene_pane, scene_view
 from sam3d_viewer.state.panes.coloring import nodes_layer, scene_colors
 from sam3d_viewer.state.panes.merge_views import step_layers
 from sam3d_viewer.state.project.recipe import Recipe
-from sam3d_viewer.state.selection import Selection, Step
+from sam3d_viewer.state.selection import MergeStep, Selection
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Pane
 
-_STEPS: dict[Step, str] = {"apart": "Before", "pass-1": "After pass 1", "pass-2": "After pass 2"}
+_STEPS: dict[MergeStep, str] = {
+    "apart": "Before",
+    "pass-1": "After pass 1",
+    "pass-2": "After pass 2",
+}
 _MOST_PER_LINE = 4
 
 
@@ -102,7 +106,7 @@ def _colors_as_at_root(at_node: Snapshot, at_root: Snapshot) -> Colors:
     return table
 
 
-def _step_note(node: Node, step: Step) -> str:
+def _step_note(node: Node, step: MergeStep) -> str:
     if step == "apart":
         return (
             " + ".join(f"{count_instances(child.labels):,}" for child in node.children) + " masks"

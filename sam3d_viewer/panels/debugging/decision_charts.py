@@ -21,13 +21,15 @@ _OTHER_COLOR = (140, 148, 160, 120)
 
 
 def ratio_counts(rows: Decisions) -> Array:
-    """2 × bins: pairs of different masks, and those that joined. The last bin holds the rest."""
+    """(2, bins) counts of pairs of different masks and of joins. The last bin is open-ended."""
     bins = np.minimum(rows.ratio / _WIDTH, _BINS - 1).astype(int)
     chosen = rows.outcome != Outcome.SAME_MASK, rows.merged
     return np.array([np.bincount(bins[flags], minlength=_BINS) for flags in chosen])
 
 
 class RatioHistogram(QWidget):
+    """A histogram of overlap ratios, with δ as a line that can be dragged."""
+
     dragged = Signal(float)
 
     def __init__(self) -> None:
@@ -67,6 +69,8 @@ class RatioHistogram(QWidget):
 
 
 class Partner(NamedTuple):
+    """A mask that overlaps the selected one: one bar of the `PartnersChart`."""
+
     row: int
     text: str
     ratio: float
@@ -74,7 +78,7 @@ class Partner(NamedTuple):
 
 
 class PartnersChart(QWidget):
-    """One bar a partner: → where the mask is the source, ← where it is the target."""
+    """A bar chart of a mask's partners: → where it is the source, ← where it is the target."""
 
     chosen = Signal(int)
     ROWS = 6

@@ -35,11 +35,12 @@ _NO_MERGE = "This node is a frame, or moved up unchanged. Go up a level to see a
 class _Content:
     title: str
     counts: Array
+    """(2, bins), from `ratio_counts`."""
     columns: list[Column] = field(default_factory=list)
     shown: Flags | None = None
     report: MergeReport | None = None
     row: int | None = None
-    text: str = "Select a row to light its masks in the view."
+    text: str = "Select a row to highlight its masks in the view."
     mask: str = ""
     partners: list[Partner] = field(default_factory=list)
     votes: tuple[Vote, ...] | None = None
@@ -48,6 +49,8 @@ class _Content:
 
 
 class DecisionsPanel(ResultPanel[_Content]):
+    """The table of the current merge's or the last stage's decisions, with charts or votes."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document, "The current merge's decisions appear here.")
         self._content: _Content | None = None
@@ -132,7 +135,7 @@ class DecisionsPanel(ResultPanel[_Content]):
         self.partners.show_partners(content.partners, delta)
 
     def _list_outcomes(self, names: Sequence[str]) -> None:
-        """A filter that the other kind of rows lacks is lifted."""
+        """Offer these outcomes as filters. A chosen filter that is not among them is cleared."""
         choices = [_ALL, *names]
         if choices != [self.outcome.itemText(i) for i in range(self.outcome.count())]:
             self.outcome.clear()
@@ -163,7 +166,7 @@ class DecisionsPanel(ResultPanel[_Content]):
 
 def _merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
     rows, groups = report.decisions, report.group_sizes
-    seen = (
+    co_visible = (
         "σ over the source's points that have any match: the agreement where both clouds saw. "
         "Near 100% with a low ratio, the camera had turned."
     )
@@ -175,7 +178,7 @@ def _merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
         Column("σ", rows.overlap, "d", "The source's points whose match carries the target"),
         Column("Ratio", rows.ratio, ".2f", "σ over the smaller size. It can exceed 1."),
         Column("Outcome", rows.outcome, lambda outcome: Outcome(outcome).words),
-        Column("Co-visible overlap", report.seen_agreement, ".0%", seen),
+        Column("Co-visible overlap", report.seen_agreement, ".0%", co_visible),
         Column("Source size", rows.source_size, "d", "The source's points on its own side"),
         Column("Target size", rows.target_size, "d", "The target's points on its own side"),
         Column("Source group", groups[:, 0], "d", group.format("source")),
@@ -224,7 +227,7 @@ def _record_content(snapshot: Snapshot, record: StageDecisions, words: str) -> _
     columns = [Column(*own) for own in record.columns()]
     counts = ratio_counts(NO_DECISIONS)
     content = _Content(title, counts, columns, shown, votes=(), outcome_names=names)
-    content.text = "Select a row to light its two groups in the view."
+    content.text = "Select a row to highlight its two groups in the view."
     if row is not None:
         content.row, content.votes, content.text = row, record.votes(row), record.describe(row)
     return content

@@ -24,6 +24,8 @@ _FORMS = {
 
 
 class PinsPanel(ResultPanel[list[str]]):
+    """The list of pins, which says why any of them does not apply."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document, _HINT)
         self.hint = label(_HINT, "hint")

@@ -17,6 +17,8 @@ _KINDS = {"contradiction": "Contradictions", "bridge": "Bridges", "miss": "Misse
 
 
 class SuspectsPanel(ResultPanel[list[Suspect]]):
+    """The list of doubtful decisions, each with a pin that would fix it."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document, "Decisions that are worth a look appear here.")
         self.suspects: list[Suspect] = []
@@ -26,8 +28,8 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
         self.list = text_list()
         self.list.currentRowChanged.connect(self._on_chosen)
         self.hint = label(role="hint")
-        self.mend = button("Pin", self._pin)
-        self.set_content(column(self.kinds, (self.list, 1), row((self.hint, 1), self.mend)))
+        self.pin_button = button("Pin", self._pin)
+        self.set_content(column(self.kinds, (self.list, 1), row((self.hint, 1), self.pin_button)))
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> list[Suspect]:
         return snapshot.explainer.suspects
@@ -45,9 +47,11 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
             count = sum(suspect.kind == kind for suspect in content)
             self.kinds.buttons[kind].setText(f"{title} {count}{'+' * (count == most)}")
         self.hint.setText(
-            "Gravest first. Click one to see it." if self.suspects else "Nothing looks doubtful."
+            "Most serious first. Click one to see it."
+            if self.suspects
+            else "Nothing looks doubtful."
         )
-        self.mend.hide()
+        self.pin_button.hide()
 
     def _on_kind_chosen(self, kind: str) -> None:
         self._kind = kind
@@ -59,8 +63,8 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
             suspect = self.suspects[row]
             navigation.select_decision(self.document, suspect.decision)
             self.hint.setText(" and ".join(map(snapshot.result.masks.brief_name, suspect.masks)))
-            self.mend.setText("Join them" if suspect.kind == "miss" else "Keep them apart")
-            self.mend.setVisible(max(suspect.masks) < len(snapshot.result.masks))
+            self.pin_button.setText("Join them" if suspect.kind == "miss" else "Keep them apart")
+            self.pin_button.setVisible(max(suspect.masks) < len(snapshot.result.masks))
 
     def _pin(self) -> None:
         if (snapshot := self.live) and self.list.currentRow() >= 0:

@@ -33,6 +33,8 @@ class _Answer(NamedTuple):
 
 
 class WhyPanel(ResultPanel[_Answer]):
+    """The panel that explains why two picked points share an instance, or do not."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document, _PROMPTS[0])
         self.answer = _Answer("")
@@ -43,14 +45,14 @@ class WhyPanel(ResultPanel[_Answer]):
         self.votes = VotesTable(document)
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setMinimumHeight(50)
-        self.details.setPlaceholderText("How each point came by its label appears here.")
-        self.apart = button(
-            "Keep apart", lambda: self._pin("apart"), "Pin the masks that part them best"
+        self.details.setPlaceholderText("How each point got its label appears here.")
+        self.keep_apart = button(
+            "Keep apart", lambda: self._pin("apart"), "Pin the masks that best separate them"
         )
         self.join = button("Join", lambda: self._pin("join"), "Pin masks that unite them")
         self.clear = button("Clear", lambda: navigation.clear_selection(document))
         parts = self.verdict, (self.chain, 5), (self.votes, 5), (self.details, 2)
-        self.set_content(column(*parts, row(self.apart, self.join, None, self.clear)))
+        self.set_content(column(*parts, row(self.keep_apart, self.join, None, self.clear)))
         document.selection.picks_changed.connect(self._on_picks_changed)
 
     def set_exposed(self, is_exposed: bool) -> None:
@@ -76,8 +78,8 @@ class WhyPanel(ResultPanel[_Answer]):
         self.chain.setVisible(bool(why and why.chain))
         self.votes.setVisible(bool(why and why.votes))
         # A merge cannot cut a 2D mask, but another stage may.
-        can_part = ("joined", "one-mask") if snapshot.result.stage_record else ("joined",)
-        self.apart.setEnabled(bool(why and why.verdict in can_part))
+        can_separate = ("joined", "one-mask") if snapshot.result.stage_record else ("joined",)
+        self.keep_apart.setEnabled(bool(why and why.verdict in can_separate))
         self.join.setEnabled(bool(why and why.verdict in ("missed", "never-overlapped")))
         is_new, self._is_new_question = self._is_new_question, False
         if not why:
@@ -90,7 +92,7 @@ class WhyPanel(ResultPanel[_Answer]):
             self.chain.mark(decisions.index(why.decision) if why.chain else None)
         elif is_new and why.stage_row is not None:
             self.document.selection.update(level=None, stage_row=why.stage_row)
-        elif is_new:  # no decision is to blame, so show the masks that the labels came from
+        elif is_new:  # no decision caused it, so show the masks that the labels came from
             self.document.selection.update(
                 outlined=tuple(dict.fromkeys(t.origin for t in why.traces))
             )

@@ -7,7 +7,9 @@ from sam3d_viewer.state.project.recipe import LONGEST_CAPTION, Recipe
 from sam3d_viewer.widgets.basics import boxed, column, label, row, tool_button, tooltip
 
 
-class Captions(QWidget):
+class CaptionsEditor(QWidget):
+    """One line of text per caption of a figure."""
+
     edited = Signal(str, object)
     """A caption's key, and its text or None for its own."""
 

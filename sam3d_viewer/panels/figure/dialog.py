@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QPushButton, 
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
-from sam3d_viewer.panels.figure.pages import Pages
 from sam3d_viewer.panels.figure.preview import FigurePreview
-from sam3d_viewer.panels.figure.preview_worker import PreviewWorker, Proof
-from sam3d_viewer.panels.figure.rows import Rows
-from sam3d_viewer.panels.figure.subjects import Subjects
+from sam3d_viewer.panels.figure.preview_worker import DrawnFigure, PreviewWorker
+from sam3d_viewer.panels.figure.rows import RowsEditor
+from sam3d_viewer.panels.figure.subjects import SubjectEditor
+from sam3d_viewer.panels.figure.tabs import FigureTabs
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.project.bookmarks import unused_name
 from sam3d_viewer.state.project.controller import ProjectController
@@ -33,13 +33,13 @@ _SIZE = QSize(1240, 680)
 
 
 class FigureDialog(QDialog):
-    """A figure joins the project when it is first edited or saved."""
+    """The dialog for making figures. A figure joins the project once it is edited or saved."""
 
     def __init__(self, parent: QWidget, document: Document, project: ProjectController) -> None:
         super().__init__(parent)
         self.setWindowTitle("Make a figure")
-        self._document, self._project, self._notebook = document, project, project.bookmarks
-        self._worker, self._easel = document.workers.new(quiet=True), PreviewWorker()
+        self._document, self._project, self._bookmarks = document, project, project.bookmarks
+        self._worker, self._preview_worker = document.workers.new(quiet=True), PreviewWorker()
         self.name, self.recipe = "", Recipe()
         self._is_drawn = False
         """Whether the preview, or the job that draws it, is up to date."""
@@ -52,18 +52,20 @@ class FigureDialog(QDialog):
         self.new = tool_button("plus", "Another figure, starting as this one", self._duplicate)
         self.rename = tool_button("pencil-outline", "Rename the figure", self._rename)
         self.delete = tool_button("delete-outline", "Delete the figure", self._delete)
-        self.pages = Pages(Subjects(document), Rows(self._notebook, project.viewpoint))
+        self.tabs = FigureTabs(
+            SubjectEditor(document), RowsEditor(self._bookmarks, project.viewpoint)
+        )
         naming = row((self.names, 1), self.new, self.rename, self.delete)
-        self._controls = boxed(column(naming, (self.pages, 1)))
+        self._controls = boxed(column(naming, (self.tabs, 1)))
         self._controls.setFixedWidth(max(21 * self.fontMetrics().height(), 330))
         self.preview, self.message, self._task = FigurePreview(), label(), label("", "hint", False)
-        self._bar = QProgressBar(textVisible=False)
-        self._bar.setMaximumWidth(160)
+        self._progress_bar = QProgressBar(textVisible=False)
+        self._progress_bar.setMaximumWidth(160)
         self.cancel = button("Cancel", self._worker.cancel)
         self.copy = button("Copy", self._copy, "Put the figure on the clipboard, at full size.")
         self.save = button("Save…", self._choose_file, "As PNG, PDF, SVG, JPEG or an MP4 video.")
         self.save.setProperty("role", "primary")
-        working = self._task, self._bar, self.cancel
+        working = self._task, self._progress_bar, self.cancel
         foot = row((self.message, 1), *working, self.copy, self.save, button("Close", self.reject))
         self.setLayout(column((row(self._controls, (self.preview, 1)), 1), foot, margin=10))
         for made in self.findChildren(QPushButton):
@@ -74,16 +76,16 @@ class FigureDialog(QDialog):
         self._timer.timeout.connect(self._draw)
         self._polling = QTimer(self, interval=_POLL_MS)
         self._polling.timeout.connect(self._poll)
-        self.pages.edited.connect(self.edit)
-        self.pages.captions.edited.connect(lambda *new: self._keep(self.recipe.captioned(*new)))
-        self.pages.subjects.refused.connect(self.message.setText)
-        self.pages.rows.refused.connect(self.message.setText)
-        self.preview.inset_placed.connect(self.pages.rows.place_inset)
+        self.tabs.edited.connect(self.edit)
+        self.tabs.captions.edited.connect(lambda *new: self._keep(self.recipe.captioned(*new)))
+        self.tabs.subjects.refused.connect(self.message.setText)
+        self.tabs.rows.refused.connect(self.message.setText)
+        self.preview.inset_placed.connect(self.tabs.rows.place_inset)
         for signal in (self.preview.resized, document.results.changed, document.display.changed):
             signal.connect(self._redraw)
-        self._notebook.changed.connect(self._show_recipe)
-        self._notebook.replaced.connect(self._start)
-        self.destroyed.connect(partial(PreviewWorker.close, self._easel))
+        self._bookmarks.changed.connect(self._show_recipe)
+        self._bookmarks.replaced.connect(self._start)
+        self.destroyed.connect(partial(PreviewWorker.close, self._preview_worker))
 
     def edit(self, values: dict[str, Any]) -> None:
         try:
@@ -105,7 +107,7 @@ class FigureDialog(QDialog):
             self.message.setText(f"Saved {path}")
 
         if snapshot := self._document.snapshot:
-            self._produce(partial(self._easel.save, path, snapshot, self.recipe), done)
+            self._produce(partial(self._preview_worker.save, path, snapshot, self.recipe), done)
 
     def reject(self) -> None:
         """Esc stops a save first."""
@@ -123,11 +125,11 @@ class FigureDialog(QDialog):
         if not event.spontaneous():
             self._polling.stop()
             self._worker.cancel()
-            self._worker.submit(lambda _: self._easel.close(), lambda _: None)
+            self._worker.submit(lambda _: self._preview_worker.close(), lambda _: None)
 
     def _start(self, name: str = "") -> None:
-        """With that figure, the project's latest, or a new one that looks like the 3D view."""
-        figures, self._is_drawn = self._notebook.figures, False
+        """Show that figure, or the project's latest, or a new one that looks like the 3D view."""
+        figures, self._is_drawn = self._bookmarks.figures, False
         if figures:
             self._choose(name if name in figures else list(figures)[-1])
         else:
@@ -137,12 +139,12 @@ class FigureDialog(QDialog):
 
     def _choose(self, name: str) -> None:
         self.name = name
-        self._set_recipe(self._notebook.figures.get(name, self.recipe))
+        self._set_recipe(self._bookmarks.figures.get(name, self.recipe))
         self._show_recipe()
 
     def _keep(self, recipe: Recipe) -> None:
         self._set_recipe(recipe)
-        self._notebook.set_figure(self.name, recipe)
+        self._bookmarks.set_figure(self.name, recipe)
 
     def _set_recipe(self, recipe: Recipe) -> None:
         if recipe != self.recipe:
@@ -151,29 +153,29 @@ class FigureDialog(QDialog):
 
     def _duplicate(self) -> None:
         self._keep(self.recipe)
-        self.name = unused_name("Figure", self._notebook.figures)
+        self.name = unused_name("Figure", self._bookmarks.figures)
         self._keep(self.recipe)
 
     def _rename(self) -> None:
         def rename(name: str) -> None:
-            if name != self.name and name in self._notebook.figures:
+            if name != self.name and name in self._bookmarks.figures:
                 self.message.setText(f"There is a figure called {name} already.")
                 return
             old, self.name = self.name, name
-            self._notebook.set_figure(old, None)
+            self._bookmarks.set_figure(old, None)
             self._keep(self.recipe)
 
         prompts.ask_name(self, "Rename the figure", self.name, rename)
 
     def _delete(self) -> None:
-        self._notebook.set_figure(self.name, None)
+        self._bookmarks.set_figure(self.name, None)
         self._start()
 
     def _show_recipe(self) -> None:
         self.names.clear()
-        self.names.addItems(sorted({*self._notebook.figures, self.name}))
+        self.names.addItems(sorted({*self._bookmarks.figures, self.name}))
         self.names.setCurrentText(self.name)
-        self.pages.show_recipe(self.recipe)
+        self.tabs.show_recipe(self.recipe)
         self._timer.start()
 
     def _redraw(self) -> None:
@@ -181,7 +183,7 @@ class FigureDialog(QDialog):
         self._timer.start()
 
     def _draw(self) -> None:
-        snapshot, room = self._document.snapshot, self.preview.room
+        snapshot, available_size = self._document.snapshot, self.preview.available_size
         if not self.isVisible() or self._is_saving:
             return
         if not snapshot:
@@ -189,26 +191,26 @@ class FigureDialog(QDialog):
             self._on_refused(Sam3dError("A figure needs masks. Compute them first."))
         elif not self._is_drawn:
             self._is_drawn = True
-            self.pages.subjects.show_recipe(self.recipe)
-            work = partial(self._easel.proof, snapshot, self.recipe, room)
+            self.tabs.subjects.show_recipe(self.recipe)
+            work = partial(self._preview_worker.draw, snapshot, self.recipe, available_size)
             self._submit(work, self._on_drawn, self._on_refused)
 
-    def _on_drawn(self, proof: Proof) -> None:
-        self.preview.show_proof(proof)
-        self.pages.captions.show_captions(proof.captions, self.recipe)
-        (width, height), width_mm = proof.full_size, self.recipe.print_width
+    def _on_drawn(self, figure: DrawnFigure) -> None:
+        self.preview.show_figure(figure)
+        self.tabs.captions.show_captions(figure.captions, self.recipe)
+        (width, height), width_mm = figure.full_size, self.recipe.print_width
         sizes = (
             f"{width:,} × {height:,} pixels",
             f"{width_mm:g} × {width_mm * height / width:.0f} mm",
             f"{width / width_mm * MM_PER_INCH:.0f} DPI",
         )
-        self.message.setText(proof.warning or "  ·  ".join(sizes))
+        self.message.setText(figure.warning or "  ·  ".join(sizes))
 
     def _on_refused(self, reason: Exception) -> None:
-        """No picture at all, since an old one is not what would be saved."""
+        """Remove the preview, since an old one is not what would be saved."""
         self._is_drawn = False
-        self.preview.show_proof(None)
-        self.message.setText(_said(reason))
+        self.preview.show_figure(None)
+        self.message.setText(_message_for(reason))
 
     def _choose_file(self) -> None:
         suggested = self._project.folder / f"{self.name.replace('/', '-')}.png"
@@ -225,10 +227,10 @@ class FigureDialog(QDialog):
             self.message.setText("The figure is on the clipboard.")
 
         if snapshot := self._document.snapshot:
-            self._produce(partial(self._easel.copy, snapshot, self.recipe), done)
+            self._produce(partial(self._preview_worker.copy, snapshot, self.recipe), done)
 
     def _produce(self, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
-        """The preview waits meanwhile: a newer job would take this one's place."""
+        """Save or copy. The preview waits meanwhile, since its job would replace this one."""
 
         def end(then: Callable[[Any], object], answer: object) -> None:
             self._is_saving = False
@@ -240,7 +242,7 @@ class FigureDialog(QDialog):
             self._is_drawn = False
         self._is_saving = True
         self._submit(
-            work, partial(end, done), partial(end, lambda e: self.message.setText(_said(e)))
+            work, partial(end, done), partial(end, lambda e: self.message.setText(_message_for(e)))
         )
         self._poll()
 
@@ -250,7 +252,7 @@ class FigureDialog(QDialog):
         done: Callable[[T], None],
         stopped: Callable[[Exception], None],
     ) -> None:
-        """A user's mistake is told here, and not in the main window's banner."""
+        """Run a job whose expected errors appear here, and not in the main window's banner."""
 
         def attempt(progress: Progress) -> Callable[[], None]:
             try:
@@ -261,25 +263,25 @@ class FigureDialog(QDialog):
         self._started = time.monotonic()
         self._worker.submit(attempt, self._deliver, stopped)
 
-    def _deliver(self, outcome: Callable[[], None]) -> None:
-        outcome()
+    def _deliver(self, callback: Callable[[], None]) -> None:
+        callback()
         self._poll()
 
     def _poll(self) -> None:
         is_slow = self._is_saving or time.monotonic() - self._started > _QUIET_SECONDS
         task, done, total = (is_slow and self._worker.status) or ("", 0, 0)
         self._task.setText(task)
-        self._bar.setRange(0, total)
-        self._bar.setValue(done)
-        for widget in (self._bar, self.cancel):
+        self._progress_bar.setRange(0, total)
+        self._progress_bar.setValue(done)
+        for widget in (self._progress_bar, self.cancel):
             widget.setVisible(bool(task) or self._is_saving)
         for control in (self._controls, self.preview):
             control.setEnabled(not self._is_saving)
         for action in (self.copy, self.save):
-            action.setEnabled(bool(self.preview.proof) and not self._is_saving)
+            action.setEnabled(bool(self.preview.figure) and not self._is_saving)
 
 
-def _said(reason: Exception) -> str:
+def _message_for(reason: Exception) -> str:
     if isinstance(reason, Cancelled):
         return "Cancelled."
     return str(reason) if isinstance(reason, Sam3dError) else f"Something went wrong: {reason!r}"

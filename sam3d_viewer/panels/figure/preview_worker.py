@@ -1,4 +1,4 @@
-"""The dialog's work, for one thread that is not the GUI's. matplotlib is first imported there."""
+"""Drawing and saving for the figure dialog. matplotlib is imported late, off the GUI thread."""
 
 import tempfile
 from pathlib import Path
@@ -20,36 +20,44 @@ if TYPE_CHECKING:
 _NARROWEST_PX = 64
 
 
-class Proof(NamedTuple):
-    """The figure as it will be saved, with fewer pixels."""
+class DrawnFigure(NamedTuple):
+    """A figure as it will be saved, drawn at the preview's size."""
 
     image: QImage
     panels: list[tuple[QRect, int]]
-    """Those that can have an inset, with their rows."""
+    """The area and the row of each panel that can have an inset."""
     captions: dict[str, str]
     full_size: tuple[int, int]
     warning: str
 
 
 class PreviewWorker:
-    def __init__(self) -> None:
-        self._artist: FigureRenderer | None = None
+    """The figure dialog's drawing and saving, which run on one background thread."""
 
-    def proof(
-        self, snapshot: Snapshot, recipe: Recipe, room: tuple[int, int], progress: Progress
-    ) -> Proof:
+    def __init__(self) -> None:
+        self._renderer: FigureRenderer | None = None
+
+    def draw(
+        self,
+        snapshot: Snapshot,
+        recipe: Recipe,
+        available_size: tuple[int, int],
+        progress: Progress,
+    ) -> DrawnFigure:
         progress("Getting ready", 0, 0)
-        artist = self._ready()
+        renderer = self._ready()
         from sam3d_viewer.figures.page_layout import lay_out
         from sam3d_viewer.figures.page_output import pixels
 
         check_format(".png", recipe)
-        table = artist.table(snapshot, recipe, progress)
+        table = renderer.table(snapshot, recipe, progress)
         full = lay_out(table, recipe, recipe.width_px)[0]
-        width = max(min(room[0], room[1] * full.width // full.height), _NARROWEST_PX)
+        width = max(
+            min(available_size[0], available_size[1] * full.width // full.height), _NARROWEST_PX
+        )
         places = lay_out(table, recipe, width)[1]
-        return Proof(
-            to_image(pixels(artist.page(table, recipe, width, progress))),
+        return DrawnFigure(
+            to_image(pixels(renderer.page(table, recipe, width, progress))),
             [(QRect(*box), cell.row) for cell, box in places if cell.row is not None],
             table.captions,
             (full.width, full.height),
@@ -59,10 +67,11 @@ class PreviewWorker:
     def save(self, path: Path, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> None:
         from sam3d_viewer.figures.saving import save_figure
 
+        snapshot.workspace.protect(path)
         save_figure(path, self._ready(), snapshot, recipe, progress, in_subprocess=True)
 
     def copy(self, snapshot: Snapshot, recipe: Recipe, progress: Progress) -> tuple[bytes, QImage]:
-        """As a PNG too: Qt would otherwise encode one on the GUI thread at every paste."""
+        """The figure as PNG bytes and as an image: Qt would encode it anew at every paste."""
         from PIL import Image
 
         with tempfile.TemporaryDirectory() as folder:
@@ -72,14 +81,14 @@ class PreviewWorker:
 
     def close(self) -> None:
         """End the renderer's process. The next call starts another."""
-        artist, self._artist = self._artist, None
-        if artist:
-            artist.client.close()
+        renderer, self._renderer = self._renderer, None
+        if renderer:
+            renderer.client.close()
 
     def _ready(self) -> "FigureRenderer":
-        if not self._artist:
+        if not self._renderer:
             client = RendererClient()
             from sam3d_viewer.figures.figure_renderer import FigureRenderer
 
-            self._artist = FigureRenderer(client, in_window=True)
-        return self._artist
+            self._renderer = FigureRenderer(client, in_window=True)
+        return self._renderer

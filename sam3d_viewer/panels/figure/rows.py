@@ -21,14 +21,16 @@ from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button
 
 
-class Rows(QWidget):
+class RowsEditor(QWidget):
+    """The controls for a figure's rows: each one's scene, viewpoint and inset."""
+
     edited = Signal(object)
     """A dictionary of the recipe's new values."""
     refused = Signal(str)
 
     def __init__(self, bookmarks: Bookmarks, viewpoint: Callable[[], Viewpoint]) -> None:
         super().__init__()
-        self._notebook = bookmarks
+        self._bookmarks = bookmarks
         self._rows: tuple[FigureRow, ...] = (FigureRow(),)
         self._choices: list[FigureRow] = []
         self.table = QListWidget()
@@ -88,7 +90,7 @@ class Rows(QWidget):
     def _show_row(self) -> None:
         current = self._rows[self._place]
         own = FigureRow(view=current.view, viewpoint=current.viewpoint)
-        cameras = {} if current.scene else self._notebook.cameras
+        cameras = {} if current.scene else self._bookmarks.cameras
         named = [FigureRow(view=name, viewpoint=viewpoint) for name, viewpoint in cameras.items()]
         self._choices = list(
             dict.fromkeys([*(FigureRow(view=name) for name in VIEWS), *named, own])

@@ -22,7 +22,9 @@ from sam3d_viewer.widgets.basics import boxed, button, column, label, row, toolt
 _NAME = Qt.ItemDataRole.UserRole
 
 
-class Subjects(QWidget):
+class SubjectEditor(QWidget):
+    """The controls for what a figure shows: its panels, grid, node or instance."""
+
     edited = Signal(object)
     """A dictionary of the recipe's new values."""
     refused = Signal(str)
@@ -36,7 +38,7 @@ class Subjects(QWidget):
         self.panels.itemChanged.connect(self._on_panels)
         self.panels.model().rowsMoved.connect(self._on_panels)
         self.add_labels = button(
-            "Add labels…", self._add_labels, "A file with one id for each of the scene's vertices."
+            "Add labels…", self._add_labels, "A file with one id per vertex of the scene."
         )
         self.deltas, self.voxel_sizes = QLineEdit(), QLineEdit()
         grid = QFormLayout()

@@ -1,4 +1,4 @@
-"""Two labellings against each other: their figures, what changed, and the decisions behind it."""
+"""Two labellings against each other: their metrics, what changed, and the decisions behind it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -20,13 +20,17 @@ from sam3d.params import Params
 from sam3d.progress import Progress
 from sam3d.scoring.metrics import METRICS
 from sam3d_viewer.panels.base import DebouncedPanel
-from sam3d_viewer.panels.tuning.compare_figures import Compared, compare_sides, flip_columns
+from sam3d_viewer.panels.tuning.compare_summary import (
+    ComparisonSummary,
+    compare_sides,
+    flip_columns,
+)
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.comparison import (
     ARRANGEMENTS,
+    ComparedSide,
     Comparison,
     Labelling,
-    Side,
 )
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.comparison import CHANGES
@@ -52,13 +56,15 @@ _CHANGE_TIPS = {
 }
 
 
-class ComparePanel(DebouncedPanel[Compared | None]):
+class ComparePanel(DebouncedPanel[ComparisonSummary | None]):
+    """The panel that chooses sides A and B, and lists their metrics and flipped decisions."""
+
     def __init__(self, document: Document) -> None:
         super().__init__(document, "Results can be compared here once there is one.")
         self._reading = document.workers.new()
         self._kept: Labelling | None = None
         self._files: dict[Path, Labelling] = {}
-        self._offered: list[Side] = []
+        self._offered: list[ComparedSide] = []
         self._flips: list[Flip] = []
         self._has_summary = False
 
@@ -86,7 +92,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
             choices.addWidget(label(title, wrap=False), line, 0)
             choices.addWidget(box, line, 1)
 
-        self.figures = NumberGrid(("A", "B"))
+        self.metrics = NumberGrid(("A", "B"))
         self.shares = ShareLegend([(*CHANGES[change], _CHANGE_TIPS[change]) for change in CHANGES])
         self.heading = label(role="heading", wrap=False)
         self.heading.setMinimumWidth(40)
@@ -100,7 +106,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
         self.table.chosen.connect(self._on_flip_chosen)
         self._summary = boxed(
             column(
-                self.figures,
+                self.metrics,
                 self.shares,
                 row((self.heading, 1), self.lasting, self.back),
                 (self.table, 1),
@@ -126,17 +132,17 @@ class ComparePanel(DebouncedPanel[Compared | None]):
         document.selection.changed.connect(self._on_selection_changed)
         document.results.changed.connect(self._show_summary)
 
-    def gather(self, snapshot: Snapshot, progress: Progress) -> Compared | None:
+    def gather(self, snapshot: Snapshot, progress: Progress) -> ComparisonSummary | None:
         if not snapshot.comparison:
             return None
         return compare_sides(snapshot.comparison, snapshot, progress)
 
-    def present(self, snapshot: Snapshot, content: Compared | None) -> None:
+    def present(self, snapshot: Snapshot, content: ComparisonSummary | None) -> None:
         self._has_summary = content is not None
         self._flips = content.flips if content else []
         if content:
-            a, b = content.figures
-            self.figures.show_rows(
+            a, b = content.metrics
+            self.metrics.show_rows(
                 [
                     (metric.label, metric.help, a.get(name, "–"), b.get(name, "–"))
                     for name, metric in METRICS.items()
@@ -161,7 +167,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
 
     def _on_comparison_changed(self) -> None:
         workspace, comparison = self.document.scan.workspace, self.document.comparison.current
-        offered: list[Side] = ["current", *filter(None, [self._kept])]
+        offered: list[ComparedSide] = ["current", *filter(None, [self._kept])]
         if workspace and workspace.scan.truth:
             offered.append("truth")
         offered += [*self._files.values(), *(comparison.sides if comparison else ())]
@@ -196,7 +202,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
     def _show_summary(self) -> None:
         """It is greyed while it is about an earlier result or other sides."""
         self._summary.setVisible(self._has_summary and bool(self.document.comparison.current))
-        for part in (self.figures, self.shares, self.heading):
+        for part in (self.metrics, self.shares, self.heading):
             part.setEnabled(self._is_summary_current)
 
     @property
@@ -248,14 +254,16 @@ class ComparePanel(DebouncedPanel[Compared | None]):
             )
 
     def _on_read(self, side: Literal["a", "b"], path: Path, labelling: Labelling) -> None:
-        """A file that is read again replaces its old self, on either side."""
+        """A file that is read again replaces its earlier labels, on either side."""
+        assert self.document.scan.workspace
+        self.document.scan.workspace.label_files.add(path)
         old, self._files[path] = self._files.get(path), labelling
         comparison = self.document.comparison.current
         again = [name for name in "ab" if old and getattr(comparison, name, None) is old]
         self._change(**dict.fromkeys([side, *again], labelling))
 
     def _on_flip_chosen(self, place: int) -> None:
-        """The debugger shows the current result, so this opens that side's half of the flip."""
+        """Select the flip's decision in the current result, which is what the other panels show."""
         comparison = self.document.comparison.current
         if not (self._is_summary_current and comparison):
             return
@@ -269,7 +277,7 @@ class ComparePanel(DebouncedPanel[Compared | None]):
             )
 
 
-def _name(side: Side) -> str:
+def _name(side: ComparedSide) -> str:
     if isinstance(side, Labelling):
         return side.name
     return "Current result" if side == "current" else "Ground truth"

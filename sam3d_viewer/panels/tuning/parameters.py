@@ -14,6 +14,8 @@ _LABELS = {s.name: s.shown.label for s in (*declared(ScanOptions), *declared(Par
 
 
 class ParametersPanel(QWidget):
+    """A form for the method's parameters, in which those without effect are disabled."""
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document

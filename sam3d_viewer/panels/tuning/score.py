@@ -1,4 +1,4 @@
-"""The result in numbers, and each true instance's fate."""
+"""The result's metrics, and how well each ground-truth instance was found."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +30,7 @@ from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_
 from sam3d_viewer.widgets.plots import plot
 from sam3d_viewer.widgets.table import Column, Table
 
-_FIGURES = (
+_METRIC_ROWS = (
     ("ap", "ap50", "ap25"),
     ("scene_view_agreement", "boundary_share", "pieces_per_instance"),
     ("instances",),
@@ -47,24 +47,26 @@ _VERDICTS = (
 )
 
 
-class Scored(NamedTuple):
+class _Content(NamedTuple):
     scores: Scores
     truth: Truth | None
 
 
-class ScorePanel(DebouncedPanel[Scored]):
+class ScorePanel(DebouncedPanel[_Content]):
+    """The panel with the result's metrics, and the verdict on each ground-truth instance."""
+
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__(document, "Scores appear here once there is a result to score.")
         self._canvas = canvas
         self._finding = document.workers.new(quiet=True)
         self._instances: tuple[TrueInstance, ...] = ()
         self._chosen: int | None = None
-        self.figures: dict[str, QLabel] = {}
+        self.metrics: dict[str, QLabel] = {}
         self.histogram = plot(height=40)
         self.histogram.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.bars = pyqtgraph.BarGraphItem(x0=[], width=0.9, height=[], brush=_BAR_COLOR, pen=None)
         self.histogram.addItem(self.bars)
-        self._grid = self._figure_grid()
+        self._grid = self._metric_grid()
         self._tiles = boxed(self._grid)
 
         self.verdicts = label()
@@ -101,18 +103,18 @@ class ScorePanel(DebouncedPanel[Scored]):
         document.display.color_mode_changed.connect(self._on_color_mode_changed)
         document.display.classes_changed.connect(self.refresh)
 
-    def gather(self, snapshot: Snapshot, progress: Progress) -> Scored:
+    def gather(self, snapshot: Snapshot, progress: Progress) -> _Content:
         inputs, classes = snapshot.explained.inputs, snapshot.display.classes
         scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
-        return Scored(scores, snapshot.result.scene.truth(classes))
+        return _Content(scores, snapshot.result.scene.truth(classes))
 
-    def present(self, snapshot: Snapshot, content: Scored) -> None:
+    def present(self, snapshot: Snapshot, content: _Content) -> None:
         scores, truth = content
-        for name, figure in self.figures.items():
-            figure.setText(METRICS[name].text(scores))
+        for name, value in self.metrics.items():
+            value.setText(METRICS[name].text(scores))
         agreement, root = METRICS["scene_view_agreement"], METRICS["root_view_agreement"]
         tip = f"{agreement.help} The root cloud's mask IoU is {root.text(scores)}."
-        self.figures[agreement.name].setToolTip(tooltip(tip))
+        self.metrics[agreement.name].setToolTip(tooltip(tip))
         self._show_sizes(scores.sizes)
         self.protocol.setText(scores.protocol or f"{_NO_TRUTH} {scores.corrections}".strip())
         self.unmatched.setText(truth.warning if truth else "")
@@ -128,21 +130,21 @@ class ScorePanel(DebouncedPanel[Scored]):
             self._show_instances(scores.matching.instances, truth)
         self._on_results_changed()
 
-    def _figure_grid(self) -> QGridLayout:
+    def _metric_grid(self) -> QGridLayout:
         grid = QGridLayout()
         grid.setContentsMargins(2, 0, 2, 0)
         grid.setVerticalSpacing(0)
-        for line, names in enumerate(_FIGURES):
+        for line, names in enumerate(_METRIC_ROWS):
             for place, name in enumerate(names):
                 title = label(METRICS[name].label, "hint", wrap=False)
-                figure = self.figures[name] = label(role="heading", wrap=False)
-                figure.setStyleSheet(f"font-size: {1.3 * self.font().pointSizeF():.0f}pt")
-                for offset, part in enumerate((title, figure)):
+                value = self.metrics[name] = label(role="heading", wrap=False)
+                value.setStyleSheet(f"font-size: {1.3 * self.font().pointSizeF():.0f}pt")
+                for offset, part in enumerate((title, value)):
                     part.setToolTip(tooltip(METRICS[name].help))
                     part.setMinimumWidth(30)
                     grid.addWidget(part, 2 * line + offset, place)
                 grid.setColumnStretch(place, 1)
-                figure.setContentsMargins(0, 0, 0, 3)
+                value.setContentsMargins(0, 0, 0, 3)
         grid.addWidget(label("Instances by size, in vertices", "hint", wrap=False), 4, 1, 1, 2)
         grid.addWidget(self.histogram, 5, 1, 4, 2)
         return grid
@@ -185,7 +187,7 @@ class ScorePanel(DebouncedPanel[Scored]):
         self._finding.drop()
 
     def _on_results_changed(self) -> None:
-        """Figures are greyed while they are about an earlier result."""
+        """Metrics are greyed while they are about an earlier result."""
         self._tiles.setEnabled(self.live is not None)
 
     def _on_color_mode_changed(self) -> None:
@@ -234,7 +236,7 @@ class ScorePanel(DebouncedPanel[Scored]):
 
 
 def _facing(camera: Camera, normals: Normals, up: Vector) -> Camera:
-    """Goes round a surface that mostly faces away, such as a picture on a near wall."""
+    """`camera`, orbited to the front of a surface whose (N, 3) normals mostly face away."""
     if np.mean(normals @ camera.rotation[2] < -0.2) >= 0.5:
         return camera
     turned = (camera.orbit(yaw_deg, 0, up) for yaw_deg in range(0, 360, 15))

@@ -26,13 +26,13 @@ from sam3d_viewer.panels.tuning.sweep_chart import SweepChart, setting_name
 from sam3d_viewer.panels.tuning.thumbnails import Thumbnails
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.sweeping import Band, Sweep, Sweeper
+from sam3d_viewer.state.sweeping import Sweep, Sweeper, Variant
 from sam3d_viewer.viewport.widget.canvas import Canvas
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import SPACING, button, column, label, row, tool_button, tooltip
 
 _LISTS = "A list such as 0.3, 0.5, or a range FIRST:LAST:STEP. Empty keeps the current value."
-_INVITATION = (
+_HINT = (
     "Sweep scores every combination of these values in the background. "
     "Point at a cell for its picture, or enlarge the panel for all of them. "
     "A click applies a cell."
@@ -42,6 +42,8 @@ _KINDS = {".csv": "Table", ".png": "Plot", ".pdf": "Plot", ".svg": "Plot"}
 
 
 class SweepPanel(ResultPanel[None]):
+    """The panel that starts a parameter sweep and charts its scores."""
+
     def __init__(self, document: Document, canvas: Canvas) -> None:
         super().__init__(document, "A sweep can be run here once there is a result.")
         self.sweeper = Sweeper(document)
@@ -60,21 +62,21 @@ class SweepPanel(ResultPanel[None]):
             action.setCheckable(True)
         self.more.setMenu(menu)
         self.run = button("Sweep", self._run_or_cancel)
-        self.score, self.band = QComboBox(), QComboBox()
+        self.score, self.variant = QComboBox(), QComboBox()
         self.score.setAccessibleName("Score")
         self.score.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.score.setMinimumWidth(60)
-        self.band.setAccessibleName("Rule and ensemble")
-        self.band.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.variant.setAccessibleName("Rule and ensemble")
+        self.variant.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.save = tool_button("content-save-outline", "Save the table or the plot", self._save)
         self.note = label(role="hint", wrap=False)
         self.warning = label(role="warning", wrap=False)
         for line in (self.note, self.warning):
             line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setMaximumWidth(120)
+        self.progress_bar = QProgressBar(textVisible=False)
+        self.progress_bar.setMaximumWidth(120)
 
-        self.chart, self.hint = SweepChart(self.thumbnails), label(_INVITATION, "hint")
+        self.chart, self.hint = SweepChart(self.thumbnails), label(_HINT, "hint")
         self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body = QStackedLayout()
         self._body.addWidget(self.hint)
@@ -84,14 +86,14 @@ class SweepPanel(ResultPanel[None]):
             *(label("Voxel size", wrap=False), (self.voxel_sizes, 4)),
             *(self.more, self.run, (self.score, 4), self.save),
         )
-        footer = row((self.note, 1), (self.warning, 1), self.bar, self.band)
+        footer = row((self.note, 1), (self.warning, 1), self.progress_bar, self.variant)
         layout = column(controls, (self._body, 1), footer)
         layout.setSpacing(3)
         self.set_content(layout)
         layout.setContentsMargins(SPACING, 3, SPACING, 2)
 
         self.chart.chosen.connect(self.sweeper.apply)
-        for box in (self.score, self.band):
+        for box in (self.score, self.variant):
             box.activated.connect(self._show)
         self.both_ensembles.toggled.connect(self._show)
         self.sweeper.replaced.connect(self._on_sweep_replaced)
@@ -108,7 +110,7 @@ class SweepPanel(ResultPanel[None]):
         super().set_exposed(is_exposed)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> None:
-        """The sweeper does the work, and goes on while the panel is out of sight."""
+        """The sweeper does the work, and goes on while the panel is hidden."""
 
     def present(self, snapshot: Snapshot, content: None) -> None:
         self._show()
@@ -156,21 +158,21 @@ class SweepPanel(ResultPanel[None]):
         self._show()
 
     def _on_inputs_changed(self) -> None:
-        self._follow_band()
+        self._follow_variant()
         self._show()
 
-    def _follow_band(self) -> None:
+    def _follow_variant(self) -> None:
         params, sweep = self.document.inputs.params, self.sweeper.sweep
-        if sweep and (band := (params.rule, params.ensemble)) in sweep.bands:
-            self.band.setCurrentIndex(sweep.bands.index(band))
+        if sweep and (variant := (params.rule, params.ensemble)) in sweep.variants:
+            self.variant.setCurrentIndex(sweep.variants.index(variant))
 
     def _show(self) -> None:
         sweep, is_running = self.sweeper.sweep, self.sweeper.is_running
         self.run.setText("Cancel" if is_running else "Sweep")
         self.save.setEnabled(bool(sweep and sweep.scores))
         self.score.setEnabled(sweep is not None)
-        self.band.setVisible(self.band.count() > 1)
-        self.bar.setVisible(is_running)
+        self.variant.setVisible(self.variant.count() > 1)
+        self.progress_bar.setVisible(is_running)
         self._body.setCurrentIndex(1 if sweep else 0)
         why = self._why_cells_are_alike()
         for control in (self.deltas, self.voxel_sizes, self.every_rule):
@@ -185,17 +187,17 @@ class SweepPanel(ResultPanel[None]):
         self.note.setVisible(not warning)
         if not sweep:
             return
-        self.bar.setMaximum(len(sweep.grid))
-        self.bar.setValue(len(sweep.scores))
-        band, name = sweep.bands[self.band.currentIndex()], self.score.currentData()
+        self.progress_bar.setMaximum(len(sweep.grid))
+        self.progress_bar.setValue(len(sweep.scores))
+        variant, name = sweep.variants[self.variant.currentIndex()], self.score.currentData()
         current = self.document.inputs.params
-        self.chart.show_band(sweep, band, METRICS[name], current, self.sweeper.is_stale)
+        self.chart.show_variant(sweep, variant, METRICS[name], current, self.sweeper.is_stale)
 
     def _list_choices(self, sweep: Sweep | None) -> None:
         chosen = self.score.currentData()
         self.chart.clear()
         self.score.clear()
-        self.band.clear()
+        self.variant.clear()
         if not sweep:
             return
         for name, metric in METRICS.items():
@@ -204,8 +206,8 @@ class SweepPanel(ResultPanel[None]):
         self.score.view().setMinimumWidth(self.score.view().sizeHintForColumn(0) + 20)
         places = (self.score.findData(name) for name in (chosen, "ap", "instances"))
         self.score.setCurrentIndex(next(place for place in places if place >= 0))
-        self.band.addItems([_band_name(band) for band in sweep.bands])
-        self._follow_band()
+        self.variant.addItems([_variant_name(variant) for variant in sweep.variants])
+        self._follow_variant()
 
     def _summary(self, sweep: Sweep | None) -> str:
         if not sweep:
@@ -219,9 +221,9 @@ class SweepPanel(ResultPanel[None]):
         if not aps:
             return NO_BEST
         best = max(aps, key=aps.__getitem__)
-        band = f" ({_band_name((best.rule, best.ensemble))})" * (len(sweep.bands) > 1)
-        return f"Highest AP on this scan: {aps[best]:.1f}, with {setting_name(best)}{band}."
+        variant = f" ({_variant_name((best.rule, best.ensemble))})" * (len(sweep.variants) > 1)
+        return f"Highest AP on this scan: {aps[best]:.1f}, with {setting_name(best)}{variant}."
 
 
-def _band_name(band: Band) -> str:
-    return f"{band[0]}, {'with' if band[1] else 'no'} ensemble"
+def _variant_name(variant: Variant) -> str:
+    return f"{variant[0]}, {'with' if variant[1] else 'no'} ensemble"

@@ -1,4 +1,4 @@
-"""One band of a sweep: its heat map, its curves, and a card for the cell under the pointer."""
+"""One variant of a sweep: its heat map, its curves, and a card for the hovered cell."""
 
 import numpy as np
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
@@ -9,7 +9,7 @@ from sam3d.common.arrays import Array
 from sam3d.params import Params
 from sam3d.scoring.metrics import METRICS, Metric, sweep_metrics
 from sam3d_viewer.panels.tuning.thumbnails import SIZE, Thumbnails
-from sam3d_viewer.state.sweeping import Band, Sweep
+from sam3d_viewer.state.sweeping import Sweep, Variant
 from sam3d_viewer.widgets.basics import SPACING, column, label, row
 from sam3d_viewer.widgets.curves import Curves, row_colors
 from sam3d_viewer.widgets.heat_map import HeatMap, Place
@@ -25,6 +25,8 @@ def setting_name(params: Params) -> str:
 
 
 class SweepChart(QWidget):
+    """A heat map and curves of one metric over a sweep's δ and voxel sizes."""
+
     chosen = Signal(object)
     """A cell's `Params`."""
 
@@ -34,9 +36,9 @@ class SweepChart(QWidget):
         self._is_exposed = True
         self._sweep: Sweep | None = None
         self._cells: dict[Place, Params] = {}
-        self._shown: tuple[Sweep, Band] | None = None
-        self.heat_map, self.curves, self.companion = HeatMap(), Curves(), Curves()
-        self._both_curves = row((self.curves, 1), (self.companion, 1))
+        self._shown: tuple[Sweep, Variant] | None = None
+        self.heat_map, self.curves, self.second_curves = HeatMap(), Curves(), Curves()
+        self._both_curves = row((self.curves, 1), (self.second_curves, 1))
         self._halves = row((self.heat_map, 5), (self._both_curves, 4))
         self.setLayout(self._halves)
 
@@ -46,9 +48,9 @@ class SweepChart(QWidget):
         self.card_title, self.card_picture = label(role="heading", wrap=False), label(role="hint")
         self.card_picture.setFixedSize(*SIZE)
         self.card_picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.card_figures = NumberGrid(("",))
+        self.card_metrics = NumberGrid(("",))
         self.card.setLayout(
-            column(self.card_title, self.card_picture, self.card_figures, margin=SPACING)
+            column(self.card_title, self.card_picture, self.card_metrics, margin=SPACING)
         )
         self.heat_map.chosen.connect(lambda *place: self.chosen.emit(self._cells[place]))
         self.heat_map.hovered.connect(self.show_pictures)
@@ -59,20 +61,20 @@ class SweepChart(QWidget):
         self._sweep, self._shown, self._cells = None, None, {}
         self.show_pictures()
 
-    def show_band(
-        self, sweep: Sweep, band: Band, metric: Metric, current: Params, is_stale: bool
+    def show_variant(
+        self, sweep: Sweep, variant: Variant, metric: Metric, current: Params, is_stale: bool
     ) -> None:
-        """All bands share their scales. The second curves are of fragmentation, or of instances."""
-        rows = sweep.rows(band)
+        """All variants share their scales. The second curves show fragmentation or instances."""
+        rows = sweep.rows(variant)
         deltas = [params.delta for params in rows[0]]
-        if self._shown != (sweep, band):
-            self._sweep, self._shown = sweep, (sweep, band)
+        if self._shown != (sweep, variant):
+            self._sweep, self._shown = sweep, (sweep, variant)
             self._cells = {(r, c): p for r, line in enumerate(rows) for c, p in enumerate(line)}
             sizes = [f"{100 * line[0].voxel_size:g} cm" for line in rows]
             self.heat_map.set_axes([f"{d:g}" for d in deltas], sizes, row_colors(len(rows)))
         is_fragmentation = metric.name == "boundary_share"
         beside = METRICS["instances" if is_fragmentation else "boundary_share"]
-        for curves, drawn in ((self.companion, beside), (self.curves, metric)):
+        for curves, drawn in ((self.second_curves, beside), (self.curves, metric)):
             values, (low, high) = _values(sweep, rows, drawn)
             curves.show_curves(drawn, deltas, values, (low, high))
             curves.mark(current.delta)
@@ -87,7 +89,7 @@ class SweepChart(QWidget):
         self.show_pictures()
 
     def show_pictures(self) -> None:
-        """Asks only for those that can be seen."""
+        """Show the thumbnails so far, and request the missing ones that would be visible."""
         sweep, heat_map = self._sweep, self.heat_map
         done = {at: p for at, p in self._cells.items() if sweep and p in sweep.scores}
         pointed = done.get(heat_map.pointed) if heat_map.pointed else None
@@ -105,7 +107,7 @@ class SweepChart(QWidget):
         self.show_pictures()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """Given the height, the curves stack, which leaves the cells the width for pictures."""
+        """In a tall panel the curves are stacked, so that the cells have room for pictures."""
         is_tall, towards = self.height() > _TALL_PX, QBoxLayout.Direction
         self._both_curves.setDirection(towards.TopToBottom if is_tall else towards.LeftToRight)
         self._halves.setStretch(0, 13 if is_tall else 5)
@@ -124,7 +126,7 @@ class SweepChart(QWidget):
         else:
             self.card_picture.setText("Drawing…")
         metrics = sweep_metrics(_ON_CARD, sweep.grid)
-        self.card_figures.show_rows(
+        self.card_metrics.show_rows(
             [(m.label, "", m.text(scores)) for m in metrics if m.of(scores) is not None]
         )
         self.card.adjustSize()
@@ -141,7 +143,7 @@ class SweepChart(QWidget):
 def _values(
     sweep: Sweep, rows: list[list[Params]], metric: Metric
 ) -> tuple[Array, tuple[float, float]]:
-    """A band's values with NaN for those unknown, and the span of the whole sweep's."""
+    """(voxel sizes, δs) values, NaN where unknown, and their range over the whole sweep."""
     known = {p: v for p, scores in sweep.scores.items() if (v := metric.of(scores)) is not None}
     values = np.array([[known.get(params, np.nan) for params in line] for line in rows], float)
     return values, (min(known.values(), default=0), max(known.values(), default=1))

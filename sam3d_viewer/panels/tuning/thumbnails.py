@@ -13,11 +13,11 @@ from sam3d_viewer.viewport.widget.canvas import Canvas
 
 SIZE = 240, 170
 _MOST_KEPT = 200
-_REST_MS = 300
+_DEBOUNCE_MS = 300
 
 
 class Thumbnails(QObject):
-    """After the camera moves, an old picture stays until its successor is ready."""
+    """Pictures of a sweep's cells. After the camera moves, each stays until it is redrawn."""
 
     drawn = Signal()
 
@@ -30,8 +30,8 @@ class Thumbnails(QObject):
         self._wanted: Sequence[Params] = ()
         self._fresh: set[Params] = set()
         self._job: object = None
-        self._resting = QTimer(self, singleShot=True, interval=_REST_MS)
-        self._resting.timeout.connect(self._draw_next)
+        self._debounce = QTimer(self, singleShot=True, interval=_DEBOUNCE_MS)
+        self._debounce.timeout.connect(self._draw_next)
         canvas.camera_changed.connect(self._on_look_changed)
         document.display.style_changed.connect(self._on_look_changed)
         document.display.swatches_changed.connect(self._on_look_changed)
@@ -41,7 +41,7 @@ class Thumbnails(QObject):
         return self._fresh.issuperset(self._wanted)
 
     def want(self, sweep: Sweep | None, cells: Sequence[Params]) -> None:
-        """These cells, most urgent first, in place of any wanted before."""
+        """Draw these cells, most urgent first, in place of any requested before."""
         if sweep is not self._sweep:
             self._sweep, self.images = sweep, {}
             self._forget()
@@ -50,7 +50,7 @@ class Thumbnails(QObject):
 
     def _on_look_changed(self) -> None:
         self._forget()
-        self._resting.start()
+        self._debounce.start()
 
     def _forget(self) -> None:
         self._worker.drop()
@@ -59,7 +59,7 @@ class Thumbnails(QObject):
     def _draw_next(self) -> None:
         sweep, swatches = self._sweep, self._document.display.current.swatches
         params = next((cell for cell in self._wanted if cell not in self._fresh), None)
-        if not sweep or not params or self._job or self._resting.isActive():
+        if not sweep or not params or self._job or self._debounce.isActive():
             return
         job = self._job = object()
 

@@ -6,7 +6,7 @@ import numba.core.event
 
 
 class CompileWatch(numba.core.event.Listener):  # type: ignore[misc]
-    """Knows whether numba is compiling, which it does only when its cache on disk is empty."""
+    """A listener that knows whether numba is compiling, as it does when its cache is empty."""
 
     def __init__(self) -> None:
         self._depth = 0

@@ -27,6 +27,7 @@ def render_views_in_subprocess(path: Path, options: ScanOptions, progress: Progr
 def load_surface_in_subprocess(
     scan: Scan, resolution_m: float, max_depth_m: float | None, progress: Progress
 ) -> Surface:
+    """`load_surface`. A PLY mesh, or a fused one in the cache, needs no child process."""
     if scan.mesh and scan.mesh.suffix.lower() == ".ply":
         return load_surface(scan, resolution_m, max_depth_m, progress)
     is_fused = not (scan.mesh or scan.segments or scan.truth)

@@ -74,7 +74,7 @@ def _serve(pipe: Connection) -> None:
     # Threads that spin while they wait would double SAM's time whenever the window draws.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     if hasattr(os, "nice"):
-        os.nice(5)  # the window stays live while SAM takes every core
+        os.nice(5)  # the window stays responsive while SAM uses every core
     lock = threading.Lock()
 
     def send(kind: str, value: object) -> None:

@@ -1,4 +1,4 @@
-"""Background work. In each lane the newest request wins, and a stale answer is never delivered."""
+"""Background threads. A worker's newest job wins, and a stale answer is never delivered."""
 
 import logging
 import threading
@@ -25,7 +25,7 @@ class _Job:
 
 
 class Workers(QObject):
-    """All of a document's lanes, for the status bar and for closing."""
+    """A document's background workers, for showing their progress and stopping them all."""
 
     failed = Signal(object)
     """An exception that a job raised, unless it was cancelled."""
@@ -33,48 +33,50 @@ class Workers(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self._lanes: list[Worker] = []
+        self._workers: list[Worker] = []
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     def new(self, quiet: bool = False) -> "Worker":
-        """A quiet lane's progress is not shown, and the Cancel button leaves it alone."""
-        self._lanes.append(Worker(self, quiet))
-        return self._lanes[-1]
+        """A quiet worker's progress is not shown, and the Cancel button leaves it alone."""
+        self._workers.append(Worker(self, quiet))
+        return self._workers[-1]
 
     @property
     def is_idle(self) -> bool:
-        return not any(lane.is_busy for lane in self._lanes)
+        return not any(worker.is_busy for worker in self._workers)
 
     @property
     def status(self) -> tuple[str, int, int] | None:
-        """The latest progress of the first busy lane that has reported any."""
-        return next((lane.status for lane in self._lanes if lane.status and not lane.quiet), None)
+        """The latest progress of the first busy worker that has reported any."""
+        return next(
+            (worker.status for worker in self._workers if worker.status and not worker.quiet), None
+        )
 
     def post(self, function: Callable[[], None]) -> None:
         """Call `function` on the GUI thread, from any thread."""
         self._posted.emit(function)
 
     def cancel(self) -> None:
-        for lane in self._lanes:
-            if not lane.quiet:
-                lane.cancel()
+        for worker in self._workers:
+            if not worker.quiet:
+                worker.cancel()
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.close()
-        for lane in self._lanes:
-            lane.join()
+        for worker in self._workers:
+            worker.close()
+        for worker in self._workers:
+            worker.join()
 
     def _call(self, function: Callable[[], None]) -> None:
         function()
 
 
 class Worker:
-    """Runs one job at a time on its own thread. A job is cancelled through its `Progress`."""
+    """A thread that runs the newest job given to it. A job is cancelled through its `Progress`."""
 
     def __init__(self, workers: Workers, quiet: bool) -> None:
         self.quiet = quiet
-        self._lanes = workers
+        self._pool = workers
         self._wanted: _Job | None = None
         self._waiting: _Job | None = None
         self._thread: threading.Thread | None = None
@@ -104,7 +106,7 @@ class Worker:
         with self._lock:
             self._wanted = self._waiting = _Job(work, done, stopped)
             if self._thread is None:
-                self._thread = threading.Thread(target=self._serve, name="lane", daemon=True)
+                self._thread = threading.Thread(target=self._serve, name="worker", daemon=True)
                 self._thread.start()
 
     def drop(self) -> None:
@@ -149,7 +151,7 @@ class Worker:
                 _log.exception("A background job failed")
             failure = error.with_traceback(None)
         if job is self._wanted:
-            self._lanes.post(lambda: self._deliver(job, answer, failure))
+            self._pool.post(lambda: self._deliver(job, answer, failure))
 
     def _deliver(self, job: _Job, answer: object, failure: Exception | None) -> None:
         if job is not self._wanted:
@@ -161,4 +163,4 @@ class Worker:
         if job.stopped:
             job.stopped(failure)
         if not isinstance(failure, Cancelled):
-            self._lanes.failed.emit(failure)
+            self._pool.failed.emit(failure)

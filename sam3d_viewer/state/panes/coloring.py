@@ -21,13 +21,15 @@ VERDICT_COLORS: dict[Verdict, Rgb] = {
     Verdict.MISSED: (66, 110, 214),
 }
 CONFIDENCE_COLORS: tuple[Rgb, ...] = ((200, 60, 70), (244, 214, 110), (46, 128, 190))
-"""At 0, 0.5 and 1."""
+"""The colours of the confidences 0, 0.5 and 1."""
 
 _DIM = 0.68
 _tables: Memo[Colors] = Memo(8)
 
 
 class Painted(NamedTuple):
+    """(N, 3) colours of a cloud, and the (N,) labels between which borders are drawn, if any."""
+
     colors: Colors
     labels: Labels | None
 
@@ -39,7 +41,7 @@ def is_available(mode: ColorMode, result: Result) -> bool:
 
 
 def scene_colors(snapshot: Snapshot, mode: ColorMode) -> Painted:
-    """One colour a vertex. A mode that the result cannot give falls back to instances."""
+    """One colour per vertex. A mode that the result cannot give falls back to instances."""
     result, swatches = snapshot.result, snapshot.explained.palette.swatches
     scene, truth = result.scene, result.scene.truth(snapshot.display.classes)
     if mode == "rgb":
@@ -76,7 +78,7 @@ def scene_layer(snapshot: Snapshot) -> Layer:
 
 
 def nodes_layer(snapshot: Snapshot, coarse: bool = False) -> Layer:
-    """The nodes on show, likewise."""
+    """The nodes on show, as the display and the selection have them."""
     result, mode = snapshot.result, snapshot.display.color_mode
     cloud = snapshot.workspace.geometries.of_nodes(result.tree.plan, snapshot.nodes, coarse)
     labels = np.ascontiguousarray(
@@ -92,18 +94,18 @@ def nodes_layer(snapshot: Snapshot, coarse: bool = False) -> Layer:
     return _selected(snapshot, Layer(cloud.geometry, *painted), labels)
 
 
-def dimmed(colors: Colors, background: Rgb | None, lit: Flags | None = None) -> Colors:
-    """Faded towards a grey that suits the background, except where `lit`."""
+def dimmed(colors: Colors, background: Rgb | None, highlighted: Flags | None = None) -> Colors:
+    """(N, 3) colours faded to a grey that suits the background, except where `highlighted`."""
     grey = 70 if background and sum(background) < 384 else 236
     fade = (np.arange(256) * (1 - _DIM) + grey * _DIM).astype(np.uint8)
     faded = fade.take(colors)
-    if lit is not None:
-        faded[lit] = colors[lit]
+    if highlighted is not None:
+        faded[highlighted] = colors[highlighted]
     return faded
 
 
 def shown_flags(snapshot: Snapshot, labels: Labels) -> Flags | None:
-    """Which points are drawn; None for all."""
+    """(N,) which points are drawn; None for all."""
     display = snapshot.display
     if display.isolate and snapshot.label != UNLABELLED:
         return np.equal(labels, snapshot.label)
@@ -113,6 +115,6 @@ def shown_flags(snapshot: Snapshot, labels: Labels) -> Flags | None:
 
 def _selected(snapshot: Snapshot, layer: Layer, instances: Labels) -> Layer:
     colors = layer.colors
-    if snapshot.label != UNLABELLED and (lit := instances == snapshot.label).any():
-        colors = dimmed(colors, snapshot.display.style.background, lit)
+    if snapshot.label != UNLABELLED and (highlighted := instances == snapshot.label).any():
+        colors = dimmed(colors, snapshot.display.style.background, highlighted)
     return Layer(layer.geometry, colors, layer.labels, shown_flags(snapshot, instances))

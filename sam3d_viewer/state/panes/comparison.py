@@ -13,7 +13,7 @@ from sam3d.params import Params
 from sam3d.scoring.ap import Verdict
 from sam3d_viewer.state.comparison import Comparison, Labelling
 from sam3d_viewer.state.panes import coloring
-from sam3d_viewer.state.panes.merge_views import Legend
+from sam3d_viewer.state.panes.merge_views import LegendEntries
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot, nearest
 from sam3d_viewer.viewport.content import Layer, Pane, Rgb
@@ -28,7 +28,7 @@ CHANGES: dict[Change, tuple[str, Rgb]] = {
 }
 
 
-def comparison_legend(comparison: Comparison) -> Legend:
+def comparison_legend(comparison: Comparison) -> LegendEntries:
     return () if comparison.arrangement == "sides" else (*CHANGES.values(), ("Neither", GREY))
 
 
@@ -89,7 +89,7 @@ def _in_words(value: float | str | None, unit: str) -> str:
 
 
 def _layer(side: Labelling, table: Colors, snapshot: Snapshot, own: Layer) -> Layer:
-    """A side in the display's colour mode, with its own instance lit at the selected place."""
+    """A side in the display's colour mode, highlighting its instance at the selected place."""
     display, geometry = snapshot.display, snapshot.workspace.geometries.of_scene(side.scene)
     mode, truth = display.color_mode, side.scene.truth(display.classes)
     painted = coloring.Painted(paint(table, side.labels), side.labels)
@@ -103,6 +103,6 @@ def _layer(side: Labelling, table: Colors, snapshot: Snapshot, own: Layer) -> La
     if not handle or not handle.position:
         return layer
     label = side.labels[nearest(geometry.points, handle.position)]
-    lit = (side.labels == label) & (label != UNLABELLED)
-    colors = coloring.dimmed(layer.colors, display.style.background, lit)
-    return replace(layer, colors=colors, visible=lit if display.isolate else layer.visible)
+    highlighted = (side.labels == label) & (label != UNLABELLED)
+    colors = coloring.dimmed(layer.colors, display.style.background, highlighted)
+    return replace(layer, colors=colors, visible=highlighted if display.isolate else layer.visible)

@@ -12,7 +12,7 @@ from sam3d.merging.tree import Site
 from sam3d.scans import Frame
 from sam3d_viewer.state.panes import coloring, merge_views
 from sam3d_viewer.state.panes.comparison import comparison_legend, comparison_panes
-from sam3d_viewer.state.panes.merge_views import Legend
+from sam3d_viewer.state.panes.merge_views import LegendEntries
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
@@ -26,12 +26,14 @@ _FRUSTUM_EDGES = [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (2, 3), (3, 4), (4, 1)
 
 @dataclass(frozen=True, eq=False)
 class Composition:
+    """What the 3D view shows: its panes and legend, and the node behind each picked point."""
+
     panes: tuple[Pane, ...]
-    legend: Legend = ()
+    legend: LegendEntries = ()
     origins: dict[Geometry, tuple[Site | None, Array]] = field(default_factory=dict)
     """For each geometry that can be picked: its first node's site, and where each node starts."""
     stride: int = 1
-    """Over 1 in a sketch, which has only every so many of the nodes' points."""
+    """Over 1 for a coarse cloud, which has only every so many of the nodes' points."""
 
     def point(self, pane: int, layer: int, index: int) -> tuple[int, Site | None] | None:
         """A picked point, as an index into one node or into the scene."""
@@ -44,6 +46,7 @@ class Composition:
 
 
 def compose(snapshot: Snapshot, coarse: bool = False) -> Composition:
+    """What to draw for a snapshot. With `coarse`, a large level is thinned."""
     report = snapshot.report if snapshot.selection.step != "pooled" or snapshot.decision else None
     made = _merge(snapshot, report) if report else _pooled(snapshot, coarse)
     panes = made.panes
@@ -67,7 +70,7 @@ def compose_preview(preview: Preview) -> Composition:
 
 def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
     result, mode = snapshot.result, snapshot.display.color_mode
-    legend: Legend = ()
+    legend: LegendEntries = ()
     if mode == "errors" and coloring.is_available(mode, result):
         verdicts = coloring.VERDICT_COLORS.items()
         legend = (*((v.name.capitalize(), color) for v, color in verdicts), ("Void", GREY))
@@ -95,16 +98,20 @@ def _merge(snapshot: Snapshot, report: MergeReport) -> Composition:
     origins = {
         layer.geometry: (s, np.zeros(1, int)) for layer, s in zip(layers, sites, strict=True)
     }
-    if step in merge_views.APART_STEPS:
+    if step in merge_views.TWO_PANE_STEPS:
         titles = merge_views.side_titles(snapshot, report)
         panes = [Pane((layer,), title) for layer, title in zip(layers, titles, strict=True)]
         return Composition(tuple(panes), legend, origins)
-    if len(origins) == 2 and snapshot.decision:  # the dim points must not cover the lit ones
-        lit = [replace(one, visible=one.labels >= 0) for one in layers if one.labels is not None]
-        layers = lit + [replace(one, labels=None, faint=True) for one in layers]
+    if (
+        len(origins) == 2 and snapshot.decision
+    ):  # the dim points must not cover the highlighted ones
+        highlighted = [
+            replace(one, visible=one.labels >= 0) for one in layers if one.labels is not None
+        ]
+        layers = highlighted + [replace(one, labels=None, faint=True) for one in layers]
     if len(origins) == 2:
         return Composition((Pane(tuple(layers)),), legend, origins)
-    if not snapshot.decision:  # a last stage: the left side's colours within the right's borders
+    if not snapshot.decision:  # both sides are the scene: the left's colours, the right's borders
         return Composition((Pane((replace(layers[0], labels=layers[1].labels),)),), (), origins)
     return Composition((Pane((layers[0],)),), legend, origins)
 
@@ -129,6 +136,7 @@ def _in_context(snapshot: Snapshot, pane: Pane, is_merge: bool) -> Pane:
 
 
 def _frustums(frames: Sequence[Frame], depth_m: float) -> Array:
+    """(8 × frames, 2, 3) the ends of the lines that outline the frames' cameras."""
     camera = frames[0].depth_intrinsics
     x, y = camera.width / 2 / camera.fx, camera.height / 2 / camera.fy
     corners = np.array([(0, 0, 0), (-x, -y, 1), (x, -y, 1), (x, y, 1), (-x, y, 1)]) * depth_m

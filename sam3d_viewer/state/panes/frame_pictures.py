@@ -1,4 +1,4 @@
-"""Pictures of frames and of their 2D masks."""
+"""Pictures of frames and their 2D masks. Each is (H, W, 3) uint8 RGB; labels are (H, W)."""
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from sam3d.scans import Frame
 from sam3d_viewer.viewport.camera import Vector, as_vector
 from sam3d_viewer.viewport.content import Rgb
 
-_SLIVER_SHARE = 0.004
+_TINY_SHARE = 0.004
 _TINT = 0.55
 _CROP_MARGIN = 0.2
 
@@ -32,12 +32,12 @@ def tinted(image: Colors, labels: Labels, table: Colors) -> Colors:
 
 
 def outlined(image: Colors, inside: Array, color: Rgb, fill: float = 0.4) -> Colors:
-    """`image` with one mask filled and ringed. A filled sliver is circled, so that it shows."""
+    """`image` with an (H, W) mask filled and outlined. A tiny filled mask is also circled."""
     picture = image.copy()
     picture[inside] = picture[inside] * (1 - fill) + np.multiply(color, fill)
     rings = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     width = max(round(image.shape[1] / 180), 1)
-    if fill and 0 < inside.mean() < _SLIVER_SHARE:
+    if fill and 0 < inside.mean() < _TINY_SHARE:
         centre = np.argwhere(inside).mean(axis=0).astype(int)[::-1].tolist()
         cv2.circle(picture, centre, image.shape[1] // 10, color, 2 * width, cv2.LINE_AA)
     cv2.drawContours(picture, rings, -1, (255, 255, 255), 2 * width + 1, cv2.LINE_AA)
@@ -46,13 +46,13 @@ def outlined(image: Colors, inside: Array, color: Rgb, fill: float = 0.4) -> Col
 
 
 def depth_picture(frame: Frame) -> Colors:
-    """Near is yellow, far is purple, and no depth is black. It covers the colour camera's view."""
-    depth, lens = frame.read_depth().metres, frame.color_intrinsics
+    """The depth in the colour camera's view: near is yellow, far is purple, none is black."""
+    depth, intrinsics = frame.read_depth().metres, frame.color_intrinsics
     near, far = np.percentile(depth[depth > 0], (1, 99))
     shade = np.interp(depth, (near, far + 1e-6), (255, 0)).astype(np.uint8)
     picture = cv2.applyColorMap(shade, cv2.COLORMAP_VIRIDIS)[..., ::-1] * (depth > 0)[..., None]
     rows, columns = _depth_pixels(
-        frame, np.arange(lens.width)[None], np.arange(lens.height)[:, None]
+        frame, np.arange(intrinsics.width)[None], np.arange(intrinsics.height)[:, None]
     )
     return np.asarray(np.pad(picture, ((0, 1), (0, 1), (0, 0)))[rows, columns], np.uint8)
 
@@ -73,12 +73,12 @@ def crop(masks: MaskSet, mask: int, color: Rgb, size: int) -> Colors:
 
 def lift_pixel(frame: Frame, x: int, y: int) -> Vector | None:
     """The world point at a pixel of the colour image, if it has a depth."""
-    (row,), (column,) = _depth_pixels(frame, np.array([x]), np.array([y]))
-    depth, lens = frame.read_depth(), frame.depth_intrinsics
+    rows, columns = _depth_pixels(frame, np.array([x]), np.array([y]))
+    depth, (row,), (column,) = frame.read_depth(), rows, columns
     if min(row, column) < 0 or not (z := depth.values[row, column] / depth.units_per_metre):
         return None
-    seen = (column - lens.cx) / lens.fx * z, (row - lens.cy) / lens.fy * z, z, 1
-    return as_vector(frame.camera_to_world[:3] @ seen)
+    (ray_x,), (ray_y,) = frame.depth_intrinsics.unproject(columns, rows)
+    return as_vector(frame.camera_to_world[:3] @ (ray_x * z, ray_y * z, z, 1))
 
 
 def _depth_pixels(frame: Frame, xs: Array, ys: Array) -> tuple[Array, Array]:

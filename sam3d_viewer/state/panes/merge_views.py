@@ -9,7 +9,7 @@ from sam3d.common.swatches import GREY, paint
 from sam3d.explain.report import Decision, MergeReport
 from sam3d.merging.tree import Site
 from sam3d_viewer.state.panes.coloring import dimmed
-from sam3d_viewer.state.selection import Step
+from sam3d_viewer.state.selection import MergeStep
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Geometry, Layer, Rgb
 
@@ -19,12 +19,12 @@ MATCHED: Rgb = (30, 170, 110)
 SOURCE_UNSEEN: Rgb = (250, 205, 150)
 TARGET_UNSEEN: Rgb = (165, 200, 245)
 LEFT, RIGHT = TARGET, SOURCE
-"""As in pass 1."""
+"""In pass 1 the right side is the source."""
 
-APART_STEPS = ("apart", "pass-1", "pass-2")
-"""These show the two sides in two panes."""
+TWO_PANE_STEPS = ("apart", "pass-1", "pass-2")
+"""The steps that show the two sides in two panes."""
 
-Legend = tuple[tuple[str, Rgb], ...]
+LegendEntries = tuple[tuple[str, Rgb], ...]
 
 _ROLES = np.array([TARGET, TARGET_UNSEEN, SOURCE, SOURCE_UNSEEN, MATCHED], np.uint8)
 
@@ -45,13 +45,15 @@ def side_titles(snapshot: Snapshot, report: MergeReport) -> tuple[str, ...]:
     return f"Left: {left}", f"Right: {right}"
 
 
-def step_layers(snapshot: Snapshot, report: MergeReport, step: Step) -> tuple[list[Layer], Legend]:
+def step_layers(
+    snapshot: Snapshot, report: MergeReport, step: MergeStep
+) -> tuple[list[Layer], LegendEntries]:
     """The left and the right side at a step before pooling."""
     merge, passes = report.merge, report.passes
     geometries = _geometries(snapshot, report)
     if step in ("overlaid", "matched") and geometries[0] is not geometries[1]:
         unseen = [matches == NO_MATCH for matches in (merge.left_matches, merge.right_matches)]
-        legend: Legend = (("Left", LEFT), ("Right", RIGHT))
+        legend: LegendEntries = (("Left", LEFT), ("Right", RIGHT))
         if step == "matched":
             legend += (("Left, no match", TARGET_UNSEEN), ("Right, no match", SOURCE_UNSEEN))
         roles = [2 * side + (unseen[side] & (step == "matched")) for side in (0, 1)]
@@ -68,12 +70,12 @@ def step_layers(snapshot: Snapshot, report: MergeReport, step: Step) -> tuple[li
 
 def decision_layers(
     snapshot: Snapshot, report: MergeReport, decision: Decision
-) -> tuple[list[Layer], Legend]:
+) -> tuple[list[Layer], LegendEntries]:
     """The left and the right side, dim but for the decision's two masks."""
     sides, roles = report.sides_before(decision), []
     parts = report.involved(decision)[:: 1 if decision.direction == 2 else -1]
     for side, involved in zip(sides, parts, strict=True):
-        # A mask that an earlier pass carried to the other side is lit there too.
+        # A mask that an earlier pass carried to the other side is highlighted there too.
         role = np.select([side == decision.source, side == decision.target], [2, 0], -1)
         roles.append(np.where(involved.matched, 4, role + involved.unseen).astype(np.int32))
     geometries, name = _geometries(snapshot, report), snapshot.result.masks.name
@@ -87,10 +89,10 @@ def decision_layers(
         else report.merge.mask_to_label,
     )
     layers = [
-        _lit(snapshot, geometry, paint(table, side), role)
+        _highlighted(snapshot, geometry, paint(table, side), role)
         for geometry, side, role in zip(geometries, sides, roles, strict=True)
     ]
-    legend: Legend = (
+    legend: LegendEntries = (
         (f"Source {name(decision.source)}", SOURCE),
         (f"Target {name(decision.target)}", TARGET),
         ("Matched", MATCHED),
@@ -100,15 +102,19 @@ def decision_layers(
     return layers, legend
 
 
-def groups_layer(snapshot: Snapshot, layer: Layer, a: Flags, b: Flags) -> tuple[Layer, Legend]:
+def groups_layer(
+    snapshot: Snapshot, layer: Layer, a: Flags, b: Flags
+) -> tuple[Layer, LegendEntries]:
     """`layer`, dim but for the two groups of a last stage's decision."""
     roles = np.select([a, b], [2, 0], -1).astype(np.int32)
-    lit = replace(_lit(snapshot, layer.geometry, layer.colors, roles), visible=layer.visible)
-    return lit, (("First group", SOURCE), ("Second group", TARGET))
+    highlighted = replace(
+        _highlighted(snapshot, layer.geometry, layer.colors, roles), visible=layer.visible
+    )
+    return highlighted, (("First group", SOURCE), ("Second group", TARGET))
 
 
-def _lit(snapshot: Snapshot, geometry: Geometry, colors: Colors, roles: Array) -> Layer:
-    muted = (colors >> 2) + np.uint8(GREY[0] * 3 // 4)
+def _highlighted(snapshot: Snapshot, geometry: Geometry, colors: Colors, roles: Array) -> Layer:
+    muted = colors // 4 + np.uint8(GREY[0] * 3 // 4)
     faded = dimmed(muted, snapshot.display.style.background)
     faded[roles >= 0] = _ROLES[roles[roles >= 0]]
     return Layer(geometry, faded, roles)

@@ -12,7 +12,10 @@ from sam3d_viewer.state.project.saved import SavedProject
 
 
 class Autosave:
-    """A lock outlives a crash, but Qt sees that its process is gone."""
+    """One window's autosave file, with a lock that marks it as in use.
+
+    The lock file outlives a crash, but Qt sees that its process is gone.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -25,7 +28,7 @@ class Autosave:
 
     @classmethod
     def abandoned(cls, folder: Path) -> "tuple[Autosave, SavedProject] | None":
-        """The latest one that no running window holds, now locked, and its content."""
+        """Lock and read the latest autosave that no running window holds."""
         written = {}
         for path in folder.glob(f"*{SUFFIX}"):
             with suppress(OSError):  # its window has just closed

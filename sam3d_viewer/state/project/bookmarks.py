@@ -6,11 +6,14 @@ from sam3d_viewer.state.project.recipe import Recipe, Viewpoint
 
 
 class Bookmarks(QObject):
-    """The dictionaries are replaced and never changed, so whoever holds one may keep it."""
+    """A project's named cameras and figures.
+
+    The dictionaries are replaced and never changed, so whoever holds one may keep it.
+    """
 
     changed = Signal()
     replaced = Signal()
-    """Another project's pages are in it, or none."""
+    """Another project is open, with its own bookmarks or none."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -22,13 +25,13 @@ class Bookmarks(QObject):
         self.replaced.emit()
 
     def set_camera(self, name: str, viewpoint: Viewpoint | None) -> None:
-        """None deletes it."""
+        """Store a camera, or with None delete it."""
         cameras = {**self.cameras, name: viewpoint}
         self.cameras = {key: value for key, value in cameras.items() if value}
         self.changed.emit()
 
     def set_figure(self, name: str, recipe: Recipe | None) -> None:
-        """None deletes it. The latest comes last."""
+        """Store a figure as the latest, or with None delete it."""
         others = {key: value for key, value in self.figures.items() if key != name}
         self.figures = {**others, name: recipe} if recipe else others
         self.changed.emit()

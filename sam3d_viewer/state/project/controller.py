@@ -10,7 +10,6 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from sam3d.common.memo import Memo
 from sam3d.common.storage import cache_folder
 from sam3d.errors import Sam3dError
-from sam3d.export.inputs import protect_file
 from sam3d.project import SUFFIX, Project, is_project, masks_fingerprint, option_paths
 from sam3d_viewer.state.background.open3d_jobs import load_demo
 from sam3d_viewer.state.document import Document
@@ -32,7 +31,7 @@ _AUTOSAVE_MS = 2000
 
 @dataclass(frozen=True)
 class LaunchRequest(OpenRequest):
-    """What the command line asks for. Only the values that were typed override a project's."""
+    """The command line's request to open something. Typed values override a project's."""
 
     typed_options: dict[str, Any] = field(default_factory=dict)
     typed_params: dict[str, Any] = field(default_factory=dict)
@@ -153,7 +152,7 @@ class ProjectController(QObject):
         assert self._document.scan.workspace
         try:
             if path != self.path and not is_project(path):
-                protect_file(path, self._document.scan.workspace.scan)
+                self._document.scan.workspace.protect(path)
             self._to_save().write(path)
         except Sam3dError as error:
             self._document.workers.failed.emit(error)

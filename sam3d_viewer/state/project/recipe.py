@@ -98,6 +98,8 @@ class FigureRow(Settings):
 
 
 class Recipe(Settings):
+    """A figure's settings: its template, content, look and size."""
+
     template: Annotated[Template, Shown("Template")] = Field(
         default="comparison", description="The kind of figure."
     )
@@ -125,7 +127,7 @@ class Recipe(Settings):
         description="The figure's width on paper, against which the captions' size holds.",
     )
     dpi: Annotated[int, Shown("DPI", step=50), _WIDTH_DECIDES, _PICTURE_ONLY] = Field(
-        default=600, ge=50, le=2400, description="Pixels an inch of the print width."
+        default=600, ge=50, le=2400, description="Pixels per inch of the print width."
     )
     width: Annotated[int | None, Shown("Pixels across", "PX", 100)] = Field(
         default=None,
@@ -135,7 +137,7 @@ class Recipe(Settings):
     )
     columns: Annotated[
         int | None, Shown("Columns"), _only_in("comparison", "levels", "instance")
-    ] = Field(default=None, ge=1, le=MOST_PANELS, description="Panels a line, before it wraps.")
+    ] = Field(default=None, ge=1, le=MOST_PANELS, description="Panels per line, before it wraps.")
     background: Annotated[Literal["white", "dark", "transparent"], Shown("Background")] = Field(
         default="white", description="What lies behind the panels."
     )
@@ -146,7 +148,7 @@ class Recipe(Settings):
         default=False, description="Draw the scene's vertices in place of its faces."
     )
     colorblind: Annotated[bool, Shown("Colour-blind-safe")] = Field(
-        default=False, description="Colours that stay apart with any colour vision."
+        default=False, description="Colours that stay distinct with any colour vision."
     )
     trim: Annotated[bool, Shown("Trim margins")] = Field(
         default=True, description="Crop the panels, all alike, to what they show."

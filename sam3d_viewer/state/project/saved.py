@@ -16,6 +16,8 @@ from sam3d_viewer.state.selection import Display
 
 
 class SavedView(Settings):
+    """The viewer's part of a project file: the display, cameras and figures."""
+
     display: Display | None = None
     viewpoint: Viewpoint | None = None
     """Where the 3D view stood."""
@@ -39,7 +41,10 @@ class SavedView(Settings):
 
 @dataclass(frozen=True)
 class SavedProject:
-    """A project with its view read. Paths are absolute here, and relative in the file."""
+    """A project and its view, as read from a file or about to be written to one.
+
+    Paths are absolute here, and relative in the file.
+    """
 
     project: Project
     view: SavedView = field(default_factory=SavedView)
@@ -58,7 +63,7 @@ class SavedProject:
             view = SavedView(**project.view)
         except (Sam3dError, TypeError) as error:
             raise Sam3dError(
-                f"{path} has a damaged view: {error} Mend it in a text editor, or open the scan."
+                f"{path} has a damaged view: {error} Fix it in a text editor, or open the scan."
             ) from None
         figures = {
             name: recipe.with_paths(lambda relative: joined_path(folder, relative))

@@ -64,7 +64,7 @@ class RenderServer:
     def forget(self, geometry: Geometry) -> None:
         self._renderer.forget(geometry)
         if len(geometry.points) > _LARGE_POINTS:
-            heap.give_back()
+            heap.trim()
 
     def run(self, job: Job, backend: str) -> object:
         """The job's result, as its class in `messages` describes it."""

@@ -15,14 +15,14 @@ from tests.viewer.driving import LEFT, PLAIN, settle, settle_figure, wait_until
 def dialog(window):
     window.commands.named["Make a figure"].trigger()
     made = window.files.figure_dialog
-    wait_until(lambda: made.preview.proof)
+    wait_until(lambda: made.preview.figure)
     settle_figure(made)
     return made
 
 
 def drawn(dialog):
     settle_figure(dialog)
-    return dialog.preview.proof
+    return dialog.preview.figure
 
 
 def as_array(image):
@@ -34,8 +34,8 @@ def test_what_the_preview_shows_is_saved_and_copied(window, dialog, tmp_path, mo
     assert not window.isWindowModified()
     assert dialog.minimumSizeHint().boundedTo(window.size()) == dialog.minimumSizeHint()
     assert dialog.recipe.rows[0].viewpoint.camera == window.view.canvas.camera
-    dialog.pages.subjects.panels.item(2).setCheckState(Qt.CheckState.Unchecked)
-    editor = dialog.pages.captions.editors["sam3d"]
+    dialog.tabs.subjects.panels.item(2).setCheckState(Qt.CheckState.Unchecked)
+    editor = dialog.tabs.captions.editors["sam3d"]
     editor.selectAll()
     QTest.keyClicks(editor, "$Ours$ <b>")
     box = drawn(dialog).panels[1][0]
@@ -63,7 +63,7 @@ def test_what_the_preview_shows_is_saved_and_copied(window, dialog, tmp_path, mo
 
 
 def test_the_dialog_follows_the_window_and_explains_and_cancels(window, dialog, tmp_path):
-    before = as_array(dialog.preview.proof.image)
+    before = as_array(dialog.preview.figure.image)
     window.document.inputs.set_params(delta=1.4)
     settle(window)
     assert not np.array_equal(as_array(drawn(dialog).image), before)
@@ -72,12 +72,12 @@ def test_the_dialog_follows_the_window_and_explains_and_cancels(window, dialog, 
     assert drawn(dialog) is None and "not a merge" in dialog.message.text()
     assert not dialog.save.isEnabled() and window.banner.isHidden()
     window.document.selection.update(level=1, frame=4)
-    dialog.pages.subjects.take.click()
+    dialog.tabs.subjects.take.click()
     assert drawn(dialog).captions["left"] == "Frame 4"
 
     dialog.new.click()
     dialog.edit({"template": "comparison"})
-    dialog.pages.rows.adding.actions()[0].trigger()
+    dialog.tabs.rows.adding.actions()[0].trigger()
     figures = window.project.bookmarks.figures
     assert [(f.template, len(f.rows)) for f in figures.values()] == [
         ("merge", 1),

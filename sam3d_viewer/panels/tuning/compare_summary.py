@@ -1,4 +1,4 @@
-"""What the Compare panel lists: both sides' figures, the shares that changed, and the flips."""
+"""What the Compare panel lists: both sides' metrics, the shares that changed, and the flips."""
 
 from typing import Literal, NamedTuple
 
@@ -18,14 +18,18 @@ from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.table import Column
 
 
-class Compared(NamedTuple):
-    figures: tuple[dict[str, str], dict[str, str]]
+class ComparisonSummary(NamedTuple):
+    """Both sides' metrics, the share of each kind of change, and the flipped decisions."""
+
+    metrics: tuple[dict[str, str], dict[str, str]]
     shares: list[float]
     flips: list[Flip]
     why_none: str
 
 
-def compare_sides(comparison: Comparison, snapshot: Snapshot, progress: Progress) -> Compared:
+def compare_sides(
+    comparison: Comparison, snapshot: Snapshot, progress: Progress
+) -> ComparisonSummary:
     a, b = comparison.labellings(snapshot.explained, snapshot.display.classes)
     found, why_none = [], "No decision has flipped."
     if not (a.explained and b.explained):
@@ -34,23 +38,25 @@ def compare_sides(comparison: Comparison, snapshot: Snapshot, progress: Progress
         why_none = "SAM's thresholds gave other masks, so decisions cannot be paired."
     else:
         found = flips(a.explained.explainer, b.explained.explainer, progress)
-    figures = _figures(a, snapshot, progress), _figures(b, snapshot, progress)
+    metrics = _metric_texts(a, snapshot, progress), _metric_texts(b, snapshot, progress)
     changes = comparison.difference(snapshot.explained, snapshot.display.classes)
-    return Compared(figures, [changes.share(change) for change in CHANGES], found, why_none)
+    return ComparisonSummary(
+        metrics, [changes.share(change) for change in CHANGES], found, why_none
+    )
 
 
-def _figures(side: Labelling, snapshot: Snapshot, progress: Progress) -> dict[str, str]:
+def _metric_texts(side: Labelling, snapshot: Snapshot, progress: Progress) -> dict[str, str]:
     """Texts by metric. View agreement needs a second run, so only a result has it."""
     classes = snapshot.display.classes
-    figures = {"instances": f"{count_instances(side.labels):d}"}
+    metrics = {"instances": f"{count_instances(side.labels):d}"}
     truth = side.scene.truth(classes)
     if truth and (matching := match_instances(side.labels, truth.labels)).instances:
-        figures["ap"] = format(average_precision([matching]).ap, METRICS["ap"].format)
+        metrics["ap"] = format(average_precision([matching]).ap, METRICS["ap"].format)
     if side.explained:
         inputs = side.explained.inputs
         scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
-        figures |= {n: METRICS[n].text(scores) for n in ("scene_view_agreement", "boundary_share")}
-    return figures
+        metrics |= {n: METRICS[n].text(scores) for n in ("scene_view_agreement", "boundary_share")}
+    return metrics
 
 
 def flip_columns(found: list[Flip]) -> list[Column]:

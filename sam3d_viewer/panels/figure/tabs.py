@@ -1,12 +1,12 @@
-"""The dialog's tabs. They show a recipe, and say what the user would change in it."""
+"""The figure dialog's tabs."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QScrollArea, QTabWidget, QWidget
 
 from sam3d.common.settings import Context, declared
-from sam3d_viewer.panels.figure.captions import Captions
-from sam3d_viewer.panels.figure.rows import Rows
-from sam3d_viewer.panels.figure.subjects import Subjects
+from sam3d_viewer.panels.figure.captions import CaptionsEditor
+from sam3d_viewer.panels.figure.rows import RowsEditor
+from sam3d_viewer.panels.figure.subjects import SubjectEditor
 from sam3d_viewer.state.project.recipe import PRINT_WIDTHS_MM, TEMPLATES, Recipe
 from sam3d_viewer.widgets.basics import SPACING, boxed, column, label
 from sam3d_viewer.widgets.form import SettingsForm
@@ -25,13 +25,15 @@ _PRESETS = {
 }
 
 
-class Pages(QTabWidget):
+class FigureTabs(QTabWidget):
+    """The figure dialog's tabs, which show a recipe and signal the user's edits to it."""
+
     edited = Signal(object)
     """A dictionary of the recipe's new values."""
 
-    def __init__(self, subjects: Subjects, rows: Rows) -> None:
+    def __init__(self, subjects: SubjectEditor, rows: RowsEditor) -> None:
         super().__init__()
-        self.subjects, self.rows, self.captions = subjects, rows, Captions()
+        self.subjects, self.rows, self.captions = subjects, rows, CaptionsEditor()
         self.template = QComboBox()
         self.template.setAccessibleName("Template")
         self.template.addItems(list(TEMPLATES.values()))
@@ -65,7 +67,7 @@ class Pages(QTabWidget):
             form.disable(reasons)
 
     def _set(self, name: str, value: object) -> None:
-        """The DPI and the pixels say the same thing, so the later one holds."""
+        """The DPI and the width in pixels both set the size, so the later edit wins."""
         self.edited.emit({name: value} | ({"width": None} if name == "dpi" else {}))
 
     def _add(self, title: str, *parts: QWidget) -> None:
