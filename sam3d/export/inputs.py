@@ -45,10 +45,10 @@ def protect_folder(out: OutputFolder, scan: Scan) -> None:
     protect_from_rewriting(out, scan)
 
 
-def protect_from_rewriting(out: OutputFolder, scan: Scan) -> None:
+def protect_from_rewriting(out: OutputFolder, scan: Scan, others: Iterable[Path] = ()) -> None:
     """Refuse a folder whose earlier output is now an input. No other file there is replaced."""
     replaced = [file.resolve() for file in out.files()]
-    for path in (path.resolve() for path in _named_inputs(scan)):
+    for path in (path.resolve() for path in (*_named_inputs(scan), *others)):
         if path == scan.path.resolve() == out.path.resolve():
             continue  # an export may lie beside the scan's own files
         if _is_within(path, out.path) and any(file.is_relative_to(path) for file in replaced):

@@ -30,6 +30,8 @@ class ExportJob:
     """The node whose cloud is wanted; the root if unset."""
     palette: Palette | None = None
     """Gives a node's cloud the viewer's colours."""
+    other_inputs: tuple[Path, ...] = ()
+    """Files other than the scan's that a folder export must not replace."""
 
     @classmethod
     def of(cls, pipeline: Pipeline, result: Result, site: Site | None = None) -> "ExportJob":
@@ -55,7 +57,7 @@ class ExportJob:
     def folder(self, path: Path, kind: str) -> OutputFolder:
         """Where to write an export of several files, unless that would replace an input."""
         folder = OutputFolder(path, kind)
-        protect_from_rewriting(folder, self.scan)
+        protect_from_rewriting(folder, self.scan, self.other_inputs)
         return folder
 
     def confidence(self, instance: int) -> float | None:
