@@ -8,7 +8,21 @@ from sam3d.common.arrays import Array, Indices, Labels, Normals, Points
 from sam3d.common.label_ops import find_root
 from sam3d.common.parallel import kernel
 from sam3d.scans.model import Surface
-from sam3d.surface.normals import cloud_normals, mesh_normals, nearest_neighbours
+from sam3d.scans.rendered.neighbourhoods import (
+    cell_means,
+    cells_within,
+    nearest_neighbours,
+    plane_normals,
+)
+from sam3d.scans.rendered.samples import bounds
+from sam3d.surface.normals import mesh_normals, orient_normals, rising_order
+
+_NEIGHBOURS = 6
+"""As many as a mesh's vertex has. More would blur the normals across an object's edge."""
+_CONCAVE, _CONVEX = 0.5, 0.15
+"""A cloud's edge weights are scaled by these. Its normals are too noisy for ScanNet's squaring."""
+_DENSE_POINTS, _MOST_CELLS = 500_000, 2_000_000
+_CELL_M, _LEAST_CELLS_ACROSS = 0.015, 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,16 +31,45 @@ class SurfaceGraph:
 
     normals: Normals
     edges: Indices
+    thinned: "ThinnedCloud | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class ThinnedCloud:
+    """A dense cloud with one point per grid cell, whose normals and segments the others take."""
+
+    surface: Surface
+    graph: SurfaceGraph
+    cells: Indices
+    """For each point of the dense cloud, its row here."""
 
 
 def surface_graph(surface: Surface, viewpoints: Array | None = None) -> SurfaceGraph:
     if len(surface.faces):
         edges = surface.faces.take([0, 1, 0, 2, 2, 1], axis=1).reshape(-1, 2)
         return SurfaceGraph(mesh_normals(surface.points, surface.faces), edges)
-    neighbours = nearest_neighbours(surface.points)
+    if len(surface.points) <= _DENSE_POINTS:
+        return _cloud_graph(surface.points, viewpoints)
+
+    # Among very close points, noise decides the normals.
+    low, high = bounds(surface.points)
+    cell_m = min(_CELL_M, (high - low).max() / _LEAST_CELLS_ACROSS) or _CELL_M
+    cells = cells_within(surface.points, cell_m, _MOST_CELLS)
+    coarse = Surface(cell_means(surface.points, cells), surface.faces)
+    graph = _cloud_graph(coarse.points, viewpoints)
+    # One point stands for each cell, and the cell's other points are its neighbours.
+    leaders = np.unique(cells, return_index=True)[1].astype(np.int32)
+    own = np.column_stack([np.arange(len(cells), dtype=np.int32), leaders[cells]])
+    edges = np.concatenate([leaders[graph.edges], own[own[:, 0] != own[:, 1]]])
+    return SurfaceGraph(graph.normals[cells], edges, ThinnedCloud(coarse, graph, cells))
+
+
+def _cloud_graph(points: Points, viewpoints: Array | None) -> SurfaceGraph:
+    neighbours = nearest_neighbours(points, _NEIGHBOURS)
     own = np.arange(len(neighbours), dtype=np.int32).repeat(neighbours.shape[1])
-    normals = cloud_normals(surface.points, neighbours, viewpoints)
-    return SurfaceGraph(normals, np.column_stack([own, neighbours.reshape(-1)]))
+    edges = neighbour_pairs(np.column_stack([own, neighbours.reshape(-1)]))
+    normals = orient_normals(points, plane_normals(points, neighbours), edges, viewpoints)
+    return SurfaceGraph(normals, edges)
 
 
 def neighbour_pairs(edges: Indices) -> Indices:
@@ -41,27 +84,33 @@ def neighbour_pairs(edges: Indices) -> Indices:
 def over_segment(
     surface: Surface, k: float = 0.01, min_size: int = 20, graph: SurfaceGraph | None = None
 ) -> Labels:
-    """One segment a vertex, numbered from 0 in the order of their first vertices."""
+    """One segment per vertex, numbered from 0 in the order of their first vertices."""
     graph = graph or surface_graph(surface)
+    if thinned := graph.thinned:
+        coarse = over_segment(thinned.surface, k, min_size, thinned.graph)[thinned.cells]
+        firsts = np.unique(coarse, return_index=True)[1]
+        return firsts.argsort().argsort().astype(np.int32)[coarse]
     weights = _weigh(surface.points, graph.normals, graph.edges, len(surface.faces) > 0)
-    # Non-negative floats sort as their bits do; with its index below, each key is distinct.
-    keys = weights.view(np.int32).astype(np.int64) << 32 | np.arange(len(weights))
-    order = np.sort(keys) & 0xFFFFFFFF
+    order = rising_order(weights)
     edges = graph.edges.take(order, axis=0)
     return _segment(len(surface.points), edges, weights[order], float(k), min_size)
 
 
 @kernel
-def _weigh(points: Points, normals: Normals, edges: Indices, oriented: bool) -> Array:
+def _weigh(points: Points, normals: Normals, edges: Indices, is_mesh: bool) -> Array:
     weights = np.empty(len(edges), np.float32)
     for edge in range(len(edges)):
         a, b = edges[edge, 0], edges[edge, 1]
         alike = convexity = 0.0
         for axis in range(3):
             alike += normals[a, axis] * normals[b, axis]
-            convexity += normals[b, axis] * (points[b, axis] - points[a, axis])
-        weight = max(1 - (alike if oriented else abs(alike)), 0.0)
-        weights[edge] = weight * weight if convexity > 0 else weight
+            turn = normals[b, axis] if is_mesh else normals[b, axis] - normals[a, axis]
+            convexity += turn * (points[b, axis] - points[a, axis])
+        weight = max(1 - alike, 0.0)
+        if is_mesh:
+            weights[edge] = weight * weight if convexity > 0 else weight
+        else:
+            weights[edge] = weight * (_CONVEX if convexity > 0 else _CONCAVE)
     return weights
 
 
