@@ -1,25 +1,31 @@
 """The scans under a folder, and the options that each of them gets."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from sam3d.errors import Sam3dError
 from sam3d.scans import find_parts, is_scan
-from sam3d.scans.layouts import is_one_recording, recordings_in
+from sam3d.scans.layouts import is_one_recording, recordings_in, surfaces_in
 from sam3d.scans.names import Folder
 from sam3d.scans.options import ScanOptions
+from sam3d.scans.surface import bare_surface
 
 PLACEHOLDER = "{scan}"
 
 
 def find_scans(root: Path, options: ScanOptions, leave: Collection[Path] = ()) -> dict[str, Path]:
-    """By their paths from `root`. A folder of colour or depth alone counts, to be reported."""
+    """By their paths from `root`. A folder of colour or depth alone counts, to be reported.
+
+    Mesh and cloud files count only where no scan has frames: beside those, they are the scans' own.
+    """
     if not root.is_dir():
         raise Sam3dError(f"{root} is not a folder. Give the folder that holds the scans.")
     left = {path.resolve() for path in leave} - {root.resolve()}
 
-    def search(path: Path, above: set[Path]) -> Iterator[Path]:
+    def search(
+        path: Path, above: set[Path], files_in: Callable[[Folder], list[Path]]
+    ) -> Iterator[Path]:
         if path.resolve() in above:
             return
         try:
@@ -33,13 +39,18 @@ def find_scans(root: Path, options: ScanOptions, leave: Collection[Path] = ()) -
         ):
             yield path
             return
-        found = recordings_in(folder)
+        found = files_in(folder)
         for child in folder.folders("*"):
-            found += search(child, {*above, path.resolve()})
+            found += search(child, {*above, path.resolve()}, files_in)
         yield from found or ([path] if path != root and _looks_partial(path) else [])
 
     scans: dict[str, Path] = {}
-    for path in sorted(search(root, left), key=Path.is_file):
+    paths = list(search(root, left, recordings_in))
+    if not any(is_scan(path) and not bare_surface(path) for path in paths) and not any(
+        _has_given_parts(path, options) for path in paths
+    ):
+        paths = list(search(root, left, _bare_files))
+    for path in sorted(paths, key=Path.is_file):
         name = path.relative_to(root).as_posix() if path != root else root.name
         short = name.removesuffix(path.suffix) if path.is_file() else name
         scans[name if short in scans else short] = path
@@ -63,6 +74,11 @@ def options_for(name: str, scan: Path, options: ScanOptions) -> ScanOptions:
             path = Path(str(path).replace(PLACEHOLDER, name))
             own[option] = scan / path if (scan / path).exists() else path.absolute()
     return options.changed(**own)
+
+
+def _bare_files(folder: Folder) -> list[Path]:
+    """A folder's meshes and clouds, unless they are what an earlier run wrote."""
+    return [] if folder.file("summary.json") else surfaces_in(folder)
 
 
 def _has_given_parts(path: Path, options: ScanOptions) -> bool:

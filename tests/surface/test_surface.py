@@ -7,9 +7,10 @@ import sam3d
 from sam3d.progress import silent
 from sam3d.scans.model import Surface
 from sam3d.scans.surface import read_surface
-from sam3d.surface import fusion
+from sam3d.surface import fusion, overseg
 from sam3d.surface.overseg import over_segment
 from tests.refinement.walls import drawn, wall
+from tests.scans.shapes import room_cloud
 from tests.scenes import BY_HAND, spelt, strips, with_segments
 from tests.support import agreement
 
@@ -76,3 +77,21 @@ def test_frames_without_files_never_share_a_cached_mesh(tmp_path, monkeypatch):
         frames = wall([drawn()], depths_m=[depth_m]).scan.frames
         surface = fusion.fused_surface(frames, 0.05, None, silent)
         assert np.median(surface.points[:, 2]) == pytest.approx(depth_m, abs=0.01)
+
+
+@pytest.mark.parametrize("is_dense", [False, True])
+def test_a_clouds_segments_keep_to_its_objects_and_its_normals_face_the_eyes(monkeypatch, is_dense):
+    points, _, instances = room_cloud()
+    if is_dense:  # Eight copies of each point, whose own neighbours are only noise.
+        monkeypatch.setattr(overseg, "_DENSE_POINTS", 1000)
+        noise = np.random.default_rng(0).normal(0, 1e-5, (8 * len(points), 3))
+        points, instances = points.repeat(8, axis=0) + noise, instances.repeat(8)
+    surface = Surface(points, np.empty((0, 3), np.int32))
+    graph = overseg.surface_graph(surface, np.array([[2, 1.5, 2]]))
+    segments = over_segment(surface, graph=graph)
+    votes = np.zeros((segments.max() + 1, 3))
+    np.add.at(votes, (segments, instances), 1)
+    assert len(votes) < 100
+    assert (votes.argmax(axis=1)[segments] == instances % 3)[instances >= 0].mean() > 0.95
+    assert (np.diff(np.unique(segments, return_index=True)[1]) > 0).all()
+    assert np.mean(graph.normals[points[:, 2] < 0.001, 2] > 0.9) > 0.85

@@ -24,6 +24,8 @@ _LEAST_EYES, _EYES_PER_VIEW = 120, 2
 _YAWS = 10
 _ROOM_PITCHES = (-15, -40)
 _ORBIT_PITCHES = (40, -10, -30, -55)
+_GROUND_SHARE = 0.3
+"""A surface with more of its area on the ground is not viewed from below."""
 _PROBE = CAMERA.resized(24, 18)
 
 
@@ -57,9 +59,13 @@ def candidate_views(samples: SurfaceSamples, count: int) -> CandidateViews:
     if standoff_m < whole_m:
         targets = np.concatenate([targets, _spread(samples.points, places // 2)])
     yaws = max(_YAWS, 4 * places // len(targets) // len(_ORBIT_PITCHES))
+    is_low = samples.points[:, 2] < low[2] + 0.25 * (high[2] - low[2])
+    ground_m2 = samples.areas_m2[is_low & (np.abs(samples.normals[:, 2]) > 0.9)].sum()
+    has_ground = ground_m2 > _GROUND_SHARE * samples.areas_m2.sum()
+    pitches = [pitch for pitch in _ORBIT_PITCHES if pitch < 0 or not has_ground]
     poses = []
     for turn, target in enumerate(targets):
-        for yaw, pitch in itertools.product(_yaws(yaws, turn), _ORBIT_PITCHES):
+        for yaw, pitch in itertools.product(_yaws(yaws, turn), pitches):
             poses.append(pose := _pose(target, yaw, pitch))
             pose[:3, 3] -= standoff_m * pose[:3, 2]
     return CandidateViews(np.array(poses), standoff_m, is_inside=False)

@@ -16,7 +16,7 @@ _PROBE = CAMERA.resized(64, 48)
 _REPEAT_VALUE = 0.45
 """What a good view of a place is worth, relative to the one before it."""
 _FLOOR_VALUE = 0.25
-_FROM_BELOW_VALUE = 0.5
+_FROM_BELOW_VALUE = 0.3
 _TOO_NEAR = 0.3
 """Of the viewing distance. A surface that is nearer hides much and shows little."""
 
@@ -28,8 +28,6 @@ class ChosenViews:
     poses: Array
     """N×4×4, camera to world, with OpenCV's axes."""
     is_inside: bool
-    coverage: float
-    """The share of the surface's samples, by area, that some view sees."""
 
 
 def choose_views(
@@ -52,8 +50,7 @@ def choose_views(
     seen = quality[chosen].toarray() > 0
     poses = candidates.poses[chosen][_overlapping_order(seen)]
     poses[:, :3] = axes @ poses[:, :3]
-    coverage = samples.areas_m2[seen.any(axis=0)].sum() / area_m2
-    return ChosenViews(poses, candidates.is_inside, float(coverage))
+    return ChosenViews(poses, candidates.is_inside)
 
 
 def _upright_axes(up: Array) -> Array:
@@ -92,9 +89,8 @@ def _visibility(
         facing = np.abs(np.einsum("ij,ij->i", rays, samples.normals[seen])) / distances_m
         quality = np.sqrt(facing) * np.minimum(candidates.distance_m / distances_m, 1) ** 1.5
         usefulness = (1 - np.mean(depth_m < _TOO_NEAR * candidates.distance_m)) ** 3
-        if candidates.is_inside:
-            usefulness *= np.mean(indices >= 0)
-        elif pose[2, 2] > 0:
+        usefulness *= np.mean(indices >= 0)
+        if not candidates.is_inside and pose[2, 2] > 0:
             usefulness *= _FROM_BELOW_VALUE
         step()
         return seen, quality.astype(np.float32), float(usefulness)

@@ -12,6 +12,8 @@ _USUAL_BONUS, _COMMON_BONUS = 0.3, 0.15
 _COMMON_UPS = np.array([[0, 0, 1], [0, 1, 0], [0, -1, 0]])
 _LEAST_FLAT_SHARE = 0.12
 _GRID = 24
+_OBJECT_M, _LEAST_STANDING_OF_OBJECT = 2.05, 0.9
+"""A chair's back looks somewhat like a floor, so a small thing needs clearer ground under it."""
 
 
 def find_up(samples: SurfaceSamples, usual: Array) -> Array:
@@ -22,14 +24,17 @@ def find_up(samples: SurfaceSamples, usual: Array) -> Array:
     axes = _main_axes(samples)
     if axes is None:
         return usual
-    scores = {}
+    low, high = bounds(samples.points)
+    least = _LEAST_STANDING_OF_OBJECT if (high - low).max() < _OBJECT_M else -np.inf
+    scores = {tuple(usual): -np.inf}
     for turn in range(3):
         for sign in (1, -1):
             upright = np.roll(axes, turn, axis=1) * sign
             up = upright[:, 2]
             bonus = _COMMON_BONUS * (_COMMON_UPS @ up > _SNAP).any()
             bonus += (_USUAL_BONUS - _COMMON_BONUS) * (usual @ up > _SNAP)
-            scores[tuple(up)] = _standing(samples, upright) + bonus
+            if (standing := _standing(samples, upright)) > least:
+                scores[tuple(up)] = standing + bonus
     up = np.array(max(scores, key=lambda up: scores[up]))
     return np.where(np.abs(up) > _SNAP, np.sign(up), 0) if np.abs(up).max() > _SNAP else up
 

@@ -11,7 +11,7 @@ from sam3d.scans.surfaces.textures import PLAIN_GREY
 _BACKGROUND = 255
 _LIGHT = np.array([-0.35, -0.6, -0.72])
 """Towards the light, in the camera's frame: above the camera and to its left."""
-_SHADING_OF_COLOUR, _SHADING_OF_GREY = 0.25, 0.8
+_SHADING_OF_COLOUR, _SHADING_OF_GREY = 0.25, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +32,22 @@ class RenderedPixels:
         lengths = np.maximum(np.sqrt(np.square(self.normals).sum(axis=2)), 1e-9)
         lit = (0.5 + 0.5 * (self.normals * _LIGHT.astype(np.float32)).sum(axis=2) / lengths) ** 2
         shaded = base * (1 + shading * (lit[..., None] - 0.8)) * np.ones(3, np.float32)
+        if self.colors is None:
+            shaded *= _outlines(self.depth_m)[..., None]
         shaded[self.depth_m == 0] = _BACKGROUND
         picture: Colors = shaded.round().clip(0, 255).astype(np.uint8)
         return picture
+
+
+def _outlines(depth_m: Array) -> Array:
+    """HW brightness, under 1 where the pixels around are nearer: in creases and behind edges."""
+    from scipy.ndimage import uniform_filter
+
+    # Inverse depth is linear across a plane, so its mean differs only where the surface bends.
+    inverse = np.where(depth_m > 0, 1 / np.maximum(depth_m, 1e-6), 0)
+    nearer = sum(uniform_filter(inverse, size) - inverse for size in (3, 7)) * depth_m
+    brightness: Array = 0.85 - 0.5 * np.tanh(40 * np.maximum(nearer, 0))
+    return brightness
 
 
 @kernel

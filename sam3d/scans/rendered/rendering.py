@@ -99,7 +99,7 @@ def plan_rendering(path: Path, options: ScanOptions, progress: Progress) -> Rend
         notes.append(f"The file's colours are incomplete without {', '.join(missing)}.")
     if size.max() < _SMALL_M:
         notes.append(
-            f"For something so small, give --voxel-size {max(size.max() / 60, 0.002):.1g}."
+            f"For something so small, give --voxel-size {max(size.max() / 60, 1.5 * spacing_m, 0.002):.1g}."
         )
     farthest_m = np.linalg.norm(views.poses[:, :3, 3], axis=1).max() + np.linalg.norm(size)
     return Rendering(
