@@ -34,9 +34,13 @@ def test_a_run_labels_the_files_own_points_in_order(sam3d, root, tmp_path):
     refused = sam3d(*run)
     assert (refused.status, "--mesh-scale: 1000" in refused.err) == (2, True)
     ran = sam3d(*run, *OPTIONS, "--ensemble", "--truth", root / "truth.npy")
-    assert (ran.json["scores"]["ap50"], "Warning" in ran.err) == (100, False)
+    assert "Warning" not in ran.err
+    labels = np.load(tmp_path / "labels.npy")
+    for box in (INSTANCES == 0, INSTANCES == 1):
+        found = labels == np.median(labels[box])
+        assert (found & box).sum() / (found | box).sum() > 0.7
     np.testing.assert_allclose(read_surface(tmp_path / "scene.ply").points, POINTS, atol=1e-5)
-    assert sam3d("eval", tmp_path, "--json").json["ap50"] == 100
+    assert sam3d("eval", tmp_path, "--json").json["ap"] == ran.json["scores"]["ap"]
 
 
 def test_a_batch_takes_bare_files_unless_there_are_scans_with_frames(sam3d, root, room, tmp_path):

@@ -72,12 +72,12 @@ def plan_rendering(path: Path, options: ScanOptions, progress: Progress) -> Rend
     samples = mesh.samples() if len(file.faces) else None
     spacing_m = 0.0
     if samples is None:
-        if len(points) < _LEAST_POINTS:
+        drawn = cloud_discs(points, colors, size.max() / _CELLS_ACROSS)
+        if len(drawn.centres) < _LEAST_POINTS:
             raise Sam3dError(
-                f"{path} has {len(points)} points and no faces, too few to be drawn as a surface. "
+                f"{path} has no faces, and too few distinct points to be drawn as a surface. "
                 f"Give a cloud of at least {_LEAST_POINTS}."
             )
-        drawn = cloud_discs(points, colors, size.max() / _CELLS_ACROSS)
         samples = sample_surface(drawn.centres, drawn.normals, drawn.areas_m2)
         spacing_m = float(np.sqrt(np.median(drawn.areas_m2)))
     if not options.mesh_scale:
@@ -98,9 +98,8 @@ def plan_rendering(path: Path, options: ScanOptions, progress: Progress) -> Rend
     if missing := [named.name for named in files if not os.path.isfile(named)]:  # noqa: PTH113
         notes.append(f"The file's colours are incomplete without {', '.join(missing)}.")
     if size.max() < _SMALL_M:
-        notes.append(
-            f"For something so small, give --voxel-size {max(size.max() / 60, 1.5 * spacing_m, 0.002):.1g}."
-        )
+        voxel_m = max(size.max() / 60, 1.5 * spacing_m, 0.002)
+        notes.append(f"For something so small, give --voxel-size {voxel_m:.1g}.")
     farthest_m = np.linalg.norm(views.poses[:, :3, 3], axis=1).max() + np.linalg.norm(size)
     return Rendering(
         poses,
