@@ -34,7 +34,7 @@ TARGETS = {("vit_b", "cpu", "bfloat16"): (20, 0.93), ("vit_b", "cpu", "float32")
 
 
 def timed(segment: Callable[[Frame], Labels], frames: Sequence[Frame]) -> Timed:
-    """The median seconds a frame, and each frame's labels."""
+    """The median seconds per frame, and each frame's labels."""
     seconds, labels = [], []
     for frame in frames:
         start = time.perf_counter()
@@ -92,7 +92,7 @@ def main() -> None:
         variant = choose_model(str(weights), model.device, precision)
         seconds, ours = run_ours(variant, frames, every[0])
         ratio, scores = stock_seconds / seconds, list(map(mask_agreement, stock, ours))
-        line = f"{precision:9} {seconds:7.2f} s a frame  {ratio:5.1f}×  "
+        line = f"{precision:9} {seconds:7.2f} s per frame  {ratio:5.1f}×  "
         line += f"agreement {statistics.mean(scores):.3f} (lowest {min(scores):.3f})"
         if target := TARGETS.get((model.name, model.device, precision)):
             met = ratio >= target[0] and statistics.mean(scores) >= target[1]

@@ -2,8 +2,8 @@
 
 
 class Sam3dError(Exception):
-    """Something that the user can mend. The message names the file, the fault and the remedy."""
+    """An error that the user can fix. The message names the file, the fault and the remedy."""
 
 
 class Cancelled(Exception):
-    """Raised by a progress callback to stop the work that called it."""
+    """The exception that a progress callback raises to stop the work that called it."""

@@ -29,7 +29,10 @@ _SIZEABLE = 30  # voxels
 
 @dataclass(frozen=True, eq=False)
 class Palette:
-    """One colour a 2D mask. A group takes the colour of its largest mask, in pixels."""
+    """A colour for each of a scan's M 2D masks. A group takes that of its largest mask.
+
+    `swatches` has shape (S, 3), `colors` (M, 3), and `areas`, in sampled pixels, (M,).
+    """
 
     swatches: Colors
     colors: Colors
@@ -39,32 +42,32 @@ class Palette:
 
     @classmethod
     def for_scan(cls, pipeline: Pipeline, params: Params, swatches: str = "default") -> "Palette":
-        """Depends on the masks alone: neighbours are judged at the default merge parameters."""
+        """A palette that depends on the masks alone: neighbours are judged at default merges."""
         reference = Params(**{name: value for name, value in params if name in source_settings()})
         masks = pipeline.masks(reference)
         areas, touching = _measure_masks(masks)
         contacts, weights = [], np.zeros(len(masks))
         for delta, weight in _REFERENCE_DELTAS.items():
             tree = pipeline.merge(reference.changed(delta=delta))
-            pairs = _meetings(tree, touching)
+            pairs = _contacts(tree, touching)
             for level in tree.levels if delta == reference.delta else tree.levels[-1:]:
                 mask_to_label = np.concatenate([node.mask_to_label for node in level])
-                leaders = _leaders(mask_to_label, areas)[mask_to_label]
+                largest = _largest_masks(mask_to_label, areas)[mask_to_label]
                 share = weight if len(level) == 1 else 0.2
-                contacts.append(np.column_stack([leaders[pairs[:, :2]], pairs[:, 2] * share]))
+                contacts.append(np.column_stack([largest[pairs[:, :2]], pairs[:, 2] * share]))
             sizes = count_labels(tree.root.labels, 0, len(masks))
-            weights += weight * np.bincount(_leaders(mask_to_label, areas), sizes, len(masks))
+            weights += weight * np.bincount(_largest_masks(mask_to_label, areas), sizes, len(masks))
         chosen = choose_swatches(SWATCHES[swatches], np.concatenate(contacts), weights)
         return cls(SWATCHES[swatches], SWATCHES[swatches][chosen], areas, touching)
 
     def adapted(self, tree: MergeTree) -> "Palette":
         """Where two sizeable neighbours at this tree's root look alike, the smaller changes."""
-        mask_to_label, pairs = tree.root.mask_to_label, _meetings(tree, self.touching)
-        leaders = _leaders(mask_to_label, self.areas)
+        mask_to_label, pairs = tree.root.mask_to_label, _contacts(tree, self.touching)
+        largest = _largest_masks(mask_to_label, self.areas)
         sizes = np.bincount(
-            leaders, count_labels(tree.root.labels, 0, len(mask_to_label)), len(mask_to_label)
+            largest, count_labels(tree.root.labels, 0, len(mask_to_label)), len(mask_to_label)
         )
-        contacts = np.column_stack([leaders[mask_to_label][pairs[:, :2]], pairs[:, 2]])
+        contacts = np.column_stack([largest[mask_to_label][pairs[:, :2]], pairs[:, 2]])
         a, b = contacts[contacts[:, 0] != contacts[:, 1], :2].T
         smaller = np.choose(sizes[a] < sizes[b], (b, a))
         fixed = nearest_swatches(self.colors, self.swatches)
@@ -82,7 +85,7 @@ class Palette:
         """A colour for each id, given the ids that masks from `first` on carry; see `paint`."""
         mask_to_label = mask_to_label[: len(self.areas) - first]
         colors, span = self.colors.copy(), slice(first, first + len(mask_to_label))
-        colors[span] = colors[span][_leaders(mask_to_label - first, self.areas[span])]
+        colors[span] = colors[span][_largest_masks(mask_to_label - first, self.areas[span])]
         return colors
 
     def scene_table(self, result: Result) -> Colors:
@@ -125,14 +128,14 @@ def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:
     return np.concatenate(areas), np.concatenate(touching)
 
 
-def _meetings(tree: MergeTree, touching: Array) -> Array:
+def _contacts(tree: MergeTree, touching: Array) -> Array:
     """`touching`, and such rows for the masks that overlapped in any merge."""
     rows = Decisions.stacked(node.decisions for node in tree.merges)
     return np.concatenate([touching, np.column_stack([rows.source, rows.target, rows.overlap])])
 
 
-def _leaders(mask_to_label: Labels, areas: Array) -> Array:
-    """For each id, the largest mask that carries it; an id that none carries leads itself."""
-    leaders, order = np.arange(len(mask_to_label)), np.argsort(areas, kind="stable")
-    leaders[mask_to_label[order]] = order
-    return leaders
+def _largest_masks(mask_to_label: Labels, areas: Array) -> Array:
+    """For each id, the largest mask that carries it; an id that none carries maps to itself."""
+    largest, order = np.arange(len(mask_to_label)), np.argsort(areas, kind="stable")
+    largest[mask_to_label[order]] = order
+    return largest

@@ -11,7 +11,7 @@ from sam3d.common.settings import Context, NoEffect, Settings, Shown
 
 @dataclass(frozen=True)
 class SamThresholds:
-    """What SAM's automatic generator keeps. The defaults are its own."""
+    """The thresholds by which SAM's automatic generator keeps masks, with SAM's defaults."""
 
     predicted_iou: float = 0.88
     stability: float = 0.95
@@ -101,7 +101,7 @@ _FUSION_ONLY = NoEffect(lambda _, c: not c.fuses_mesh, "the scan has its own mes
 
 
 class Params(Settings):
-    """Everything that shapes a result, given a scan and its masks."""
+    """The method's parameters: all that shapes a result, given a scan and its masks."""
 
     delta: Annotated[float, Shown("δ", step=0.01, slider=(0, 1.5), main=True), _TREE_ONLY] = Field(
         default=0.5,

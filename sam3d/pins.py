@@ -40,7 +40,10 @@ class Anchor(Settings):
 
 
 class Pin(Settings):
-    """`join` and `apart` take two anchors; `ignore-mask` and `ignore-frame` take one."""
+    """A user's correction: join two masks, keep them apart, or ignore a mask or a frame.
+
+    `join` and `apart` take two anchors; `ignore-mask` and `ignore-frame` take one.
+    """
 
     kind: PinKind
     anchors: tuple[Anchor, ...]
@@ -99,6 +102,7 @@ class PlacedPin:
 
 
 def place_pin(pin: Pin, masks: MaskSet) -> PlacedPin:
+    """Find the masks, or the frame, under a pin's anchors."""
     names = [frame.name for frame in masks.frames]
     ids = []
     for anchor in pin.anchors:
@@ -169,7 +173,10 @@ class SettledPins(NamedTuple):
 def settle_pins(
     pins: Sequence[PlacedPin], plan: Plan, merge: Callable[[Constraints], MergeTree]
 ) -> SettledPins:
-    """Of two pins that conflict, the later wins. Some conflicts show only in a trial `merge`."""
+    """Turn pins into constraints on the merge. Of two that conflict, the later wins.
+
+    Some conflicts show only in a trial `merge`.
+    """
 
     def attempt(tried: Sequence[PlacedPin]) -> SettledPins | None:
         settled = _constrain(tried, plan)

@@ -1,4 +1,4 @@
-"""How long work reports on itself."""
+"""Progress reports from long work."""
 
 import itertools
 from collections.abc import Callable

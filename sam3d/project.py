@@ -28,7 +28,10 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Project:
-    """Paths are absolute here, and relative to the file in it."""
+    """A scan with all that was chosen for it: options, parameters, pins and the view.
+
+    Paths are absolute here, and relative to the file in it.
+    """
 
     scan: Path
     options: ScanOptions = field(default_factory=ScanOptions)
@@ -119,7 +122,7 @@ def read_project(path: Path) -> Project:
     if content.get("format") != FORMAT:
         raise Sam3dError(f"{path} is not a SAM3D project. Open a {SUFFIX} file or a scan.")
     if not isinstance(version, int | float):
-        raise Sam3dError(f"{path} is damaged: its version is not a number. Mend it.")
+        raise Sam3dError(f"{path} is damaged: its version is not a number. Fix it.")
     if version > VERSION:
         raise Sam3dError(
             f"{path} has project format {version}, and this program reads up to {VERSION}. "
@@ -142,7 +145,7 @@ def read_project(path: Path) -> Project:
         fault = f"its {error.errors()[0]['loc'][0]} entry is missing or of the wrong kind."
     except (Sam3dError, TypeError) as error:
         fault = str(error)
-    raise Sam3dError(f"{path} is damaged: {fault} Mend it in a text editor, or open the scan.")
+    raise Sam3dError(f"{path} is damaged: {fault} Fix it in a text editor, or open the scan.")
 
 
 def write_project(path: Path, project: Project) -> None:

@@ -1,4 +1,4 @@
-"""What is settled and said before any long work starts."""
+"""The checks, notes and time estimates that come before any long work."""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -34,7 +34,9 @@ def require_sound_scan(
     return check
 
 
-def admit(pipeline: Pipeline, project: Project, progress: Progress, tell: Tell) -> dict[str, Any]:
+def check_and_mask(
+    pipeline: Pipeline, project: Project, progress: Progress, tell: Tell
+) -> dict[str, Any]:
     """Check the scan and get its masks, saying what is noticed. Returns that, for a summary."""
     params = project.params
     check = require_sound_scan(pipeline, params, progress, tell)
@@ -84,11 +86,11 @@ def announce_model(pipeline: Pipeline, params: Params, tell: Tell) -> None:
     if (model := source.running_model) and (missing := source.missing(frames)):
         tell(
             f"{len(missing)} of {len(frames)} frames need masks. "
-            f"{spell_model(model, len(missing))} An interrupted run resumes."
+            f"{describe_estimate(model, len(missing))} An interrupted run resumes."
         )
 
 
-def spell_model(model: MaskModel, frame_count: int) -> str:
+def describe_estimate(model: MaskModel, frame_count: int) -> str:
     seconds = model.seconds_per_frame * frame_count
     time = f"{seconds:.2g} s" if seconds < 99 else f"{seconds / 60:.0f} min"
     work = "per frame" if frame_count == 1 else f"for {frame_count} frames"

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.batch.preflight import Tell, admit
+from sam3d.batch.preflight import Tell, check_and_mask
 from sam3d.common.arrays import Labels
 from sam3d.common.settings import Context
 from sam3d.common.storage import write_json
@@ -39,7 +39,7 @@ _PACKAGES = ("sam3d-viewer", "numpy", "numba", "open3d", "torch")
 
 @dataclass(frozen=True)
 class Run:
-    """What to compute, and what to write beside the usual files."""
+    """A request to segment one scan: what to compute, and what to write beside the usual files."""
 
     project: Project
     out: Path
@@ -91,7 +91,7 @@ def perform(
         with timed("masks"):
             usage = run.usage(pipeline.scan)
             no_effect = report_settings(pipeline, usage, project, run.classes, tell)
-            facts = admit(pipeline, project, progress, tell)
+            facts = check_and_mask(pipeline, project, progress, tell)
         with timed("merge"):
             pipeline.merge(project.params, project.pins, progress)
         with timed("scene"):

@@ -16,7 +16,7 @@ POOLED = "(pooled)"
 
 
 def write_results(folder: Path, outcomes: Sequence[TaskOutcome]) -> dict[str, Any]:
-    """A row a scan, then AP from the counts of all that have ground truth. Returns the summary."""
+    """A row per scan, then the pooled AP of those with ground truth. Returns the summary."""
     scored = [outcome.summary for outcome in outcomes if "ap_counts" in outcome.summary]
     counts = sum((Counts(**summary["ap_counts"]) for summary in scored), Counts())
     pooled = asdict(average_precision([counts])) if counts.truths else None

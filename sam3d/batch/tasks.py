@@ -21,7 +21,7 @@ from sam3d.scans.truth.classes import find_label_map
 
 @dataclass(frozen=True)
 class Task:
-    """Without masks, the run's options name SAM's model and `precision` completes the choice."""
+    """One scan's run within a batch. `precision` is that of the model, if one runs."""
 
     name: str
     run: Run
@@ -30,14 +30,14 @@ class Task:
 
 @dataclass(frozen=True)
 class TaskOutcome:
-    """`kept` means that an earlier result was still current."""
+    """How a task ended. `kept` means that an earlier result was still current."""
 
     name: str
     status: Literal["done", "kept", "failed"]
     summary: dict[str, Any] = field(default_factory=dict)
     error: str = ""
     remarks: tuple[str, ...] = ()
-    """What would have been told, where nobody was listening."""
+    """The notes and warnings of a cluster's worker, which has no terminal."""
 
 
 def process(task: Task, progress: Progress = silent, tell: Tell | None = None) -> TaskOutcome:

@@ -14,14 +14,14 @@ def evaluate(
         Path,
         typer.Argument(
             metavar="LABELS",
-            help="A run's folder, or one id a vertex: .npy, text, a PLY's instance or a segs.json.",
+            help="A run's folder, or one id per vertex: .npy, text, a PLY's instance or segs.json.",
         ),
     ],
     truth: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="ScanNet's aggregation.json, or one id a vertex. A run's own is the default.",
+            help="ScanNet's aggregation.json, or one id per vertex. A run's own is the default.",
         ),
     ] = None,
     segments: Annotated[

@@ -48,7 +48,7 @@ def sweep(
 
     Writes sweep.csv, sweep.png and summary.json.
     """
-    from sam3d.batch.preflight import admit
+    from sam3d.batch.preflight import check_and_mask
     from sam3d.batch.run import SUMMARY, provenance, report_settings
     from sam3d.cli.opening import pipeline_for, project_from, saved_classes
     from sam3d.cli.terminal import Terminal, print_table
@@ -90,7 +90,7 @@ def sweep(
             usage = Usage(project.options, project.params, pipeline.scan, context, [own])
             usage = sweeps.sweep_usage(usage, grid, bool(states))
             no_effect = report_settings(pipeline, usage, project, scored, terminal.tell)
-            facts = admit(pipeline, project, terminal, terminal.tell)
+            facts = check_and_mask(pipeline, project, terminal, terminal.tell)
             scorer, pins = Scorer(pipeline), project.pins
             cells = [
                 *sweeps.sweep(scorer, project.params, *axes, terminal, classes=scored, pins=pins)

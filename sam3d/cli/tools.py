@@ -26,7 +26,7 @@ def _all_but(prefix: str) -> list[str]:
 def masks(source: Source, out: OutFolder, scan_options: Given, parameters: Given) -> None:
     """Run SAM on a scan's frames and save the 2D masks.
 
-    Writes one 16-bit PNG a frame, with 0 for unlabelled. --masks reads such a folder.
+    Writes one 16-bit PNG per frame, with 0 for unlabelled. --masks reads such a folder.
     """
     from sam3d.batch.preflight import announce_model, require_sound_scan
     from sam3d.cli.opening import pipeline_for, project_from, warn_of_typed

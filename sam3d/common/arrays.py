@@ -13,8 +13,9 @@ Normals = NDArray[np.float32]
 Colors = NDArray[np.uint8]
 """RGB along the last axis."""
 Labels = NDArray[np.int32]
-"""One id a point or pixel, or UNLABELLED."""
+"""One id per point or pixel, or UNLABELLED."""
 Indices = NDArray[np.int32]
+"""Positions in another array, or NO_MATCH."""
 Flags = NDArray[np.bool_]
 
 UNLABELLED = -1

@@ -23,8 +23,8 @@ def free_memory() -> int:
 def require_memory(needed_bytes: float, work: str, remedy: str) -> None:
     if needed_bytes > (free := free_memory()):
         raise Sam3dError(
-            f"{work} needs at least {_spell(needed_bytes)} of memory, and {_spell(free)} is free. "
-            f"{remedy}"
+            f"{work} needs at least {_format_size(needed_bytes)} of memory, "
+            f"and {_format_size(free)} is free. {remedy}"
         )
 
 
@@ -34,8 +34,8 @@ def require_space(needed_bytes: float, folder: Path, work: str, remedy: str) -> 
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if needed_bytes > (free := shutil.disk_usage(existing).free):
         raise Sam3dError(
-            f"{work} needs {_spell(needed_bytes)} of disk space, and {_spell(free)} is free. "
-            f"{remedy}"
+            f"{work} needs {_format_size(needed_bytes)} of disk space, "
+            f"and {_format_size(free)} is free. {remedy}"
         )
 
 
@@ -54,5 +54,5 @@ def _free_in_cgroups() -> Iterator[int]:
                     yield int((folder / limit).read_text()) - int(words[words.index(usage) + 1])
 
 
-def _spell(size_bytes: float) -> str:
+def _format_size(size_bytes: float) -> str:
     return f"{size_bytes / 1e9:,.1f} GB" if size_bytes >= 1e9 else f"{size_bytes / 1e6:.0f} MB"

@@ -18,7 +18,7 @@ def count_labels(labels: Labels, first: int, count: int) -> Array:
 
 @kernel
 def count_pairs(a: Labels, b: Labels, first: int, count: int) -> Array:
-    """Rows of (a, b, occurrences), sorted, over the places where both are labelled.
+    """Rows of (a, b, occurrences), sorted, over the points where both are labelled.
 
     All ids lie among the `count` from `first` on. Neighbours mostly repeat a pair, so runs are
     chained under their `a` and summed afterwards.
@@ -42,11 +42,11 @@ def count_pairs(a: Labels, b: Labels, first: int, count: int) -> Array:
         while run >= 0:
             other = runs[run, 0]
             if sums[other] == 0:
-                place = rows
-                while place > begin and pairs[place - 1, 1] > other:
-                    pairs[place, 1] = pairs[place - 1, 1]
-                    place -= 1
-                pairs[place, 1] = other
+                insert_at = rows
+                while insert_at > begin and pairs[insert_at - 1, 1] > other:
+                    pairs[insert_at, 1] = pairs[insert_at - 1, 1]
+                    insert_at -= 1
+                pairs[insert_at, 1] = other
                 rows += 1
             sums[other] += runs[run, 1]
             run = runs[run, 2]

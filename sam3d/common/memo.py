@@ -9,7 +9,10 @@ V = TypeVar("V")
 
 
 class Memo(Generic[V]):
-    """Keeps values whose weights sum to at most `capacity`, and always the latest one."""
+    """A thread-safe cache that drops the least recently used values.
+
+    It keeps values whose weights sum to at most `capacity`, and always the latest one.
+    """
 
     def __init__(self, capacity: float, weigh: Callable[[V], float] = lambda value: 1) -> None:
         self._capacity = capacity

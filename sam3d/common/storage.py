@@ -48,7 +48,7 @@ def explain_write_error(error: OSError) -> str:
 
 
 class FolderInUse(Sam3dError):
-    """Another command or window is writing the same output."""
+    """The error for an output folder that another command or window is writing."""
 
 
 @contextmanager

@@ -86,10 +86,12 @@ def choose_swatches(
     weights = np.sqrt(np.tile(contacts[apart, 2], 2)[order].astype(np.float64))
     chosen = np.full(len(sizes), -1) if fixed is None else fixed.copy()
     by_size = np.argsort(-sizes, kind="stable")
-    # Floors and walls get the quiet swatches, which leaves the strong ones for the things on them.
-    loudness = (100 - lab[:, 0] + np.hypot(lab[:, 1], lab[:, 2])).astype(np.float64)
-    glare = sizes / max(sizes.sum(), 1), loudness
-    _greedy(chosen, by_size, starts, ends[order, 1], weights, swatch_likeness(swatches), glare)
+    # Floors and walls get the pale swatches, which leaves the vivid ones for the things on them.
+    vividness = (100 - lab[:, 0] + np.hypot(lab[:, 1], lab[:, 2])).astype(np.float64)
+    vividness_cost = sizes / max(sizes.sum(), 1), vividness
+    _greedy(
+        chosen, by_size, starts, ends[order, 1], weights, swatch_likeness(swatches), vividness_cost
+    )
     return chosen
 
 
@@ -101,17 +103,18 @@ def _greedy(
     others: Array,
     weights: Array,
     likeness: Array,
-    glare: tuple[Array, Array],
+    vividness_cost: tuple[Array, Array],
 ) -> None:
     uses = np.zeros(len(likeness))
     for item in order:
         if chosen[item] < 0:
             costs = (uses - uses.min()) * 0.5  # so that distant labels differ too
-            costs += glare[0][item] * glare[1]
+            costs += vividness_cost[0][item] * vividness_cost[1]
             for contact in range(starts[item], starts[item + 1]):
                 taken = chosen[others[contact]]
                 if taken >= 0:
-                    costs[taken] += glare[0][item] * glare[1].max()  # quiet never beats distinct
+                    # A neighbour's own swatch costs more than the most vivid one.
+                    costs[taken] += vividness_cost[0][item] * vividness_cost[1].max()
                     for swatch in range(len(costs)):
                         costs[swatch] += weights[contact] * likeness[taken, swatch]
             chosen[item] = np.argmin(costs)

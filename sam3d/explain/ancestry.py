@@ -12,7 +12,7 @@ from sam3d.merging.decisions import Decisions, overlap_ratio
 
 @dataclass(frozen=True)
 class Join:
-    """A decision that made two groups one. `time` is its place among all such joins."""
+    """A decision that made two groups one. `time` is its index among all such joins."""
 
     time: int
     decision: Decision
@@ -30,7 +30,10 @@ class Join:
 
 
 class Ancestry:
-    """Members are 2D masks and, after them, the ensemble's segments; `sizes` has one a member."""
+    """Every join of a result in order, as a forest that tells when two members were united.
+
+    Members are 2D masks and, after them, the ensemble's segments. `sizes` has one entry per member.
+    """
 
     def __init__(self, junctions: Sequence[Junction], sizes: Array) -> None:
         self.joins: list[Join] = []

@@ -22,14 +22,17 @@ class Instance:
     label: int
     size: int
     extent_m: Array
-    """The sides of its box along the world's axes."""
+    """Shape (3,). The sides of its box along the world's axes."""
     masks: tuple[int, ...]
     """The 2D masks that it came from, largest first; none if it is geometry only."""
     joins: tuple[Join, ...]
 
 
 class Explainer(History):
-    """Points are indices into the scene's vertices or, given a `site`, into that node's points."""
+    """Answers questions about a result: why points share a label, and where it came from.
+
+    Points are indices into the scene's vertices or, given a `site`, into that node's points.
+    """
 
     def why(self, a: int, b: int, site: Site | None = None) -> Why:
         """Why two points share an instance, or do not."""
@@ -40,7 +43,7 @@ class Explainer(History):
         return trace_point(self, point, site)
 
     def votes(self, row: int) -> tuple[Vote, ...]:
-        """How the frames voted on a row of the last stage's record, weightiest first."""
+        """How the frames voted on a row of the last stage's record, by falling weight."""
         record = self.result.stage_record
         return record.votes(row) if record else ()
 

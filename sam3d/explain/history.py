@@ -14,7 +14,10 @@ from sam3d.result import Result
 
 
 class History:
-    """Wherever a `site` may be None, None is the scene: the result's own vertices and labels."""
+    """A result's nodes and merges by site, with the records that explanations start from.
+
+    Wherever a `site` may be None, None is the scene: the result's own vertices and labels.
+    """
 
     def __init__(self, result: Result) -> None:
         self.result = result
@@ -39,15 +42,17 @@ class History:
 
     @lazy
     def all_decisions(self) -> tuple[Decisions, Array]:
-        """Every merge's rows, and for each its merge's place in `junctions`."""
+        """Every merge's rows, and for each its merge's index in `junctions`."""
         parts = [junction.decisions for junction in self.junctions]
-        places = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], int))
-        return Decisions.stacked(parts), places
+        junction_of_row = np.repeat(
+            np.arange(len(parts)), np.array([len(part) for part in parts], int)
+        )
+        return Decisions.stacked(parts), junction_of_row
 
     def decision(self, row: int) -> Decision:
         """A row of `all_decisions`."""
-        rows, places = self.all_decisions
-        junction = self.junctions[places[row]]
+        rows, junction_of_row = self.all_decisions
+        junction = self.junctions[junction_of_row[row]]
         return Decision.from_row(junction.site, rows.table[row])
 
     def node(self, site: Site) -> Node:
@@ -111,12 +116,12 @@ class History:
         contents = node.geometry.correspondences.contents
         left, right = report.passes.second
         every = np.arange(len(left) + len(right), dtype=np.int32)
-        left_lands, right_lands = child_to_parent(contents)
+        left_to_parent, right_to_parent = child_to_parent(contents)
         winners = np.full(len(contents), -1, np.int32)
-        agrees = left == node.labels[left_lands]
-        winners[left_lands[agrees]] = every[: len(left)][agrees]
-        preferred = (winners[right_lands] < 0) | (contents[right_lands] == RIGHT_HEAVIER)
-        agrees = (right == node.labels[right_lands]) & preferred
-        winners[right_lands[agrees]] = every[len(left) :][agrees]
+        agrees = left == node.labels[left_to_parent]
+        winners[left_to_parent[agrees]] = every[: len(left)][agrees]
+        preferred = (winners[right_to_parent] < 0) | (contents[right_to_parent] == RIGHT_HEAVIER)
+        agrees = (right == node.labels[right_to_parent]) & preferred
+        winners[right_to_parent[agrees]] = every[len(left) :][agrees]
         carried = report.carried(every[: len(left)], every[len(left) :])[2]
         return winners, look_up(np.concatenate(carried), winners, 0)

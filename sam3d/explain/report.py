@@ -1,4 +1,4 @@
-"""One merge, run again and laid open."""
+"""One merge, run again to show its labels and decisions at every step."""
 
 from dataclasses import dataclass
 
@@ -43,7 +43,7 @@ class Decision:
 
 @dataclass(frozen=True, eq=False)
 class Involved:
-    """The points of one side that a decision is about."""
+    """The points of one side that a decision is about, as flags of shape (N,) over that side."""
 
     mask: Flags
     matched: Flags

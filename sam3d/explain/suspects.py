@@ -15,12 +15,15 @@ from sam3d.merging.decisions import Outcome
 LARGE_VOXELS = 50
 SMALL_VOXELS = 20
 AGREEMENT = 0.9
-MOST_OF_A_KIND = 30, 10, 10
+MOST_PER_KIND = 30, 10, 10
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """`masks` are the two 2D masks that a pin should name to undo or to force the decision."""
+    """A decision that may be wrong, with the reason in words.
+
+    `masks` are the two 2D masks that a pin should name to undo or to force the decision.
+    """
 
     kind: Literal["contradiction", "bridge", "miss"]
     decision: Decision
@@ -29,10 +32,10 @@ class Suspect:
 
 
 def find_suspects(history: History) -> list[Suspect]:
-    """Contradictions, then bridges, then misses, each kind with its gravest first."""
+    """Contradictions, then bridges, then misses, each kind with its most serious first."""
     contradictions, bridges = _doubtful_joins(history)
     kinds = contradictions, bridges, _misses(history)
-    return [s for kind, most in zip(kinds, MOST_OF_A_KIND, strict=True) for s in kind[:most]]
+    return [s for kind, most in zip(kinds, MOST_PER_KIND, strict=True) for s in kind[:most]]
 
 
 def _doubtful_joins(history: History) -> tuple[list[Suspect], list[Suspect]]:
@@ -47,8 +50,8 @@ def _doubtful_joins(history: History) -> tuple[list[Suspect], list[Suspect]]:
         if a and b and decision.outcome == Outcome.JOINED:
             if shared := [(a[frame], b[frame]) for frame in a.keys() & b.keys()]:
                 pair = max(sorted(shared), key=lambda pair: min(sizes[pair[0]], sizes[pair[1]]))
-                gravity = min(sizes[pair[0]], sizes[pair[1]]) / decision.overlap
-                contradictions.append((-gravity, _contradiction(history, decision, pair)))
+                severity = min(sizes[pair[0]], sizes[pair[1]]) / decision.overlap
+                contradictions.append((-severity, _contradiction(history, decision, pair)))
             elif min(decision.source_size, decision.target_size) < SMALL_VOXELS:
                 pair = (
                     max(a.values(), key=sizes.__getitem__),
@@ -96,7 +99,7 @@ def _misses(history: History) -> list[Suspect]:
                 best[key] = decision, seen
     ranked = sorted(best, key=lambda key: -min(final_sizes[label] for label in key))
     suspects = []
-    for decision, seen in map(best.__getitem__, ranked[: MOST_OF_A_KIND[2]]):
+    for decision, seen in map(best.__getitem__, ranked[: MOST_PER_KIND[2]]):
         share = supplies(history, decision)[0]
         text = (
             f"{history.masks.name(decision.source)} misses {history.masks.name(decision.target)} "

@@ -19,6 +19,8 @@ Cause = Literal[
 
 @dataclass(frozen=True)
 class Step:
+    """One event in the history of a point's label: its cause, its node, and a sentence."""
+
     cause: Cause
     site: Site | None
     text: str
@@ -26,7 +28,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Trace:
-    """`origin` is the 2D mask or segment from which the label descends. Steps run backwards."""
+    """The history of one point's label, from the latest step back.
+
+    `origin` is the 2D mask or segment from which the label descends.
+    """
 
     label: int
     origin: int
@@ -94,8 +99,8 @@ def _child_points(node: Node, point: int) -> list[tuple[int, int]]:
     """(side, index) of the one or two child points that were pooled into `point`."""
     if not node.geometry.correspondences:
         return [(0, point)]
-    lands = child_to_parent(node.geometry.correspondences.contents)
-    return [(side, int(i)) for side in (0, 1) for i in np.flatnonzero(lands[side] == point)]
+    to_parent = child_to_parent(node.geometry.correspondences.contents)
+    return [(side, int(i)) for side in (0, 1) for i in np.flatnonzero(to_parent[side] == point)]
 
 
 def _why_unlabelled(history: History, node: Node, point: int) -> Step:
@@ -120,7 +125,8 @@ def _why_no_mask(history: History, leaf: Node, point: int) -> Step:
     site, plan, masks = Site(0, leaf.index), history.tree.plan, history.masks
     if any(mask in leaf.geometry.masks for mask in plan.config.ignored_masks):
         lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.config.max_depth_m)
-        if (label := int(lifted.vote(masks.label_map(leaf.index))[point])) != UNLABELLED:
+        labels = lifted.vote(masks.labels_at(leaf.index, lifted.pixels))
+        if (label := int(labels[point])) != UNLABELLED:
             name = masks.name(leaf.geometry.masks.start + label)
             return Step("ignored", site, f"Its mask {name} is ignored by a pin.")
     text = (

@@ -16,7 +16,10 @@ from sam3d.stages.decisions import WhyVerdict
 
 @dataclass(frozen=True)
 class Supply:
-    """Of a decision's σ points, `points` descend from one 2D mask and matched another."""
+    """One pair of 2D masks' share in a decision's overlap σ.
+
+    Of the σ points, `points` descend from the mask `source` and matched ones from `target`.
+    """
 
     source: int
     target: int

@@ -1,4 +1,4 @@
-"""SAM's candidates before NMS, on disk: a folder an image, and in it a file for each time it ran.
+"""SAM's candidates before NMS, on disk: a folder per image, and in it a file per run of SAM.
 
 A file is named for the thresholds that it was computed with, and serves any tighter ones. So runs
 that share the cache never replace each other's work with less.
@@ -34,7 +34,7 @@ def image_key(image: Colors) -> str:
 
 @dataclass(frozen=True)
 class CandidateCache:
-    """The entries of one model at one precision."""
+    """The disk cache of SAM's candidate masks, for one model at one precision."""
 
     folder: Path
 

@@ -14,7 +14,10 @@ from sam3d.params import SamThresholds
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Masks that may overlap and nest, by falling predicted IoU."""
+    """One image's N scored masks, which may overlap and nest, by falling predicted IoU.
+
+    `shape` is the image's (H, W). The scores have shape (N,).
+    """
 
     shape: tuple[int, int]
     predicted_iou: NDArray[np.float32]
@@ -33,7 +36,7 @@ class Candidates:
         return steps.cumsum(axis=0, dtype=np.int32)
 
     def mask(self, index: int) -> Flags:
-        """One mask, HW."""
+        """One mask, shape (H, W)."""
         mask = np.zeros(self.shape, np.bool_)
         _paint(mask.reshape(-1), self.runs(index), True)
         return mask
@@ -52,14 +55,14 @@ class Candidates:
         passed = (self.predicted_iou > thresholds.predicted_iou) & (
             self.stability >= thresholds.stability
         )
-        return self.take(np.flatnonzero(_suppress(self.boxes_xyxy, passed, thresholds.box_nms)))
+        return self.take(np.flatnonzero(_box_nms(self.boxes_xyxy, passed, thresholds.box_nms)))
 
     def flatten(self) -> Labels:
-        """HW labels: each pixel takes its best mask. Masks that win a pixel count up from 0."""
+        """Shape (H, W): each pixel's best mask. Masks that win a pixel count up from 0."""
         labels = np.full(self.shape, UNLABELLED, np.int32)
         label = 0
         for index in range(len(self)):
-            label += _claim(labels.reshape(-1), self.runs(index), label)
+            label += _label_free_pixels(labels.reshape(-1), self.runs(index), label)
         return labels
 
 
@@ -71,7 +74,7 @@ def pack_runs(runs: Indices) -> bytes:
 
 
 @kernel
-def _suppress(boxes: Indices, passed: Flags, limit: float) -> Flags:
+def _box_nms(boxes: Indices, passed: Flags, limit: float) -> Flags:
     kept = passed.copy()
     areas = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
     for i in range(len(boxes)):
@@ -93,7 +96,7 @@ def _paint(pixels: Flags, runs: Indices, value: bool) -> None:
 
 
 @kernel
-def _claim(labels: Labels, runs: Indices, label: int) -> bool:
+def _label_free_pixels(labels: Labels, runs: Indices, label: int) -> bool:
     won = 0
     for i in range(len(runs)):
         run = labels[runs[i, 0] : runs[i, 1]]

@@ -27,7 +27,7 @@ class MaskSet:
     """Shape (F + 1,). Frame i has the ids from `starts[i]` up to `starts[i + 1]`."""
     labels: Labels
     """Shape (M,). Each id's label within its frame, as the source gives it."""
-    label_maps: tuple[Array, ...]
+    _packed_maps: tuple[Array, ...]
     """Each `label_map` plus one, so that it fits the smallest unsigned type."""
 
     def __len__(self) -> int:
@@ -40,14 +40,17 @@ class MaskSet:
 
     def label_map(self, frame: int) -> Labels:
         """On a frame's depth grid, shape (H, W): id − `starts[frame]`, or -1 where unlabelled."""
-        labels: Labels = np.subtract(self.label_maps[frame], 1, dtype=np.int32)
-        return labels
+        return _unpacked(self._packed_maps[frame])
+
+    def labels_at(self, frame: int, pixels: Array) -> Labels:
+        """`label_map` at these indices of the flattened image, without unpacking the rest."""
+        return _unpacked(self._packed_maps[frame].take(pixels))
 
     @lazy
     def fingerprint(self) -> str:
         """A digest of the masks' content. Projects store it, so what it digests must not change."""
         digest = hashlib.sha256(self.labels.astype("<i4").tobytes())
-        for frame, packed in zip(self.frames, self.label_maps, strict=True):
+        for frame, packed in zip(self.frames, self._packed_maps, strict=True):
             digest.update(f"{frame.name!a} {packed.shape}".encode())
             digest.update(packed.tobytes())
         return digest.hexdigest()[:32]
@@ -86,11 +89,16 @@ class MaskSet:
         }
 
     def color_image(self, frame: int) -> Labels:
-        """The ids of a frame's masks, at the size of its colour image."""
+        """The ids of a frame's masks, at the size (H, W) of its colour image."""
         image = self.source.read(self.frames[frame])
         first, end = self.starts[frame : frame + 2]
         ids = np.searchsorted(self.labels[first:end], image) + first
         return resized_labels(np.where(image >= 0, ids, UNLABELLED), self.frames[frame])
+
+
+def _unpacked(packed: Array) -> Labels:
+    labels: Labels = np.subtract(packed, 1, dtype=np.int32)
+    return labels
 
 
 def resized_labels(labels: Array, frame: Frame) -> Labels:

@@ -17,7 +17,9 @@ _HUB_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedWeights:
+    """One of the sizes in which SAM is published, and where to download it."""
+
     title: str
     repository: str
     size_bytes: int
@@ -25,9 +27,15 @@ class Published:
 
 
 PUBLISHED = {
-    "vit_b": Published("ViT-B", "facebook/sam-vit-base", 374_979_480, "sam_vit_b_01ec64.pth"),
-    "vit_l": Published("ViT-L", "facebook/sam-vit-large", 1_249_428_136, "sam_vit_l_0b3195.pth"),
-    "vit_h": Published("ViT-H", "facebook/sam-vit-huge", 2_564_432_288, "sam_vit_h_4b8939.pth"),
+    "vit_b": PublishedWeights(
+        "ViT-B", "facebook/sam-vit-base", 374_979_480, "sam_vit_b_01ec64.pth"
+    ),
+    "vit_l": PublishedWeights(
+        "ViT-L", "facebook/sam-vit-large", 1_249_428_136, "sam_vit_l_0b3195.pth"
+    ),
+    "vit_h": PublishedWeights(
+        "ViT-H", "facebook/sam-vit-huge", 2_564_432_288, "sam_vit_h_4b8939.pth"
+    ),
 }
 
 
@@ -35,7 +43,7 @@ def local_weights(name: str) -> Path | None:
     """The weights of a published size, if this machine has them. Never uses the network."""
     from huggingface_hub import try_to_load_from_cache
 
-    for path in _places(name):
+    for path in _local_paths(name):
         if path.is_file():
             return path
     cached = try_to_load_from_cache(PUBLISHED[name].repository, _HUB_FILE)
@@ -89,7 +97,7 @@ def _discard_partial_downloads(hub_cache: Path, name: str) -> None:
             path.unlink(missing_ok=True)
 
 
-def _places(name: str) -> tuple[Path, Path]:
+def _local_paths(name: str) -> tuple[Path, Path]:
     folder = cache_folder() / "weights"
     return folder / f"{name}.safetensors", folder / PUBLISHED[name].official_file
 
@@ -104,7 +112,7 @@ def _download_failure(name: str, error: Exception) -> str:
             f"{start} into {constants.HF_HUB_CACHE}: {error.strerror}. "
             "Free some space, or set HF_HOME to another folder."
         )
-    safetensors, official = _places(name)
+    safetensors, official = _local_paths(name)
     return (
         f"{start}: Hugging Face cannot be reached, or the transfer broke off. Try again, or get "
         f"https://huggingface.co/{published.repository}/resolve/main/{_HUB_FILE} elsewhere and "

@@ -38,13 +38,16 @@ def _no_pairs() -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """Pairs of 2D mask ids, N×2 with the smaller first, that must join or must never."""
+    """What pins ask of a merge: pairs of 2D mask ids that must join, or must never.
+
+    Both arrays have shape (N, 2), with the smaller id first.
+    """
 
     join: Array = field(default_factory=_no_pairs)
     apart: Array = field(default_factory=_no_pairs)
 
     def at(self, first: int, mask_to_label: Labels) -> "Constraints":
-        """Those that bear on a merge of the masks from id `first` on, given their labels so far."""
+        """The pairs that concern a merge of the masks from id `first` on, and are still open."""
         if not len(self.join) and not len(self.apart):
             return self
         join, apart = (
@@ -57,7 +60,7 @@ class Constraints:
 
 @dataclass(frozen=True)
 class Criterion:
-    """When two masks join, and which masks are dropped first."""
+    """The settings of a merge: when two masks join, and which small masks are dropped first."""
 
     delta: float
     every_partner: bool = False
@@ -68,6 +71,8 @@ class Criterion:
 
 
 class Sides(NamedTuple):
+    """The labels of a merge's left and right cloud, of shapes (L,) and (R,)."""
+
     left: Labels
     right: Labels
 
@@ -83,31 +88,36 @@ class Passes(NamedTuple):
     second: Sides
     decisions: Decisions
     first_mask_to_label: Labels
-    """`Merge.owners` after pass 1."""
+    """`Merge.mask_to_label` after pass 1."""
     mask_to_label: Labels
+    """The same after pass 2."""
 
 
 @dataclass(frozen=True, eq=False)
 class Merge:
-    """All that a merge depends on, so that it can be run again for inspection."""
+    """One bidirectional merge, with all its inputs, so that it can be run again for inspection."""
 
     sides: Sides
     left_matches: Indices
+    """Shape (L,). Each left point's match among the right points, or NO_MATCH."""
     right_matches: Indices
+    """Shape (R,), the other way round."""
     first_id: int
+    """The smallest mask id on either side."""
     mask_to_label: Labels
     """For each id from `first_id` on, the id that it has been renamed to so far."""
     criterion: Criterion
     constraints: Constraints
 
     def run(self) -> Passes:
-        rule, first, mask_to_label = self.criterion, self.first_id, self.mask_to_label.copy()
+        """Drop small masks, apply join pins, then pass right to left and left to right."""
+        criterion, first, mask_to_label = self.criterion, self.first_id, self.mask_to_label.copy()
         kept = start = Sides(
-            drop_small(self.sides.left, rule.drop_left_under, first, len(mask_to_label)),
-            drop_small(self.sides.right, rule.drop_right_under, first, len(mask_to_label)),
+            drop_small(self.sides.left, criterion.drop_left_under, first, len(mask_to_label)),
+            drop_small(self.sides.right, criterion.drop_right_under, first, len(mask_to_label)),
         )
         if len(self.constraints.join):
-            _join_all(mask_to_label, first, self.constraints.join)
+            _join_pinned(mask_to_label, first, self.constraints.join)
             start = Sides(
                 look_up(mask_to_label, kept.left, first), look_up(mask_to_label, kept.right, first)
             )
@@ -122,15 +132,15 @@ class Merge:
                 matches,
                 mask_to_label,
                 first,
-                float(rule.delta),
-                rule.inclusive,
-                rule.every_partner,
+                float(criterion.delta),
+                criterion.inclusive,
+                criterion.every_partner,
                 self.constraints.apart,
             )
 
         right, left, table = one_pass(1, start.right, start.left, self.right_matches)
         after_first, first_mask_to_label = Sides(left, right), mask_to_label.copy()
-        if rule.passes == 2:
+        if criterion.passes == 2:
             left, right, more = one_pass(2, left, right, self.left_matches)
             table = np.concatenate((table, more))
         second = Sides(left, right)
@@ -152,9 +162,9 @@ def _one_pass(
     every_partner: bool,
     apart: Array,
 ) -> tuple[Labels, Labels, Array]:
-    """Both sides' new labels, and the rows decided. `mask_to_label` takes the joins."""
-    across = look_up(target, matches, 0)
-    pairs = count_pairs(source, across, first, len(mask_to_label))
+    """Both sides' new labels, and the table of decisions. Joins update `mask_to_label`."""
+    matched_labels = look_up(target, matches, 0)
+    pairs = count_pairs(source, matched_labels, first, len(mask_to_label))
     source_sizes = count_labels(source, first, len(mask_to_label))
     target_sizes = count_labels(target, first, len(mask_to_label))
     table = np.empty((len(pairs), column.COLUMNS), np.int32)
@@ -165,10 +175,14 @@ def _one_pass(
         table[row, column.SOURCE_SIZE] = source_sizes[pairs[row, 0] - first]
         table[row, column.TARGET_SIZE] = target_sizes[pairs[row, 1] - first]
     _decide(table, delta, inclusive, every_partner)
-    _apply(table, mask_to_label, first, apart)
+    _apply_joins(table, mask_to_label, first, apart)
     for i in range(len(source)):
-        across[i] = source[i] if source[i] >= 0 else across[i]
-    return look_up(mask_to_label, across, first), look_up(mask_to_label, target, first), table
+        matched_labels[i] = source[i] if source[i] >= 0 else matched_labels[i]
+    return (
+        look_up(mask_to_label, matched_labels, first),
+        look_up(mask_to_label, target, first),
+        table,
+    )
 
 
 @kernel
@@ -201,7 +215,7 @@ def _decide(table: Array, delta: float, inclusive: bool, every_partner: bool) ->
 
 
 @kernel
-def _apply(table: Array, mask_to_label: Labels, first: int, apart: Array) -> None:
+def _apply_joins(table: Array, mask_to_label: Labels, first: int, apart: Array) -> None:
     """Join by falling σ, then source, then target, refusing what would unite an `apart` pair."""
     rows = np.flatnonzero(table[:, column.OUTCOME] == Outcome.JOINED.value)
     if len(apart):  # without pins the order cannot matter
@@ -220,7 +234,7 @@ def _apply(table: Array, mask_to_label: Labels, first: int, apart: Array) -> Non
 
 
 @kernel
-def _join_all(mask_to_label: Labels, first: int, pairs: Array) -> None:
+def _join_pinned(mask_to_label: Labels, first: int, pairs: Array) -> None:
     for pair in range(len(pairs)):
         a = find_root(mask_to_label, pairs[pair, 0], first)
         b = find_root(mask_to_label, pairs[pair, 1], first)

@@ -49,7 +49,10 @@ _WORDS = (
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """Columns, as attributes. Ids and sizes are those at the start of the row's pass."""
+    """A merge's decisions: a table of shape (N, 7), whose columns are attributes of shape (N,).
+
+    Ids and sizes are those at the start of the row's pass.
+    """
 
     table: Array
 

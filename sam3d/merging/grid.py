@@ -22,7 +22,10 @@ LEFT_ONLY, RIGHT_ONLY, LEFT_HEAVIER, RIGHT_HEAVIER, EQUAL = range(5)
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Cell = floor(x / voxel_size). Cells are packed relative to `corner`, a cell far below."""
+    """A voxel grid that is anchored at the world's origin: cell = floor(x / voxel_size).
+
+    Cells are packed relative to `corner`, shape (3,), a cell far below the scene on every axis.
+    """
 
     voxel_size: float
     corner: NDArray[np.float64]
@@ -59,7 +62,11 @@ def _cells(points: Points, voxel_size: float, corner: Array) -> Cells:
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """One point a cell, sorted by cell. A point's weight is its number of pixels."""
+    """A pooled point cloud: one point per occupied cell, sorted by cell.
+
+    `cells` and `weights` have shape (N,), and `points` (N, 3). A point's weight is its number of
+    pixels.
+    """
 
     cells: Cells
     points: Points
@@ -67,7 +74,7 @@ class Cloud:
 
 
 def group_by_cell(cells: Cells) -> tuple[Cells, Indices]:
-    """The distinct cells in order, and the place among them of each of `cells`."""
+    """The distinct cells in order, and the index among them of each of `cells`."""
     distinct, slots = _distinct(cells)
     order = np.argsort(distinct)
     _renumber(slots, order)
@@ -76,6 +83,7 @@ def group_by_cell(cells: Cells) -> tuple[Cells, Indices]:
 
 @kernel
 def _distinct(cells: Cells) -> tuple[Cells, Indices]:
+    """The distinct cells and each cell's index among them, by a hash table with linear probing."""
     runs = 1
     for i in range(1, len(cells)):
         runs += cells[i] != cells[i - 1]
@@ -88,13 +96,13 @@ def _distinct(cells: Cells) -> tuple[Cells, Indices]:
     used = slot = 0
     for i in range(len(cells)):
         if i == 0 or cells[i] != cells[i - 1]:
-            place = (cells[i] * -0x61C8864680B583EB >> 64 - bits) & (len(table) - 1)
-            while table[place] >= 0 and distinct[table[place]] != cells[i]:
-                place = (place + 1) & (len(table) - 1)
-            if table[place] < 0:
-                table[place], distinct[used] = used, cells[i]
+            bucket = (cells[i] * -0x61C8864680B583EB >> 64 - bits) & (len(table) - 1)
+            while table[bucket] >= 0 and distinct[table[bucket]] != cells[i]:
+                bucket = (bucket + 1) & (len(table) - 1)
+            if table[bucket] < 0:
+                table[bucket], distinct[used] = used, cells[i]
                 used += 1
-            slot = table[place]
+            slot = table[bucket]
         slots[i] = slot
     return distinct[:used], slots
 
@@ -102,8 +110,8 @@ def _distinct(cells: Cells) -> tuple[Cells, Indices]:
 @kernel
 def _renumber(slots: Indices, order: Array) -> None:
     rank = np.empty(len(order), np.int32)
-    for place in range(len(order)):
-        rank[order[place]] = place
+    for i in range(len(order)):
+        rank[order[i]] = i
     for i in range(len(slots)):
         slots[i] = rank[np.uint32(slots[i])]
 
@@ -202,5 +210,5 @@ def pool_labels(contents: Array, left: Array, right: Array) -> Array:
 
 
 def child_to_parent(contents: Array) -> tuple[Array, Array]:
-    """For each left point, and each right point, its place in the pooled union."""
+    """For each left point, and each right point, its index in the pooled union."""
     return np.flatnonzero(contents != RIGHT_ONLY), np.flatnonzero(contents != LEFT_ONLY)

@@ -33,26 +33,30 @@ def _lift(
     height, width = depth.shape
     points = np.empty((height * width, 3))
     pixels = np.empty(height * width, np.int32)
-    r = pose[0, 0], pose[0, 1], pose[0, 2], pose[0, 3]
-    s = pose[1, 0], pose[1, 1], pose[1, 2], pose[1, 3]
-    t = pose[2, 0], pose[2, 1], pose[2, 2], pose[2, 3]
+    to_x = pose[0, 0], pose[0, 1], pose[0, 2], pose[0, 3]
+    to_y = pose[1, 0], pose[1, 1], pose[1, 2], pose[1, 3]
+    to_z = pose[2, 0], pose[2, 1], pose[2, 2], pose[2, 3]
     used = 0
     for row in range(height):
         for column in range(width):
             z = depth[row, column] / units
             if 0 < z <= max_depth_m:
                 x, y, k = rays_x[column] * z, rays_y[row] * z, np.uint64(used)
-                points[k, 0] = r[0] * x + r[1] * y + r[2] * z + r[3]
-                points[k, 1] = s[0] * x + s[1] * y + s[2] * z + s[3]
-                points[k, 2] = t[0] * x + t[1] * y + t[2] * z + t[3]
+                points[k, 0] = to_x[0] * x + to_x[1] * y + to_x[2] * z + to_x[3]
+                points[k, 1] = to_y[0] * x + to_y[1] * y + to_y[2] * z + to_y[3]
+                points[k, 2] = to_z[0] * x + to_z[1] * y + to_z[2] * z + to_z[3]
                 pixels[k] = row * width + column
                 used += 1
     return points[:used], pixels[:used]
 
 
 @dataclass(frozen=True, eq=False)
-class Lifted:
-    """A frame's pooled cloud. Pixel `pixels[i]` lies at `points[i]`, in cloud point `slots[i]`."""
+class LiftedFrame:
+    """A frame's pooled cloud, with the pixels that it was pooled from.
+
+    Of the P pixels with a depth, pixel `pixels[i]` of the flattened image lies at `points[i]`,
+    shape (P, 3), and is pooled into the cloud's point `slots[i]`.
+    """
 
     frame: Frame
     cloud: Cloud
@@ -60,9 +64,8 @@ class Lifted:
     pixels: Indices
     slots: Indices
 
-    def vote(self, label_map: Labels) -> Labels:
-        """Each point's most frequent label in a map of shape (H, W) on the depth grid."""
-        labels = label_map.reshape(-1).take(self.pixels)
+    def vote(self, labels: Labels) -> Labels:
+        """Each point's most frequent label among its pixels, given a label for each of `pixels`."""
         return _vote(self.slots, labels, len(self.cloud.cells), int(labels.max(initial=-1)) + 1)
 
     def colors(self) -> Points:
@@ -82,7 +85,7 @@ class Lifted:
         return mean_by_slot(values, self.slots, len(self.cloud.cells))[0]
 
 
-def lift_frame(frame: Frame, grid: Grid, max_depth_m: float | None = None) -> Lifted:
+def lift_frame(frame: Frame, grid: Grid, max_depth_m: float | None = None) -> LiftedFrame:
     points, pixels = lift_pixels(frame, max_depth_m)
     cells, slots = group_by_cell(grid.cells(points))
     if len(cells) and cells[0] == OUTSIDE:
@@ -90,7 +93,7 @@ def lift_frame(frame: Frame, grid: Grid, max_depth_m: float | None = None) -> Li
             f"Frame {frame.name} has points over a million voxels from the scan's centre. "
             "Check its pose and the depth scale, or use a larger voxel size."
         )
-    return Lifted(
+    return LiftedFrame(
         frame, Cloud(cells, *mean_by_slot(points, slots, len(cells))), points, pixels, slots
     )
 
@@ -115,14 +118,14 @@ def _normals(
     reach = _NORMAL_REACH_PIXELS
     stride = width + 2 * reach
     index = np.full((height + 2 * reach) * stride, -1, np.int32)
-    places = np.empty(len(pixels), np.int32)
+    padded = np.empty(len(pixels), np.int32)
     for i in range(len(pixels)):
-        places[i] = pixels[i] + pixels[i] // width * 2 * reach + reach * stride + reach
-        index[places[i]] = i
+        padded[i] = pixels[i] + pixels[i] // width * 2 * reach + reach * stride + reach
+        index[padded[i]] = i
     normals = np.empty_like(points)
     for i in range(len(pixels)):
-        ux, uy, uz = _tangent(points, i, index[places[i] - reach], index[places[i] + reach])
-        above, below = index[places[i] - reach * stride], index[places[i] + reach * stride]
+        ux, uy, uz = _tangent(points, i, index[padded[i] - reach], index[padded[i] + reach])
+        above, below = index[padded[i] - reach * stride], index[padded[i] + reach * stride]
         vx, vy, vz = _tangent(points, i, above, below)
         x, y, z = vy * uz - vz * uy, vz * ux - vx * uz, vx * uy - vy * ux
         x, y, z = x * handedness, y * handedness, z * handedness

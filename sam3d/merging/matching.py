@@ -52,7 +52,7 @@ def _match_sorted(
 
 @kernel
 def _maybe_close(cells: Cells, target: Cells, reach: int) -> Array:
-    """False where no target cell is within `reach`; a hashed sieve of coarse blocks."""
+    """False where no target cell is within `reach`; a hashed bitmap of coarse blocks."""
     shift = 2 if reach <= 2 else 3  # a block is wide enough that a box's corners hit all it touches
     keep = _FIELD >> shift << shift
     block = keep << 2 * BITS | keep << BITS | keep
@@ -60,7 +60,7 @@ def _maybe_close(cells: Cells, target: Cells, reach: int) -> Array:
     bits = 10
     while 1 << bits < 2 * len(target):
         bits += 1
-    sieve = np.zeros(1 << bits, np.bool_)
+    occupied = np.zeros(1 << bits, np.bool_)
     last_low = last_high = -1
     for cell in target:
         low, high = (cell - diagonal) & block, (cell + diagonal) & block
@@ -69,10 +69,10 @@ def _maybe_close(cells: Cells, target: Cells, reach: int) -> Array:
             for corner in range(8):
                 take = (corner & 1) * _FIELD | (corner >> 1 & 1) * _FIELD << BITS
                 take |= (corner >> 2) * _FIELD << 2 * BITS
-                sieve[_hash(low & ~take | high & take, bits)] = True
+                occupied[_hash(low & ~take | high & take, bits)] = True
     close = np.empty(len(cells), np.bool_)
     for i in range(len(cells)):
-        close[i] = sieve[_hash(cells[i] & block, bits)]
+        close[i] = occupied[_hash(cells[i] & block, bits)]
     return close
 
 
@@ -139,7 +139,7 @@ def _outwards(step: int, inside_m: float, voxel_size: float) -> tuple[int, float
 
 @kernel
 def _first_from(cells: Cells, start: int, low: int) -> int:
-    """The first place from `start` on whose cell is not under `low`. Counting avoids branches."""
+    """The first index from `start` on whose cell is not under `low`. Counting avoids branches."""
     while start + _STRIDE <= len(cells):
         under = 0
         for ahead in range(_STRIDE):

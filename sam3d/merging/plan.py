@@ -18,14 +18,14 @@ from sam3d.merging.tree_reduce import levels_of, reduce_tree
 from sam3d.progress import Progress, counted
 from sam3d.scans.model import Frame
 
-_LEAF_BYTES, _LEVEL_BYTES = 26, 9  # a point, with one set of labels
-_MERGE_BYTES = 100  # a point, while two clouds are matched and pooled
+_LEAF_BYTES, _LEVEL_BYTES = 26, 9  # per point, with one set of labels
+_MERGE_BYTES = 100  # per point, while two clouds are matched and pooled
 _SMALL_MERGE_POINTS = 1_000_000
 
 
 @dataclass(frozen=True)
 class PlanConfig:
-    """What a plan depends on, beside the scan and its masks."""
+    """The settings that a plan depends on, beside the scan and its masks."""
 
     voxel_size: float
     match_radius_voxels: float
@@ -47,9 +47,11 @@ class Leaf:
     grid: Grid
     max_depth_m: float | None
     offsets: Array
-    """float32 positions relative to the grid's origin."""
+    """Shape (N, 3). float32 positions relative to the grid's origin."""
     weights: Array
+    """Shape (N,). Each point's number of pixels."""
     labels: Labels
+    """Shape (N,). Each point's 2D mask id."""
 
     @lazy
     def appearance(self) -> tuple[Colors, Array]:
@@ -62,18 +64,22 @@ class Leaf:
 
 @dataclass(frozen=True, eq=False)
 class Correspondences:
-    """How two sibling clouds meet."""
+    """The matches between two sibling clouds, and how they are pooled into their parent."""
 
     left_matches: Indices
-    """For each left point, its match among the right points."""
+    """Shape (L,). Each left point's match among the right points, or NO_MATCH."""
     right_matches: Indices
+    """Shape (R,), the other way round."""
     contents: Array
-    """What each cell of their pooled union holds."""
+    """Shape (N,). Which side each cell of the pooled union holds: `grid.LEFT_ONLY` and so on."""
 
 
 @dataclass(frozen=True, eq=False)
 class NodeGeometry:
-    """A node's geometry. Between leaves and root, a node pools its points again when asked."""
+    """A node's cloud without its labels: the frames and mask ids under it, and its points.
+
+    Only the leaves and the root store points. The other nodes pool theirs again when asked.
+    """
 
     grid: Grid
     frames: range
@@ -83,7 +89,7 @@ class NodeGeometry:
     leaf: Leaf | None = None
     correspondences: Correspondences | None = None
     cloud: Cloud | None = None
-    """The root's alone."""
+    """Stored for the root only."""
 
     def points(self) -> Points:
         if self.cloud:
@@ -111,6 +117,8 @@ class NodeGeometry:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """The geometry of every node of the merge tree, by level. It does not depend on δ."""
+
     config: PlanConfig
     masks: MaskSet
     grid: Grid
@@ -133,7 +141,7 @@ class Plan:
 
     @lazy
     def mask_sizes(self) -> Array:
-        """The voxels that each 2D mask won in its own frame."""
+        """Shape (M,). How many voxels each 2D mask labels in its own frame."""
         labels = np.concatenate(
             [geometry.leaf.labels for geometry in self.levels[0] if geometry.leaf]
         )
@@ -142,11 +150,12 @@ class Plan:
 
 def scan_grid(frames: tuple[Frame, ...], voxel_size: float) -> Grid:
     """The world-anchored grid, with its cells packed about the cameras' median."""
-    eyes = np.array([frame.camera_to_world[:3, 3] for frame in frames])
-    return Grid.around(np.median(eyes, axis=0), voxel_size)
+    camera_centres = np.array([frame.camera_to_world[:3, 3] for frame in frames])
+    return Grid.around(np.median(camera_centres, axis=0), voxel_size)
 
 
 def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
+    """Step 2 and the geometric half of step 3: lift the frames, then match and pool siblings."""
     frames, shape = masks.frames, TreeShape(len(masks.frames))
     grid = scan_grid(frames, config.voxel_size)
     _check_memory(frames, grid, config)
@@ -187,14 +196,14 @@ def make_plan(masks: MaskSet, config: PlanConfig, progress: Progress) -> Plan:
 def _labelled_cloud(
     masks: MaskSet, index: int, grid: Grid, config: PlanConfig
 ) -> tuple[Cloud, Labels]:
-    if index in config.ignored_frames:  # it keeps its place, so that the other pairs stay
+    if index in config.ignored_frames:  # an empty leaf, so that the other frames pair as before
         nothing = np.empty(0, np.int32)
         return Cloud(np.empty(0, np.int64), np.empty((0, 3)), nothing), nothing
-    image = masks.label_map(index)
-    if ignored := config.ignored_labels(masks, index):
-        image = np.where(np.isin(image, ignored), UNLABELLED, image)
     lifted = lift_frame(masks.frames[index], grid, config.max_depth_m)
-    labels = lifted.vote(image)
+    pixel_labels = masks.labels_at(index, lifted.pixels)
+    if ignored := config.ignored_labels(masks, index):
+        pixel_labels[np.isin(pixel_labels, ignored)] = UNLABELLED
+    labels = lifted.vote(pixel_labels)
     labels[labels != UNLABELLED] += int(masks.starts[index])
     return lifted.cloud, labels
 

@@ -1,4 +1,4 @@
-"""Step 4: labels and decisions at every node, as integer passes over a plan."""
+"""Step 4: bottom-up merging. Only labels are computed here; the plan holds the geometry."""
 
 from dataclasses import dataclass
 
@@ -20,14 +20,18 @@ __all__ = ["MergeTree", "Node", "Site", "TreeShape", "merge_bottom_up"]
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """A frame (no children), a merge (two), or an odd one out that moved up unchanged (one)."""
+    """A labelled cloud in the merge tree.
+
+    It is a frame (no children), a merge (two), or an odd one out that moved up unchanged (one).
+    """
 
     level: int
     index: int
     geometry: NodeGeometry
     labels: Labels
+    """Shape (N,), one per point."""
     mask_to_label: Labels
-    """For each 2D mask in `geometry.masks`, the id that it carries here."""
+    """For each 2D mask in `geometry.masks`, the label that it has here."""
     children: tuple["Node", ...] = ()
     merge: Merge | None = None
     decisions: Decisions = NO_DECISIONS
@@ -56,6 +60,8 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class MergeTree:
+    """The result of bottom-up merging: every node's labels and decisions, by level."""
+
     plan: Plan
     criterion: Criterion
     constraints: Constraints
@@ -96,6 +102,8 @@ class MergeTree:
 
 
 def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) -> MergeTree:
+    """Merge neighbouring frames in pairs, then neighbouring pairs, up to one root."""
+
     def leaf(index: int) -> Node:
         geometry = plan.levels[0][index]
         assert geometry.leaf

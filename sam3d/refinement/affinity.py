@@ -1,4 +1,4 @@
-"""The loops behind `Tallies`: each frame's vote on two groups, and how well it outlines one."""
+"""The loops behind `MaskHistograms`: the frames' votes on two groups, and IoUs with masks."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ _LEAST_WEIGHT = 0.05
 
 
 class HistogramTable(NamedTuple):
+    """`MaskHistograms` as plain arrays, for kernels: a CSR table of groups by columns."""
+
     starts: Array
     columns: Indices
     counts: Array

@@ -1,4 +1,4 @@
-"""Pins in refinement. Each holds at the surface under its anchors: their seats."""
+"""Pins in refinement. Each holds at the patches under its anchors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,9 +33,10 @@ class PinConstraints:
 def constrain_patches(
     evidence: Evidence, pins: Sequence[PlacedPin], constraints: Constraints
 ) -> PinConstraints:
-    """A seat is the patch in the anchor's mask that lies nearest to it and seats no other mask.
+    """The pins as constraints on patches.
 
-    A mask that covers no vertex has no seat, and nothing in the scene for its pin to hold.
+    An anchor takes the nearest patch in its mask that no other mask has taken. A mask that covers
+    no vertex takes none, so its pin has nothing in the scene to hold.
     """
     mask_of_patch: dict[int, int] = {}
     for placed in reversed(pins):

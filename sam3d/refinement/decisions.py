@@ -10,6 +10,8 @@ from sam3d.common.arrays import Array, Flags
 
 
 class Reason(IntEnum):
+    """Why refinement joined two groups, or left them apart."""
+
     AGREED = 0
     PEERS = 1
     ABSORBED = 2
@@ -36,10 +38,10 @@ _WORDS = (
 
 @dataclass(frozen=True, eq=False)
 class GroupDecisions:
-    """Columns, in the order of deciding. A group goes by the id of one of its units.
+    """Refinement's decisions, as columns of shape (N,), in the order of deciding.
 
-    In a join, `b` is the smaller group and takes the id `a`. All of one `round` is decided from
-    the groups at its start.
+    A group goes by the id of one of its superpoints. In a join, `b` is the smaller group and takes
+    the id `a`. All of one `round` is decided from the groups at its start.
     """
 
     a: Array

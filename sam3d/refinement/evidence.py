@@ -22,19 +22,22 @@ _TASK = "Gathering the views' votes"
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """No patch crosses a segment's border."""
+    """The scene cut into small patches, with each patch's histograms over the 2D masks.
+
+    No patch crosses a segment's border.
+    """
 
     views: Views
     patches: Labels
-    """One a vertex."""
+    """Shape (V,). Each vertex's patch."""
     segments: Labels
-    """One a patch."""
+    """Shape (P,). Each patch's segment."""
     parts: Parts
-    """The patches, with the tallies that vote: by outermost mask if nested, and by print."""
+    """The patches, with the histograms that vote: by outermost mask if nested, and by print."""
     flat: MaskHistograms
-    """The patches' tallies by 2D mask."""
+    """The patches' histograms by 2D mask."""
     nested: MaskHistograms | None
-    """Their tallies by each of SAM's overlapping masks, if the source has those."""
+    """Their histograms by each of SAM's overlapping masks, if the source has those."""
     scene: Scene
 
     @property

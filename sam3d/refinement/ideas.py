@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Ideas:
-    """With all of them off, touching segments are joined by the views' vote and no more."""
+    """A switch for each of refinement's optional parts.
+
+    With all of them off, touching segments are joined by the views' vote and no more.
+    """
 
     cuts: bool = True
     """Cut a segment where the views do."""
     nested_masks: bool = True
     """Let SAM's outermost masks vote, where the source knows how its masks nest."""
     gaps: bool = True
-    """Count as neighbours the units that lie near each other across a hole."""
+    """Count as neighbours the superpoints that lie near each other across a hole."""
     peers: bool = True
     """Ask less of two touching groups of like size."""
     blanks: bool = True

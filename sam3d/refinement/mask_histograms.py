@@ -21,7 +21,7 @@ _BLANK_WEIGHT = 0.7
 
 
 class Poll(NamedTuple):
-    """For each pair of groups: the frames' weighted mean, and how many voted each way."""
+    """The frames' votes on N pairs of groups: the weighted mean, and how many voted each way."""
 
     affinity: Array
     views_for: Array
@@ -48,8 +48,10 @@ class Columns(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MaskHistograms:
-    """Sighted vertices by group and column. Each frame has a column for its unlabelled pixels,
-    `firsts[frame]`, and then one for each of its masks.
+    """For each frame, how many visible vertices of each group lie in each 2D mask.
+
+    Rows are groups. Each frame has a column for its unlabelled pixels, `firsts[frame]`, and then
+    one for each of its masks.
     """
 
     counts: Any
@@ -60,7 +62,7 @@ class MaskHistograms:
     areas: Array
     """Each column's sum over the whole scene."""
     overlapping: bool = False
-    """The masks overlap, so a frame's first column counts all its sightings. These cannot vote."""
+    """The masks overlap, so a frame's first column counts all that it sees. These cannot vote."""
 
     @classmethod
     def of(cls, frames: Sequence[Columns], row_count: int) -> "MaskHistograms":
@@ -96,9 +98,9 @@ class MaskHistograms:
         return replace(self, counts=sums)
 
     def with_regions(self, regions: Labels) -> "MaskHistograms":
-        """As if each frame had a mask over each whole; `regions` gives each row's, or -1.
+        """As if each frame had a mask over each region; `regions` gives each row's, or -1.
 
-        It takes the whole's unlabelled sightings, and those of masks that lie mostly inside it.
+        It takes the region's unlabelled counts, and those of masks that lie mostly inside it.
         """
         count = int(regions.max(initial=-1)) + 1
         if not count:
@@ -129,13 +131,13 @@ class MaskHistograms:
         return tuple(sorted(votes, key=lambda vote: -vote.weight))
 
     def sums(self) -> tuple[Array, Array]:
-        """Each group's sightings, and those of them that lie in a mask."""
+        """Each group's visible vertices, summed over frames, and those of them in a mask."""
         is_mask = np.arange(len(self.frames)) != self.firsts[self.frames]
         seen, labelled = (self.counts @ np.c_[np.ones(len(is_mask)), is_mask].astype(np.float32)).T
         return seen, labelled
 
     def by_mask(self) -> Any:
-        """`counts` with one column a 2D mask, by id."""
+        """`counts` with one column per 2D mask, by id."""
         return self.counts[:, np.delete(np.arange(len(self.frames)), self.firsts[:-1])]
 
     def holders(self) -> tuple[Labels, Array]:

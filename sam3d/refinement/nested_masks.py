@@ -1,4 +1,4 @@
-"""SAM's nested masks, as one frame's sightings meet them.
+"""Histograms over SAM's nested masks, for the vertices that one frame sees.
 
 Flattening lets a cushion win its pixels from the sofa. Objects are the outermost masks far more
 often than the best-scored ones, so those are what should vote.
@@ -13,7 +13,7 @@ from sam3d.refinement.visibility import Views, Visibility
 
 
 def count_nested(views: Views, index: int, found: Visibility, slots: Array) -> tuple[Array, Array]:
-    """Sightings by outermost mask and by every mask, in the row that `slots` gives each.
+    """Visible vertices by outermost mask and by every mask, in the rows that `slots` gives.
 
     Column 0 of the first table is for those in no mask, and of the second for all of them.
     """

@@ -10,7 +10,10 @@ from sam3d.refinement.mask_histograms import MaskHistograms
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """Patches, units or groups. An id may be unused, with size 0."""
+    """A partition of the scene's vertices into patches, superpoints or groups, with their sums.
+
+    An id may be unused, with size 0.
+    """
 
     sizes: Array
     normals: Array

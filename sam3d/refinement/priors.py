@@ -13,7 +13,7 @@ _LEAST_VERTICES = 50  # a smaller group has no shape or size to speak of
 _FLAT, _PARALLEL = 0.75, 0.7
 _LARGE_PLANE_M2, _FLOOR_M2 = 2.5, 7.5  # larger than a door, and than a table
 _PEER_RATIOS, _PEER_LABELLED = (0.05, 0.3), (0.55, 0.85)
-# Flat masks have lost most of SAM's wholes, so the few views that kept one must count for more.
+# Flat masks have lost most of SAM's whole objects, so the few views that kept one weigh more.
 _FLAT_SCALE, _NESTED_SCALE, _FLOOR_SCALE = 0.25, 0.5, 0.55
 _OUTLINE_IOUS, _OUTLINED_POWER = (0.73, 0.85), 0.25
 _NO_IDEAS = Ideas(**{idea.name: False for idea in fields(Ideas)})
@@ -21,7 +21,9 @@ _NO_IDEAS = Ideas(**{idea.name: False for idea in fields(Ideas)})
 
 @dataclass(frozen=True, eq=False)
 class Priors:
-    """With a threshold alone, there are none. A backdrop is a large flat group: a wall or a floor.
+    """The threshold for each pair of groups, from their sizes, shapes and outlines.
+
+    With a threshold alone, it is the same for all. A large plane is a wall or a floor.
 
     The methods take `parts.pairs`, reordered so that the larger of each pair is first.
     """
@@ -31,7 +33,7 @@ class Priors:
     vertex_m2: float = 0
     up: Array = field(default_factory=lambda: np.zeros(3))
     nested: MaskHistograms | None = None
-    """The tallies by nested mask of the parts that the growth began with."""
+    """The histograms by nested mask of the parts that region growing began with."""
 
     def thresholds(self, parts: Parts, pairs: Array, smooth: Flags) -> Array:
         """What each pair's affinity must exceed: the threshold, or less for parts of one thing.
@@ -64,7 +66,7 @@ class Priors:
         return float(max(self.threshold, 0) ** _OUTLINED_POWER)
 
     def smooth(self, parts: Parts, pairs: Array) -> Flags:
-        """Whether the smaller continues a backdrop's plane. SAM often leaves those unlabelled."""
+        """Whether the smaller continues a large plane. SAM often leaves those unlabelled."""
         smooth = _touch(parts, pairs) & self._on_large_plane(parts, pairs) & self.ideas.blanks
         smooth[smooth] = _are_coplanar(parts, pairs[smooth])
         return smooth
@@ -79,7 +81,7 @@ class Priors:
 
         A mask over a table and a cup may just have missed the cup; one over a seat and a backrest
         meant both. So peers touch and are of like size. They are parts that SAM mostly labels, and
-        neither a backdrop nor a print has such parts.
+        neither a large plane nor a print has such parts.
         """
         if not self.ideas.peers:
             return np.zeros(len(pairs))

@@ -12,11 +12,13 @@ from sam3d.refinement.priors import Priors
 
 _STAGES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 _BORDER_WEIGHT = 0.1
-_UNSEEN_VISIBILITY, _UNSEEN_CONTACT = 0.3, 0.3  # a vertex, and as a share of the perimeter
+_UNSEEN_VISIBILITY, _UNSEEN_CONTACT = 0.3, 0.3  # per vertex, and as a share of the perimeter
 
 
 class RegionGrowing:
-    """`groups` gives each of the first parts its group, and `parts` describes those groups.
+    """Joins neighbouring parts into groups, in rounds, by the views' affinity.
+
+    `groups` gives each of the first parts its group, and `parts` describes those groups.
 
     Each way of joining runs one round, and says whether it joined anything.
     """
@@ -55,7 +57,7 @@ class RegionGrowing:
         )
 
     def join_unopposed(self) -> bool:
-        """Neighbours on which no frame has a say, longest border first."""
+        """Neighbours on which no frame votes, longest border first."""
         return self._join(self._unheard, self.parts.borders, Reason.ABSORBED)
 
     def join_unseen(self) -> bool:

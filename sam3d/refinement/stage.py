@@ -1,4 +1,4 @@
-"""Refinement's last step: units grow into instances, which take over the tree's ids."""
+"""Refinement's last step: superpoints grow into instances, which take over the tree's ids."""
 
 from dataclasses import dataclass, replace
 
@@ -15,8 +15,10 @@ from sam3d.refinement.superpoints import Superpoints
 
 @dataclass(frozen=True, eq=False)
 class Refinement:
-    """An instance has the id of the tree's instance that it continues, or else of one of its 2D
-    masks. One that holds no mask is geometry only, with the id `len(masks)` + one of its units'.
+    """Refinement's result: the instances, their confidence, and the decisions behind them.
+
+    An instance has the id of the tree's instance that it continues, or else of one of its 2D masks.
+    One that holds no mask is geometry only, with the id `len(masks)` + one of its superpoints'.
     """
 
     level: int
@@ -35,11 +37,11 @@ class Refinement:
 
     @property
     def superpoints(self) -> Labels:
-        """One id a vertex. Units are the segments, cut and trimmed where the views disagree."""
+        """Shape (V,). Each vertex's superpoint."""
         return self.basis.labels
 
     def groups_before(self, row: int) -> Labels:
-        """Each unit's group when a decision was taken."""
+        """Each superpoint's group when a decision was taken."""
         rows = self.decisions
         earlier = rows.merged & (rows.round < rows.round[row])
         groups = np.arange(len(self.superpoint_labels), dtype=np.int32)
@@ -54,7 +56,7 @@ class Refinement:
         return sides == 0, sides == 1
 
     def votes(self, row: int) -> tuple[Vote, ...]:
-        """The frames that had a say in a decision, weightiest first."""
+        """The frames that voted on a decision, weightiest first."""
         sides = self._sides(row)
         smooth = bool(self.decisions.smooth[row])
         votes = self.basis.parts.histograms.grouped(sides, 2).votes(0, 1, smooth)

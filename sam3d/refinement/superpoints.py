@@ -1,4 +1,4 @@
-"""Units: the over-segmentation's segments, cut and trimmed where the views disagree."""
+"""Superpoints: the over-segmentation's segments, cut and trimmed where the views disagree."""
 
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,7 @@ from sam3d.refinement.trimming import trim
 # that pose errors shave off go back; a small piece stays only if the views outline it.
 _CUT_UNDER = 0.3
 _SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.2
-_TRIM_THRESHOLD = 0.5  # fixed, so that the units outlast a change of the threshold
+_TRIM_THRESHOLD = 0.5  # fixed, so that the superpoints outlast a change of the threshold
 _GAP_M = 0.35
 _SAMPLES_PER_GAP = 3
 _GAPS_PER_SUPERPOINT = 5
@@ -26,11 +26,14 @@ _GAPS_PER_SUPERPOINT = 5
 
 @dataclass(frozen=True, eq=False)
 class Superpoints:
-    """A segment's largest unit keeps the segment's id; the other units follow the segments."""
+    """The scene's superpoints, with their histograms and the pins that hold on them.
+
+    A segment's largest superpoint keeps the segment's id; the others' ids follow the segments'.
+    """
 
     evidence: Evidence
     labels: Labels
-    """One a vertex."""
+    """Shape (V,). Each vertex's superpoint."""
     parts: Parts
     flat: MaskHistograms
     nested: MaskHistograms | None
@@ -94,7 +97,7 @@ def _number(sizes: Array, segments: Labels) -> Labels:
 
 
 def _likeliest(parts: Parts, pairs: Array) -> Array:
-    """For each unit, the few larger partners that the views favour: dust has hundreds nearby."""
+    """For each superpoint, the few larger partners that the views favour. Some have hundreds."""
     pairs = parts.larger_first(sum_pairs(pairs, np.zeros(len(pairs)))[0])
     affinity = parts.histograms.poll(pairs, np.zeros(len(pairs), np.bool_)).affinity
     pairs = pairs[np.lexsort((-parts.sizes[pairs[:, 0]], -affinity.round(1), pairs[:, 1]))]
@@ -103,7 +106,7 @@ def _likeliest(parts: Parts, pairs: Array) -> Array:
 
 
 def _near_pairs(points: Points, superpoints: Labels) -> Array:
-    """Units within about `_GAP_M` of each other. Scans lose thin, dark and hidden surfaces."""
+    """Superpoints within about `_GAP_M` of each other. Scans lose thin and dark surfaces."""
     from scipy.spatial import KDTree
 
     cells = np.c_[np.floor(points * (_SAMPLES_PER_GAP / _GAP_M)), superpoints]

@@ -16,10 +16,10 @@ _FUSED_LEAD, _OWN_MESH_LEAD = 0.0, 0.5
 def trim(
     evidence: Evidence, superpoints: Labels, groups: Labels, constraints: PinConstraints
 ) -> Labels:
-    """Each patch's unit afterwards. `groups` gives each unit's thing. A pin's seat stays.
+    """Each patch's superpoint afterwards. `groups` gives each one's thing. Pinned patches stay.
 
-    A patch leans to a thing by the share of its sightings that lie in that thing's masks, and by
-    the share of its border that it has with it.
+    A patch leans to a thing by the share of its visible vertices that lie in that thing's masks,
+    and by the share of its border that it has with it.
     """
     from scipy.sparse import csr_array, diags_array
 
@@ -27,7 +27,7 @@ def trim(
     held = flat.grouped(groups[superpoints], len(groups)).by_mask()
     purity = held @ diags_array(1 / held.sum(axis=0).clip(1e-9))
     by_mask = flat.by_mask()
-    # One more, silent, sighting of each vertex keeps a single frame from deciding.
+    # One more view of each vertex, in no mask, keeps a single frame from deciding.
     shares = diags_array(1 / (by_mask.sum(axis=1) + patches.sizes)) @ by_mask @ purity.T
 
     sources, targets = np.r_[patches.pairs, patches.pairs[:, ::-1]].T

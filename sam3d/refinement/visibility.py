@@ -15,11 +15,14 @@ _TOLERANCE_M, _TOLERANCE_PER_M = 0.03, 0.01
 
 
 class Visibility(NamedTuple):
-    """The vertices that agree with one frame's depth, in rising order."""
+    """The vertices that one frame sees, in rising order. All arrays have shape (N,).
+
+    A frame sees a vertex that agrees with its depth.
+    """
 
     vertices: Indices
     pixels: Indices
-    """Places in the flattened depth image."""
+    """Indices in the flattened depth image."""
     masks: Labels
     """As in `MaskSet.label_map`: -1 is unlabelled."""
     weights: Array
@@ -45,7 +48,7 @@ class Views:
             np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
             self.config.max_depth_m or np.inf,
         )
-        masks = self.masks.label_map(index).take(pixels)
+        masks = self.masks.labels_at(index, pixels)
         found = Visibility(vertices, pixels, masks, weights)
         if ignored := self.config.ignored_labels(self.masks, index):
             kept = ~np.isin(masks, ignored)

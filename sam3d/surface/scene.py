@@ -33,7 +33,10 @@ def load_surface(
 
 
 class Scene:
-    """A surface with its annotations. Files of another vertex count are refused at once."""
+    """The surface that takes the final labels, with its segments and ground truth.
+
+    Files of another vertex count are refused at once.
+    """
 
     def __init__(self, scan: Scan, surface: Surface) -> None:
         self.surface = surface
@@ -48,8 +51,8 @@ class Scene:
 
     @lazy
     def graph(self) -> SurfaceGraph:
-        eyes = np.array([frame.camera_to_world[:3, 3] for frame in self._scan.frames])
-        return surface_graph(self.surface, eyes)
+        camera_centres = np.array([frame.camera_to_world[:3, 3] for frame in self._scan.frames])
+        return surface_graph(self.surface, camera_centres)
 
     @property
     def is_fused(self) -> bool:

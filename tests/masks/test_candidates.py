@@ -6,7 +6,7 @@ from torchvision.ops import nms
 
 from benchmarks.mask_agreement import mask_agreement
 from sam3d.masks.candidates import Candidates
-from sam3d.masks.inference.logits_to_rle import plan_resize, trace_masks
+from sam3d.masks.inference.logits_to_rle import encode_masks, plan_resize
 from sam3d.params import SamThresholds
 from tests.masks.pictures import rectangles
 
@@ -64,7 +64,7 @@ def test_tracing_gives_the_mask_that_two_resizes_give(shape, unpadded):
     rows, columns = map(plan_resize, unpadded, shape)
     crop = logits[0, 0, : 4 * rows.patches, : 4 * columns.patches].contiguous().numpy()
 
-    (traced,) = trace_masks([(crop, 0.9), (crop * 0 - 5, 0.9)], rows, columns, 0)
+    (traced,) = encode_masks([(crop, 0.9), (crop * 0 - 5, 0.9)], rows, columns, 0)
 
     mask = Candidates(shape, None, None, None, [traced.packed]).mask(0)
     clear = np.abs(full) > 1e-3
@@ -72,7 +72,7 @@ def test_tracing_gives_the_mask_that_two_resizes_give(shape, unpadded):
     assert traced.stability == pytest.approx((full > 1).sum() / (full > -1).sum(), abs=1e-4)
     y, x = np.nonzero(mask)
     assert traced.box_xyxy.tolist() == [x.min(), y.min(), x.max(), y.max()]
-    assert trace_masks([(crop, 0.9)], rows, columns, traced.stability + 1e-3) == []
+    assert encode_masks([(crop, 0.9)], rows, columns, traced.stability + 1e-3) == []
 
 
 def test_agreement_weighs_each_reference_mask_by_its_area():

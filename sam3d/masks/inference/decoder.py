@@ -22,7 +22,7 @@ _OUTPUTS = [0, 2, 3, 4]
 
 @dataclass(frozen=True)
 class Decoded:
-    """For B prompts: B×3 predicted IoUs, and what `Decoder.logits` needs."""
+    """The decoder's output for B prompts: B×3 predicted IoUs, and what `Decoder.logits` needs."""
 
     predicted_iou: Tensor
     mask_tokens: Tensor
@@ -30,7 +30,7 @@ class Decoded:
 
 
 class Decoder:
-    """Holds everything about one image's embedding that its prompts share."""
+    """SAM's mask decoder for one image's embedding, with all that its prompts share precomputed."""
 
     def __init__(self, sam: Any, embedding: Tensor, dtype: torch.dtype) -> None:
         self._module = module = sam.mask_decoder

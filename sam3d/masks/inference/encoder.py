@@ -18,7 +18,7 @@ _CPU_TOKENS = 1024
 
 
 class Encoder:
-    """Takes over `segment_anything`'s `ImageEncoderViT`, whose weights it converts in place."""
+    """SAM's image encoder. It converts the weights of an `ImageEncoderViT` in place."""
 
     def __init__(self, module: Any, dtype: torch.dtype) -> None:
         self._module = module

@@ -16,7 +16,7 @@ from sam3d.errors import Sam3dError
 from sam3d.masks.candidates import Candidates
 from sam3d.masks.inference.decoder import Decoder
 from sam3d.masks.inference.encoder import Encoder
-from sam3d.masks.inference.logits_to_rle import Traced, plan_resize, trace_masks
+from sam3d.masks.inference.logits_to_rle import RleMask, encode_masks, plan_resize
 from sam3d.params import SamThresholds
 
 _POINTS_PER_SIDE = 32
@@ -40,7 +40,10 @@ def _memory_explained() -> Iterator[None]:
 
 
 class Generator:
-    """Takes over a `Sam`. `precision` names a torch dtype."""
+    """SAM's automatic mask generator, up to NMS. It modifies the `Sam` that it is given.
+
+    `precision` names a torch dtype.
+    """
 
     def __init__(self, sam: Any, device: str, precision: str) -> None:
         self._device = torch.device(device)
@@ -76,29 +79,29 @@ class Generator:
             scores = decoded.predicted_iou[wanted]
             return list(zip(logits.float().cpu().numpy(), scores.cpu().numpy(), strict=True))
 
-        def trace(masks: list[tuple[Array, Array]]) -> list[Traced]:
-            return trace_masks(masks, rows, columns, thresholds.stability)
+        def encode(masks: list[tuple[Array, Array]]) -> list[RleMask]:
+            return encode_masks(masks, rows, columns, thresholds.stability)
 
         batches = torch.split(self._prompts(*resized.shape[:2]), self._batch_size())
-        traced: list[Traced] = []
+        encoded: list[RleMask] = []
         with _single_threaded_workers() as workers:
             if self._device.type == "cpu":
-                tasks = [workers.submit(lambda b: trace(decode(b)), batch) for batch in batches]
+                tasks = [workers.submit(lambda b: encode(decode(b)), batch) for batch in batches]
             else:
                 tasks = []
                 for batch in batches:
                     poll()
-                    tasks += [workers.submit(trace, [mask]) for mask in decode(batch)]
+                    tasks += [workers.submit(encode, [mask]) for mask in decode(batch)]
             for task in tasks:
                 poll()
-                traced += task.result()
-        traced.sort(key=lambda mask: -mask.predicted_iou)
+                encoded += task.result()
+        encoded.sort(key=lambda mask: -mask.predicted_iou)
         return Candidates(
             (height, width),
-            np.array([mask.predicted_iou for mask in traced], np.float32),
-            np.array([mask.stability for mask in traced], np.float32),
-            np.array([mask.box_xyxy for mask in traced], np.int32).reshape(-1, 4),
-            [mask.packed for mask in traced],
+            np.array([mask.predicted_iou for mask in encoded], np.float32),
+            np.array([mask.stability for mask in encoded], np.float32),
+            np.array([mask.box_xyxy for mask in encoded], np.int32).reshape(-1, 4),
+            [mask.packed for mask in encoded],
         )
 
     def _prompts(self, height: int, width: int) -> Tensor:

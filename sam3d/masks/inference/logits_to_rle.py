@@ -14,7 +14,10 @@ _BLOCK = 16
 
 
 class Resize(NamedTuple):
-    """Along one axis, each pixel is a weighted sum of three logits, from `first` on."""
+    """A resize along one axis: each of N pixels is a weighted sum of three logits.
+
+    `first`, shape (N,), indexes the first of the three, and `weights` has shape (N, 3).
+    """
 
     first: Indices
     weights: NDArray[np.float32]
@@ -25,7 +28,9 @@ class Resize(NamedTuple):
         return -(-(int(self.first[-1]) + _TAPS) // 4)
 
 
-class Traced(NamedTuple):
+class RleMask(NamedTuple):
+    """One run-length encoded mask, with its scores and its box."""
+
     predicted_iou: float
     stability: float
     box_xyxy: Indices
@@ -35,8 +40,8 @@ class Traced(NamedTuple):
 def plan_resize(unpadded: int, size: int) -> Resize:
     """SAM's two bilinear resizes as one: 256 to 1024, crop to `unpadded`, then to `size`."""
 
-    def bilinear(places: Array, scale: float, length: int) -> tuple[Array, Array]:
-        source = np.clip((places + 0.5) * scale - 0.5, 0, length - 1)
+    def bilinear(pixels: Array, scale: float, length: int) -> tuple[Array, Array]:
+        source = np.clip((pixels + 0.5) * scale - 0.5, 0, length - 1)
         low = source.astype(np.int32)
         ends = np.stack([low, np.minimum(low + 1, length - 1)], -1)
         return ends, np.stack([1 - (source - low), source - low], -1)
@@ -50,22 +55,22 @@ def plan_resize(unpadded: int, size: int) -> Resize:
     return Resize(first, weights)
 
 
-def trace_masks(
+def encode_masks(
     masks: list[tuple[Array, Any]], rows: Resize, columns: Resize, min_stability: float
-) -> list[Traced]:
+) -> list[RleMask]:
     """Of pairs of float32 logits and a predicted IoU, those that are stable and not empty."""
     edges = np.empty(len(rows.first) * (len(columns.first) + 1), np.int32)
-    traced = []
+    encoded = []
     for mask, score in masks:
         box = np.empty(4, np.int32)
-        count, stability = _trace(mask, *rows, *columns, edges, box)
+        count, stability = _encode(mask, *rows, *columns, edges, box)
         if count and np.float32(stability) >= min_stability:
-            traced.append(Traced(score, stability, box, pack_runs(edges[:count].reshape(-1, 2))))
-    return traced
+            encoded.append(RleMask(score, stability, box, pack_runs(edges[:count].reshape(-1, 2))))
+    return encoded
 
 
 @kernel
-def _trace(
+def _encode(
     logits: Array,
     row_first: Indices,
     row_weights: Array,

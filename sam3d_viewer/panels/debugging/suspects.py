@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QListWidgetItem
 
 from sam3d.explain import pin_suspect
-from sam3d.explain.suspects import MOST_OF_A_KIND, Suspect
+from sam3d.explain.suspects import MOST_PER_KIND, Suspect
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
 from sam3d_viewer.panels.tables import short_place
@@ -43,7 +43,7 @@ class SuspectsPanel(ResultPanel[list[Suspect]]):
             self.list.addItem(
                 QListWidgetItem(f"{snapshot.result.masks.brief(suspect.text)} ({where})")
             )
-        for (kind, title), most in zip(_KINDS.items(), MOST_OF_A_KIND, strict=True):
+        for (kind, title), most in zip(_KINDS.items(), MOST_PER_KIND, strict=True):
             count = sum(suspect.kind == kind for suspect in content)
             self.kinds.buttons[kind].setText(f"{title} {count}{'+' * (count == most)}")
         self.hint.setText(
