@@ -197,8 +197,8 @@ def main() -> None:
             note = f"worst {max(times):.0f}, stall {driver.stall * 1000:.0f}, {peak.gb:.2f} GB"
             report(name, statistics.median(times), "ms", at_most=target, note=note)
         top = len(window.document.snapshot.result.tree.levels) - 1
-        wholes = [driver.until_whole(level) * 1000 for level in range(top, -1, -1)]
-        report("level, with all its points", statistics.median(wholes), "ms")
+        full_ms = [driver.until_whole(level) * 1000 for level in range(top, -1, -1)]
+        report("level, with all its points", statistics.median(full_ms), "ms")
         window.document.selection.update(level=None)
         for title in window.panels:
             driver.stall = 0

@@ -148,7 +148,7 @@ class MainWindow(QMainWindow):
         return Viewpoint(camera=self.view.canvas.camera, aspect=aspect)
 
     def _restore_layout(self) -> None:
-        """As the window was last closed, or else to suit the screen."""
+        """Arrange the window as it was last closed, or else to suit the screen."""
         stored = preferences()
         screen = self.screen().availableSize()
         self.resize(screen.boundedTo((screen * 0.85).expandedTo(_LAPTOP)))

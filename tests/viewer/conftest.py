@@ -9,7 +9,7 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
-from tests.viewer.driving import settle
+from tests.viewer.driving import finish_work, settle
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +17,19 @@ def room(tmp_path_factory):
     """A small generated scan with a mesh and ground truth; its masks are in `true_masks`."""
     folder = tmp_path_factory.mktemp("scans") / "room"
     return write_demo(folder, 1, frames=11, size=(240, 180), true_masks=True)
+
+
+@pytest.fixture
+def document(qapp, room, monkeypatch):
+    """A document with the room open, and no window."""
+    monkeypatch.setattr(prefetch, "_PAUSE_SECONDS", 0)
+    made = Document()
+    made.open(OpenRequest(room, ScanOptions(masks=room / "true_masks")))
+    finish_work(made)
+    yield made
+    made.close()
+    made.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.fixture

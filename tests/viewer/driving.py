@@ -20,6 +20,11 @@ def wait_until(condition, seconds=180):
         time.sleep(0.002)
 
 
+def finish_work(document):
+    """Wait until a document without a window has no work left."""
+    wait_until(lambda: document.workers.is_idle)
+
+
 def settle(window):
     """Wait until all work is done and on the screen."""
     for _ in range(2):

@@ -5,9 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from sam3d.errors import Cancelled
-from sam3d.export import ExportJob
+from sam3d.export import EXPORTS, ExportJob
 from sam3d.masks import hardware
 from sam3d.pipeline import Pipeline
 from sam3d.project import read_project
@@ -15,9 +16,9 @@ from sam3d.scans import open_scan
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.exporting import _run_and_export
 from tests.cli.support import contents
-from tests.viewer.driving import settle, wait_until
+from tests.viewer.driving import settle, show_panel, wait_until
 from tests.viewer.test_cli import viewer
-from tests.viewer.test_projects import answer, of_room, opened, question, study  # noqa: F401
+from tests.viewer.test_projects import answer, choose_file, of_room, opened, question, study  # noqa: F401
 
 
 def test_saving_asks_before_replacing_changes_on_disk(window, tmp_path):
@@ -50,6 +51,43 @@ def test_no_project_or_figure_replaces_an_input(empty_window, study, room, monke
             viewer(monkeypatch, "figure", source, *options, "--out", scan.path / "depth/9.png") == 2
         )
     assert contents(study) == before
+
+
+def test_no_dialog_replaces_a_label_file_that_is_compared(window, tmp_path, monkeypatch):
+    def export(kind, path):
+        choose_file(monkeypatch, path)
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+        window.commands.named[EXPORTS[kind].title].trigger()
+        settle(window)
+
+    folder, scene, compare = tmp_path / "out", tmp_path / "scene.ply", show_panel(window, "Compare")
+    folder.mkdir()
+    export("scene", scene)
+    export("instances", folder)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(scene), ""))
+    compare.side_a.activated.emit(compare.side_a.count() - 1)
+    settle(window)
+    workspace = window.document.scan.workspace
+    assert workspace.label_files == {scene}
+    workspace.label_files.add(next(folder.rglob("*.ply")))
+    for name in ("link.csv", "link.png"):
+        (tmp_path / name).hardlink_to(scene)
+    window.document.inputs.set_params(delta=1.2)
+    sweeper = window.panels["Sweep"].sweeper
+    sweeper.start([0.5], [])
+    settle(window)
+    before = contents(folder), scene.read_bytes()
+
+    export("scene", scene)
+    export("instances", folder)
+    sweeper.save(tmp_path / "link.csv")
+    window.project.save_to(scene)
+    settle(window)
+    assert ["is an input" in str(error) for error in window.failures] == [True] * 4
+    window.files.make_figure()
+    window.files.figure_dialog.save_to(tmp_path / "link.png")
+    wait_until(lambda: "is an input" in window.files.figure_dialog.message.text(), 60)
+    assert (contents(folder), scene.read_bytes()) == before
 
 
 def test_a_child_that_is_cancelled_leaves_no_partial_export(room, tmp_path):

@@ -129,7 +129,7 @@ class ProjectController(QObject):
         self._adopt(None, None, SavedView(), "", is_saved=True)
 
     def save(self, then: Callable[[], object] = lambda: None) -> None:
-        """To the project's own file. If something else has changed that file, the user is asked."""
+        """Write the project's own file. If something else has changed it, the user is asked."""
         if not (path := self.path):
             self.save_as(then)
         elif file_digest(path) in (None, self._digest):
@@ -148,7 +148,7 @@ class ProjectController(QObject):
         self._prompts.ask_save_path(suggested, lambda path: self.save_to(path, then))
 
     def save_to(self, path: Path, then: Callable[[], object] = lambda: None) -> None:
-        """`then` is called only if the file was written."""
+        """Write the project to `path`, and call `then` if that succeeds."""
         assert self._document.scan.workspace
         try:
             if path != self.path and not is_project(path):
@@ -256,10 +256,10 @@ class ProjectController(QObject):
         )
 
     def _to_save(self) -> SavedProject:
-        document, snapshot = self._document, self._document.snapshot
-        assert document.scan.workspace
-        scan, masks = document.scan.workspace.scan, self._expected_masks
-        source = document.scan.workspace.pipeline.source.tuned(document.inputs.params)
+        document, workspace = self._document, self._document.scan.workspace
+        assert workspace
+        scan, inputs, snapshot = workspace.scan, document.inputs.current, document.snapshot
+        masks, source = self._expected_masks, workspace.pipeline.source.tuned(inputs.params)
         if snapshot and snapshot.result.masks.key == source.key:
             masks = self._fingerprint(snapshot)
         view = SavedView(
@@ -267,13 +267,10 @@ class ProjectController(QObject):
             viewpoint=self.viewpoint(),
             cameras=self.bookmarks.cameras,
             figures=self.bookmarks.figures,
-            is_demo=document.scan.workspace.is_synthetic
-            and scan.path.is_relative_to(cache_folder()),
+            is_demo=workspace.is_synthetic and scan.path.is_relative_to(cache_folder()),
         )
-        return SavedProject(
-            Project(scan.path, scan.options, document.inputs.params, document.inputs.pins, masks),
-            view,
-        )
+        project = Project(scan.path, scan.options, inputs.params, inputs.pins, masks)
+        return SavedProject(project, view)
 
     def _fingerprint(self, snapshot: Snapshot) -> str:
         result, pipeline = snapshot.result, snapshot.workspace.pipeline
