@@ -17,7 +17,6 @@ from sam3d.scans import Scan
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import Workspace
 
 _IN_SUBPROCESS = ("pth", "frames")
 """The exports that load torch or Open3D."""
@@ -27,29 +26,17 @@ def export(kind: str, path: Path, snapshot: Snapshot, progress: Progress) -> Non
     """Write one of `EXPORTS` in the view's colours, hidden instances included."""
     progress("Exporting", 0, 0)
     result, scan = snapshot.result, snapshot.workspace.scan
-    _protect_label_files(path, snapshot.workspace)
-    job = ExportJob(
-        scan, result, np.empty((0, 3), np.uint8), snapshot.site, snapshot.explained.palette
-    )
+    snapshot.workspace.protect(path)
+    label_files, palette = tuple(snapshot.workspace.label_files), snapshot.explained.palette
+    job = ExportJob(scan, result, np.empty((0, 3), np.uint8), snapshot.site, palette, label_files)
     colors = paint(replace(snapshot, selection=Selection()).table, job.labels)
     if kind in _IN_SUBPROCESS:
         inputs = scan, result.params, result.given_pins
         run_in_subprocess(
-            _run_and_export, kind, path, *inputs, job.labels, colors, progress=progress
+            _run_and_export, kind, path, *inputs, job.labels, colors, label_files, progress=progress
         )
     else:
         EXPORTS[kind].write(path, replace(job, colors=colors), progress)
-
-
-def _protect_label_files(path: Path, workspace: Workspace) -> None:
-    """Also refuse a folder in which one lies, since an export replaces its earlier files."""
-    workspace.protect(path)
-    for file in tuple(workspace.label_files):
-        if file.resolve().is_relative_to(path.resolve()):
-            raise Sam3dError(
-                f"{file} is an input, and writing to {path} could replace it. "
-                "Choose another folder."
-            )
 
 
 def _run_and_export(
@@ -60,11 +47,12 @@ def _run_and_export(
     pins: tuple[Pin, ...],
     labels: Labels,
     colors: Colors,
+    label_files: tuple[Path, ...],
     progress: Progress,
 ) -> None:
     """A result cannot be sent to another process, but it is quick to make again."""
     result = Pipeline(scan).run(params, pins, progress)
-    job = ExportJob(scan, result, colors)
+    job = ExportJob(scan, result, colors, other_inputs=label_files)
     if not np.array_equal(job.labels, labels):
         raise Sam3dError(f"{scan.path} or its masks have changed on disk. Open it again.")
     EXPORTS[kind].write(path, job, progress)

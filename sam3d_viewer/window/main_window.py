@@ -62,6 +62,7 @@ class MainWindow(QMainWindow):
             ProjectDialogs(self, self.banner),
             self._viewpoint,
             config_folder() / "autosave",
+            self,
         )
 
         self.commands = commands = Actions(

@@ -45,7 +45,7 @@ def test_the_window_shows_it_in_the_tree_and_in_decisions(window, snapshot):
     result, panel = snapshot.result, window.panels["Decisions"]
     pairs = np.unique(np.c_[result.transferred, result.labels][result.transferred >= 0], axis=0)
     assert len(np.unique(snapshot.table[np.unique(result.labels)], axis=0)) == 2
-    assert "with the cut" in window.levels.place.text()
+    assert "with the cut" in window.levels.description.text()
     assert (panel.title.text()[:8], len(panel.table.rows)) == ("The cut:", len(pairs))
     click_row(window, panel.table, 0)
     assert panel.explanation.text().startswith("The cut ")

@@ -49,7 +49,7 @@ def user():
 def project(document, user, tmp_path, monkeypatch):
     monkeypatch.setattr(controller, "_AUTOSAVE_MS", 0)
     made = controller.ProjectController(
-        document, user, lambda: Viewpoint(camera=Camera()), tmp_path / "autosave"
+        document, user, lambda: Viewpoint(camera=Camera()), tmp_path / "autosave", document
     )
     made.start_untitled()
     return made

@@ -41,7 +41,7 @@ def test_saving_asks_before_replacing_changes_on_disk(window, tmp_path):
 
 
 def test_no_project_or_figure_replaces_an_input(empty_window, study, room, monkeypatch):  # noqa: F811
-    scan, before = opened(empty_window, of_room(study)).workspace.scan, contents(study)
+    scan, before = opened(empty_window, of_room(study)).scan.workspace.scan, contents(study)
     empty_window.project.save_to(scan.truth)
     assert "is an input" in empty_window.banner.message.text()
     for source, *more in ([scan.path], [room, "--scene", study.parent / "b.sam3d.json"]):
@@ -98,7 +98,7 @@ def test_a_child_that_is_cancelled_leaves_no_partial_export(room, tmp_path):
         if task == "Drawing labels into frames" and done:
             raise Cancelled
 
-    inputs = pipeline.scan, job.result.params, (), job.labels, job.colors
+    inputs = pipeline.scan, job.result.params, (), job.labels, job.colors, ()
     with pytest.raises(Cancelled):
         run_in_subprocess(_run_and_export, "frames", tmp_path / "out", *inputs, progress=cancel)
     assert not [*tmp_path.iterdir()]

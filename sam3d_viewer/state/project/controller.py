@@ -70,9 +70,10 @@ class ProjectController(QObject):
         prompts: ProjectPrompts,
         viewpoint: Callable[[], Viewpoint],
         autosave_folder: Path,
+        parent: QObject,
     ) -> None:
-        """`viewpoint` tells where the 3D view stands."""
-        super().__init__(document)
+        """`viewpoint` tells where the 3D view stands. Autosaving ends when `parent` is deleted."""
+        super().__init__(parent)
         self._document, self._prompts, self.viewpoint = document, prompts, viewpoint
         self.bookmarks = Bookmarks(self)
         self.path: Path | None = None
