@@ -1,79 +1,124 @@
-"""How good the instances are: the paper's method, its variants and refinement, as Markdown tables.
+"""How good the instances are on real annotated rooms, as Markdown tables.
 
-    python benchmarks/quality.py ROOMS DATA [--only rooms ideas sam office tum live]
+    python benchmarks/quality.py ROOMS [--cloud-model vit_h] [--photo-model vit_b] [--ideas]
 
-ROOMS receives twelve generated rooms; those already there are reused. SAM runs on whatever is not
-in its cache, which takes about two hours on a CPU. DATA holds `office`, `office_masks`,
-`office_masks_vit_h`, `office_mesh` and `layouts/rgbd_dataset_freiburg3_cabinet`.
+ROOMS/clouds/NAME has `cloud.ply` and `truth.npy`: one instance per point, and -1 on walls, floors
+and ceilings. ROOMS/photos/NAME is a scan with a `boxes.npz`, which has `corners`, the (N, 6) lowest
+and highest corners of the true objects' boxes, and `world_to_aligned`, the 4×4 matrix that takes
+the scan to those boxes' axes. SAM runs on whatever is not in its cache.
 """
 
 import argparse
+import time
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
-from statistics import median
 
-from common import seconds
+import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from sam3d import Params, Pipeline, open_scan
-from sam3d.demo import is_synthetic, write_demo
-from sam3d.demo.config import scene_files
+from sam3d import Params, Pipeline, Result, open_scan
 from sam3d.refinement.ideas import ALL_IDEAS, Ideas
-from sam3d.scans.truth.annotations import read_truth
-from sam3d.scoring.ap import ApScores, average_precision, match_instances
-from sam3d.scoring.scorer import Scorer
+from sam3d.scans import Scan
+from sam3d.scoring.ap import MIN_VERTICES, Matching, average_precision, match_instances
 from sam3d.stages.refinement import RefinementStage
 
-TUNING, HELD_OUT = range(6), range(6, 12)
-REFINED, ENSEMBLE = Params(refine=True), Params(ensemble=True)
+CLOUDS = "scene0011_00", "scene0046_02", "scene0064_00", "scene0025_00", "scene0203_02"
+PHOTOS = "scene0378_00:6", "scene0113_00:8", "scene0448_01:8"
+HELD_OUT = {"scene0025_00", "scene0203_02", "scene0448_01"}
+"""No setting is chosen on these."""
+REFINED = Params(refine=True)
 METHODS = {
     "`released`": Params(rule="released"),
     "`released`, ensemble": Params(rule="released", ensemble=True),
     "`paper`": Params(),
-    "`paper`, ensemble": ENSEMBLE,
-    "`paper`, `fill`": Params(ensemble=True, ensemble_mode="fill"),
+    "`paper`, ensemble": Params(ensemble=True),
     "refined": REFINED,
 }
-IDEAS = [field.name for field in fields(Ideas)]
 
 
-def rooms(
-    folder: Path, seeds: Sequence[int], ideas: Ideas = ALL_IDEAS, model: str = "vit_h"
-) -> list[Pipeline]:
-    pipelines = []
-    for seed in seeds:
-        room = folder / f"room{seed}"
-        if not is_synthetic(room):
-            write_demo(room, seed)
-        scan = open_scan(room, model=model, truth=room / scene_files(room.name).exact_truth)
-        pipelines.append(Pipeline(scan, stages={"refined": partial(RefinementStage, ideas)}))
-    return pipelines
+@dataclass(frozen=True)
+class Room:
+    """A scan whose masks, views and mesh are in the cache, and the folder with its truth."""
+
+    folder: Path
+    scan: Scan
+
+    def run(self, params: Params, ideas: Ideas = ALL_IDEAS) -> tuple[Result, float]:
+        """The result from a new pipeline, and the CPU seconds that it took."""
+        start = time.process_time()
+        pipeline = Pipeline(self.scan, stages={"refined": partial(RefinementStage, ideas)})
+        return pipeline.run(params), time.process_time() - start
 
 
-def score(pipelines: Sequence[Pipeline], params: Params) -> tuple[ApScores, ApScores]:
-    """Pooled AP against the truth by vertex, and against the truth drawn on whole segments."""
-    by_vertex, by_segment = [], []
-    for pipeline in pipelines:
-        result, scan = pipeline.run(params), pipeline.scan
-        exact = result.scene.truth()
-        assert exact
-        path = scan.path / scene_files(scan.path.name).truth
-        drawn = read_truth(path, len(result.points), scan.segments, None)
-        by_vertex.append(match_instances(result.labels, exact.labels))
-        by_segment.append(match_instances(result.labels, drawn.labels))
-    return average_precision(by_vertex), average_precision(by_segment)
+def prepare(folder: Path, path: Path, **options: str) -> Room:
+    start = time.perf_counter()
+    room = Room(folder, open_scan(path, **options))
+    opened = time.perf_counter()
+    pipeline = Pipeline(room.scan)
+    missing = pipeline.source.missing(room.scan.frames, REFINED.thresholds)
+    pipeline.run(REFINED)
+    print(
+        f"{folder.name}: {len(room.scan.frames)} frames, opened in {opened - start:.1f} s. The "
+        f"first run, with SAM on {len(missing)} frames, took {time.perf_counter() - opened:.0f} s.",
+        flush=True,
+    )
+    return room
 
 
-def office(data: Path, masks: str, ideas: Ideas = ALL_IDEAS) -> Pipeline:
-    mesh, segments = (next((data / "office_mesh").glob(name)) for name in ("*.ply", "*.json"))
-    scan = open_scan(data / "office", mesh=mesh, segments=segments)
-    return Pipeline(scan, data / masks, stages={"refined": partial(RefinementStage, ideas)})
+def box_ious(result: Result, boxes) -> np.ndarray:
+    """Each true box's IoU with an instance's box, paired one to one for the greatest sum."""
+    matrix, true = boxes["world_to_aligned"], boxes["corners"].reshape(-1, 2, 3)
+    points = result.points @ matrix[:3, :3].T + matrix[:3, 3]
+    large = np.flatnonzero(np.bincount(result.labels + 1)[1:] >= MIN_VERTICES)
+    ious = np.zeros((len(true), len(large)))
+    for column, label in enumerate(large):
+        low, high = np.percentile(points[result.labels == label], (1, 99), axis=0)
+        sides = np.minimum(true[:, 1], high) - np.maximum(true[:, 0], low)
+        shared = np.maximum(sides, 0).prod(axis=1)
+        volumes = (true[:, 1] - true[:, 0]).prod(axis=1) + (high - low).prod()
+        ious[:, column] = shared / (volumes - shared)
+    rows, columns = linear_sum_assignment(ious, maximize=True)
+    return np.bincount(rows, ious[rows, columns], len(true))
 
 
-def tum(data: Path, ideas: Ideas = ALL_IDEAS) -> Pipeline:
-    scan = open_scan(data / "layouts" / "rgbd_dataset_freiburg3_cabinet", model="vit_b")
-    return Pipeline(scan, stages={"refined": partial(RefinementStage, ideas)})
+def match_cloud(room: Room, labels: np.ndarray) -> Matching:
+    return match_instances(labels, np.load(room.folder / "truth.npy"))
+
+
+def held_out(rooms: Sequence[Room], values: Sequence) -> list:
+    return [v for room, v in zip(rooms, values, strict=True) if room.folder.name in HELD_OUT]
+
+
+def score_clouds(rooms: Sequence[Room], params: Params, ideas: Ideas = ALL_IDEAS) -> tuple:
+    results, seconds = zip(*(room.run(params, ideas) for room in rooms), strict=True)
+    matched = [match_cloud(room, r.labels) for room, r in zip(rooms, results, strict=True)]
+    pooled, apart = average_precision(matched), held_out(rooms, matched)
+    held_out_ap = average_precision(apart).ap if apart else "–"
+    return pooled.ap, pooled.ap50, pooled.ap25, held_out_ap, np.mean(seconds)
+
+
+def score_photos(rooms: Sequence[Room], params: Params, ideas: Ideas = ALL_IDEAS) -> tuple:
+    results, seconds = zip(*(room.run(params, ideas) for room in rooms), strict=True)
+    boxes = (np.load(room.folder / "boxes.npz") for room in rooms)
+    ious = list(map(box_ious, results, boxes))
+    pooled, apart = np.concatenate(ious), held_out(rooms, ious)
+    return (
+        *(100 * values.mean() for values in (pooled, pooled > 0.5, pooled > 0.25)),
+        100 * np.concatenate(apart).mean() if apart else "–",
+        round(np.mean([np.sum(np.bincount(r.labels + 1)[1:] >= MIN_VERTICES) for r in results])),
+        np.mean(seconds),
+    )
+
+
+def score_segments(room: Room) -> tuple:
+    """The number of segments, and the AP if each took the true instance of most of its points."""
+    segments, truth = Pipeline(room.scan).scene().segments(), np.load(room.folder / "truth.npy")
+    votes = np.zeros((segments.max() + 1, truth.max() + 2), np.int64)
+    np.add.at(votes, (segments, truth + 1), 1)
+    grouped = votes.argmax(axis=1)[segments] - 1
+    return room.folder.name, len(votes), average_precision([match_cloud(room, grouped)]).ap
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -83,109 +128,55 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
         print("|", " | ".join(cells), "|", flush=True)
 
 
-def compare_methods(folder: Path, data: Path) -> None:
-    for title, seeds in (("Held-out rooms", HELD_OUT), ("Tuning rooms", TUNING)):
-        nested, flat = rooms(folder, seeds), rooms(folder, seeds, Ideas(nested_masks=False))
-        scores = {name: score(nested, params) for name, params in METHODS.items()}
-        scores["refined, flat masks"] = score(flat, REFINED)
-        baseline = scores["`paper`, ensemble"][0].ap
-        table(
-            f"{title}. The target is AP {min(1.5 * baseline, (baseline + 100) / 2):.1f}.",
-            ("method", "AP", "AP50", "AP25", "× ensemble", "AP, truth on segments"),
-            [
-                (name, exact.ap, exact.ap50, exact.ap25, f"{exact.ap / baseline:.2f}", drawn.ap)
-                for name, (exact, drawn) in scores.items()
-            ],
-        )
-
-
-def weigh_ideas(folder: Path, data: Path) -> None:
-    """Each idea alone on top of the plain vote, and taken out of the whole."""
-
-    def ap(on: Iterable[str]) -> float:
-        ideas = Ideas(**dict.fromkeys(IDEAS, False) | dict.fromkeys(on, True))
-        return score(rooms(folder, HELD_OUT, ideas), REFINED)[0].ap
-
-    def agreements(ideas: Ideas) -> list[str]:
-        real = office(data, "office_masks", ideas), tum(data, ideas)
-        return [f"{Scorer(scan).score(REFINED).scene_view_agreement:.3f}" for scan in real]
-
-    plain, whole = ap(()), ap(IDEAS)
-    alone = {idea: ap([idea]) - plain for idea in IDEAS}
-    missed = {idea: whole - ap(set(IDEAS) - {idea}) for idea in IDEAS}
-    total = sum(alone.values()) + sum(missed.values())
-    rows = []
-    for idea in IDEAS:
-        share = f"{(alone[idea] + missed[idea]) / total:.0%}"
-        rows.append((idea, alone[idea], missed[idea], share, *agreements(Ideas(**{idea: False}))))
-    table(
-        f"Ideas, on the held-out rooms: AP {plain:.1f} with none and {whole:.1f} with all.",
-        ("idea", "AP gained alone", "AP lost without", "share", "office without", "TUM without"),
-        rows,
-    )
-
-
-def compare_sam(folder: Path, data: Path) -> None:
-    rows = []
-    for model in ("vit_b", "vit_h"):
-        pipelines = rooms(folder, TUNING[:2], model=model)
-        for iou, stability in ((0.88, 0.95), (0.8, 0.95), (0.88, 0.88), (0.8, 0.88)):
-            loosened = [
-                p.changed(sam_iou=iou, sam_stability=stability) for p in (ENSEMBLE, REFINED)
-            ]
-            aps = [score(pipelines, params)[0].ap for params in loosened]
-            rows.append((model, f"{iou:.2f}", f"{stability:.2f}", *aps))
-    header = ("model", "IoU", "stability", "AP, ensemble", "AP, refined")
-    table("SAM's thresholds, on rooms 0 and 1.", header, rows)
-
-
-def compare_views(title: str, pipeline: Pipeline) -> None:
-    scorer, rows = Scorer(pipeline), []
-    for name, params in METHODS.items():
-        scores = scorer.score(params)
-        pieces = scores.fragmentation
-        shape = f"{pieces.boundary_share:.1%}", pieces.pieces_per_instance
-        rows.append((name, f"{scores.scene_view_agreement:.3f}", *shape, scores.instances))
-    table(title, ("method", "view agreement", "borders", "pieces", "instances"), rows)
-
-
-def compare_office(folder: Path, data: Path) -> None:
-    for masks in ("office_masks", "office_masks_vit_h"):
-        compare_views(f"office, with {masks} on office_mesh.", office(data, masks))
-
-
-def compare_tum(folder: Path, data: Path) -> None:
-    compare_views("TUM cabinet, with ViT-B on the fused mesh.", tum(data))
-
-
-def time_threshold(folder: Path, data: Path) -> None:
-    fused, rows = Pipeline(open_scan(data / "office"), data / "office_masks"), []
-    for name, pipeline in (("office_mesh", office(data, "office_masks")), ("fused", fused)):
-        pipeline.run(REFINED)
-        settings = (REFINED.changed(refine_threshold=tenths / 10) for tenths in range(1, 10))
-        times_ms = [1000 * seconds(partial(pipeline.run, params)) for params in settings]
-        rows.append((name, median(times_ms), max(times_ms)))
-    table("A new threshold on office. The target is 200 ms.", ("mesh", "median", "worst"), rows)
-
-
 def main() -> None:
-    parts = {
-        "rooms": compare_methods,
-        "ideas": weigh_ideas,
-        "sam": compare_sam,
-        "office": compare_office,
-        "tum": compare_tum,
-        "live": time_threshold,
-    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("rooms", type=Path)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    arguments = parser.parse_args()
-    for part in arguments.only:
-        parts[part](arguments.rooms, arguments.data)
+    parser.add_argument("--clouds", nargs="*", default=CLOUDS, metavar="NAME")
+    parser.add_argument(
+        "--photos", nargs="*", default=PHOTOS, metavar="NAME:STEP", help="every STEPth frame"
+    )
+    parser.add_argument("--cloud-model", default="vit_h")
+    parser.add_argument("--photo-model", default="vit_b")
+    parser.add_argument("--ideas", action="store_true", help="leave out each of refinement's ideas")
+    given = parser.parse_args()
+
+    variants = [(name, params, ALL_IDEAS) for name, params in METHODS.items()]
+    if given.ideas:
+        names = [field.name for field in fields(Ideas)]
+        variants += [(f"without {name}", REFINED, Ideas(**{name: False})) for name in names]
+        variants.append(("without any", REFINED, Ideas(**dict.fromkeys(names, False))))
+    clouds, photos = [], []
+    for name in given.clouds:
+        folder = given.rooms / "clouds" / name
+        clouds.append(prepare(folder, folder / "cloud.ply", model=given.cloud_model))
+    for name, _, step in (room.partition(":") for room in given.photos):
+        folder = given.rooms / "photos" / name
+        photos.append(prepare(folder, folder, frames=f"::{step}", model=given.photo_model))
+
+    if clouds:
+        table(
+            f"{len(clouds)} clouds, with {given.cloud_model}.",
+            ("method", "AP", "AP50", "AP25", "AP, held out", "CPU seconds"),
+            [(name, *score_clouds(clouds, *variant)) for name, *variant in variants],
+        )
+        header = "room", "segments", "AP of their best grouping"
+        table("The clouds' segments.", header, map(score_segments, clouds))
+    if photos:
+        table(
+            f"{len(photos)} photo rooms, with {given.photo_model}.",
+            (
+                "method",
+                "box IoU",
+                "recall at 0.5",
+                "at 0.25",
+                "box IoU, held out",
+                "instances",
+                "CPU seconds",
+            ),
+            [(name, *score_photos(photos, *variant)) for name, *variant in variants],
+        )
 
 
 if __name__ == "__main__":

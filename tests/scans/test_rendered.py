@@ -13,6 +13,7 @@ from sam3d import Params, open_scan
 from sam3d.common import parallel
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
+from sam3d.export.inputs import protect_file
 from sam3d.merging.lifting import lift_pixels
 from sam3d.scans.check import check_scan
 from sam3d.scans.rendered import store
@@ -117,7 +118,10 @@ def test_a_texture_is_drawn_between_the_vertices_and_again_when_it_changes(tmp_p
     image = np.full((30, 30, 3), BLUE, np.uint8)
     image[:15, 10:20] = RED
     Image.fromarray(image).save(tmp_path / "a.png")
-    points, colors = lifted(open_scan(path, views=1).frames[0])
+    scan = open_scan(path, views=1)
+    with pytest.raises(Sam3dError, match="is an input"):
+        protect_file(tmp_path / "a.png", scan)
+    points, colors = lifted(scan.frames[0])
     is_red = (np.abs(points[:, 0] - 1) < 1 / 3) & (points[:, 2] > 0.5)
     assert np.mean((colors[:, 0] > colors[:, 2]) == is_red) > 0.99
 

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ class ViewListing(Listing):
     """The listing of a mesh's or cloud's rendered views."""
 
     up: tuple[float, ...] | None = None
+    named_files: list[Path] = field(default_factory=list)
+    """The views' files, and textures and the like. No output may replace them."""
 
 
 def list_views(path: Path, options: ScanOptions, progress: Progress) -> ViewListing:
@@ -52,6 +54,7 @@ def list_views(path: Path, options: ScanOptions, progress: Progress) -> ViewList
         mesh=path,
         notes=tuple(index["notes"]),
         up=tuple(index["up"]),
+        named_files=[folder / file for file, _ in index["stamps"]],
     )
 
 
