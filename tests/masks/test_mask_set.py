@@ -7,7 +7,7 @@ from sam3d.masks.mask_set import MaskSet
 
 def named(*names):
     frames = tuple(SimpleNamespace(name=name) for name in names)
-    return MaskSet(None, None, frames, np.arange(len(names) + 1), np.zeros(len(names), int), ())
+    return MaskSet(None, frames, np.arange(len(names) + 1), np.zeros(len(names), int), ())
 
 
 def test_brief_names_drop_only_a_long_shared_start():
