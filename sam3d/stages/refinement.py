@@ -24,7 +24,7 @@ from sam3d.stages.base import StageInput, StageResult
 from sam3d.stages.decisions import DecisionColumn, StageAnswer, StageDecisions
 
 _EVIDENCE_BYTES = 200e6
-_ANCHORS_A_POINT = 3
+_ANCHORS_PER_POINT = 3
 _EXPORTED = {
     **{"source": "b", "target": "a", "source_size": "size_b", "target_size": "size_a"},
     **{name: name for name in ("affinity", "views_for", "views_against", "round")},
@@ -198,18 +198,18 @@ def _describe(refinement: Refinement, row: int) -> str:
     rows = refinement.decisions
     together, apart = int(rows.views_for[row]), int(rows.views_against[row])
     groups = f"groups of {rows.size_a[row]} and {rows.size_b[row]} vertices"
-    affinity, bar = _told_apart(rows.affinity[row], rows.threshold[row])
-    kinship = "they lie in one floor" if rows.smooth[row] else "they touch and are of like size"
+    affinity, threshold = _told_apart(rows.affinity[row], rows.threshold[row])
+    similarity = "they lie in one floor" if rows.smooth[row] else "they touch and are of like size"
     outcome = {
-        Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {bar}.",
-        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: {kinship}, so affinity "
-        f"{affinity} > {bar} was enough.",
+        Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {threshold}.",
+        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: {similarity}, so affinity "
+        f"{affinity} > {threshold} was enough.",
         Reason.ABSORBED: f"Refinement joined {groups}: the frames miss the smaller, which hangs on "
         "the larger.",
         Reason.PINNED_JOIN: f"A pin joined {groups} in refinement, at affinity {affinity}.",
-        Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ {bar}.",
+        Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ {threshold}.",
         Reason.OUTLINED: f"Refinement left {groups} apart as two things: SAM outlines each on its "
-        f"own in nearly every view, so affinity {affinity} ≤ {bar} was not enough.",
+        f"own in nearly every view, so affinity {affinity} ≤ {threshold} was not enough.",
         Reason.PINNED_APART: f"A pin keeps {groups} apart in refinement, at affinity {affinity}.",
     }[Reason(rows.reason[row])]
     if refinement.is_on_print(row):
@@ -234,7 +234,7 @@ def _anchors(refinement: Refinement, vertex: int) -> list[Anchor]:
     masks = on_patch if len(on_patch) else np.flatnonzero(refinement.mask_to_label == label)
     order = np.lexsort((-refinement.mask_sizes[masks], refinement.mask_to_label[masks] != label))
     anchors = []
-    for mask in masks[order[: 3 * _ANCHORS_A_POINT]].tolist():
+    for mask in masks[order[: 3 * _ANCHORS_PER_POINT]].tolist():
         vertices, pixels = views.inside(mask)
         gaps = np.linalg.norm(views.points[vertices] - views.points[vertex], axis=1)
         nearest = np.lexsort((gaps, refinement.labels[vertices] != label))[0]
@@ -242,4 +242,4 @@ def _anchors(refinement: Refinement, vertex: int) -> list[Anchor]:
         name = views.masks.frames[views.masks.frame_of(mask)].name
         elsewhere = evidence.patches[vertices[nearest]] != evidence.patches[vertex]
         anchors.append((bool(elsewhere), Anchor(frame=name, x=x, y=y)))
-    return [anchor for _, anchor in sorted(anchors, key=lambda item: item[0])[:_ANCHORS_A_POINT]]
+    return [anchor for _, anchor in sorted(anchors, key=lambda item: item[0])[:_ANCHORS_PER_POINT]]
