@@ -3,21 +3,18 @@
     python benchmarks/agreement.py ROOMS MASKS scene0378_00:6 scene0113_00:8 scene0448_01:8
 
 Each NAME:STEP takes every STEPth frame of the scan ROOMS/NAME, with the masks in MASKS/NAME. The
-scan's `boxes.npz` has `corners`, the (N, 6) lowest and highest corners of the true objects' boxes,
-and `world_to_aligned`, the 4×4 matrix that takes the scan to those boxes' axes.
+scan's `boxes.npz` is as in `quality.py`.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from quality import table
-from scipy.optimize import linear_sum_assignment
+from quality import box_ious, table
 from scipy.stats import spearmanr
 
-from sam3d import Params, Pipeline, Result, open_scan
+from sam3d import Params, Pipeline, open_scan
 from sam3d.params import RULES
-from sam3d.scoring.ap import MIN_VERTICES
 from sam3d.scoring.scorer import Scorer
 from sam3d.scoring.sweep import sweep
 
@@ -28,28 +25,13 @@ HEADER = (
 )
 
 
-def box_iou(result: Result, boxes) -> float:
-    """The true boxes' mean IoU, from 0 to 100, when paired one to one with the instances' boxes."""
-    matrix, true = boxes["world_to_aligned"], boxes["corners"].reshape(-1, 2, 3)
-    points = result.points @ matrix[:3, :3].T + matrix[:3, 3]
-    large = np.flatnonzero(np.bincount(result.labels + 1)[1:] >= MIN_VERTICES)
-    ious = np.zeros((len(true), len(large)))
-    for column, label in enumerate(large):
-        low, high = np.percentile(points[result.labels == label], (1, 99), axis=0)
-        sides = np.minimum(true[:, 1], high) - np.maximum(true[:, 0], low)
-        shared = np.maximum(sides, 0).prod(axis=1)
-        volumes = (true[:, 1] - true[:, 0]).prod(axis=1) + (high - low).prod()
-        ious[:, column] = shared / (volumes - shared)
-    return 100 * ious[linear_sum_assignment(ious, maximize=True)].sum() / len(true)
-
-
 def measure(scan: Path, masks: Path, step: str) -> tuple[object, ...]:
     pipeline = Pipeline(open_scan(scan, frames=f"::{step}"), masks)
     boxes = dict(np.load(scan / "boxes.npz"))
     agreement, quality = {}, {}
     for params, scores in sweep(Scorer(pipeline), Params(), *AXES):
         agreement[params] = scores.scene_view_agreement
-        quality[params] = box_iou(pipeline.run(params), boxes)
+        quality[params] = 100 * box_ious(pipeline.run(params), boxes).mean()
     bands = ([p for p in quality if p.rule == "paper" and p.ensemble == on] for on in (False, True))
     correlations = (
         spearmanr([agreement[p] for p in cells], [quality[p] for p in cells]).statistic
