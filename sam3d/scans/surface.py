@@ -9,15 +9,15 @@ import numpy as np
 
 from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_DISTANCE_M, MAX_VERTICES, require_within
+from sam3d.scans.mesh_formats.contents import SurfaceFile, color_bytes, read_content
+from sam3d.scans.mesh_formats.gltf import read_gltf
+from sam3d.scans.mesh_formats.las import read_las
+from sam3d.scans.mesh_formats.obj import read_obj
+from sam3d.scans.mesh_formats.open3d_formats import OPEN3D_SUFFIXES, read_with_open3d
+from sam3d.scans.mesh_formats.ply import Ply, parse_ply
+from sam3d.scans.mesh_formats.ply_surface import read_ply_surface
+from sam3d.scans.mesh_formats.pointcept import COORDINATES, read_pointcept
 from sam3d.scans.model import Surface
-from sam3d.scans.ply import Ply, parse_ply
-from sam3d.scans.surfaces.contents import SurfaceFile, color_bytes, read_content
-from sam3d.scans.surfaces.gltf import read_gltf
-from sam3d.scans.surfaces.las import read_las
-from sam3d.scans.surfaces.obj import read_obj
-from sam3d.scans.surfaces.open3d_formats import OPEN3D_SUFFIXES, read_with_open3d
-from sam3d.scans.surfaces.ply_surface import read_ply_surface
-from sam3d.scans.surfaces.pointcept import COORDINATES, read_pointcept
 
 _READERS: dict[str, Callable[[Path], SurfaceFile]] = {
     ".ply": read_ply_surface,

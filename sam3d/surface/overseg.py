@@ -7,14 +7,14 @@ import numpy as np
 from sam3d.common.arrays import Array, Indices, Labels, Normals, Points
 from sam3d.common.label_ops import find_root
 from sam3d.common.parallel import kernel
-from sam3d.scans.model import Surface
-from sam3d.scans.rendered.neighbourhoods import (
+from sam3d.common.point_clouds import (
+    bounds,
     cell_means,
     cells_within,
     nearest_neighbours,
     plane_normals,
 )
-from sam3d.scans.rendered.samples import bounds
+from sam3d.scans.model import Surface
 from sam3d.surface.normals import mesh_normals, orient_normals, rising_order
 
 _NEIGHBOURS = 6
@@ -65,6 +65,8 @@ def surface_graph(surface: Surface, viewpoints: Array | None = None) -> SurfaceG
 
 
 def _cloud_graph(points: Points, viewpoints: Array | None) -> SurfaceGraph:
+    if len(points) < 2:
+        return SurfaceGraph(np.zeros((len(points), 3), np.float32), np.empty((0, 2), np.int32))
     neighbours = nearest_neighbours(points, _NEIGHBOURS)
     own = np.arange(len(neighbours), dtype=np.int32).repeat(neighbours.shape[1])
     edges = neighbour_pairs(np.column_stack([own, neighbours.reshape(-1)]))

@@ -10,8 +10,9 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Points
 from sam3d.common.parallel import parallel_map
+from sam3d.common.point_clouds import bounds
 from sam3d.scans.model import Intrinsics
-from sam3d.scans.rendered.samples import SurfaceSamples, bounds
+from sam3d.scans.rendered.samples import SurfaceSamples
 
 CAMERA = Intrinsics(420.0, 420.0, 319.5, 239.5, 640, 480)
 

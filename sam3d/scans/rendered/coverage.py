@@ -7,9 +7,10 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Indices
 from sam3d.common.parallel import parallel_map
+from sam3d.common.point_clouds import bounds
 from sam3d.progress import Progress, counted
 from sam3d.scans.rendered.candidates import CAMERA, CandidateViews, candidate_views
-from sam3d.scans.rendered.samples import SurfaceSamples, bounds
+from sam3d.scans.rendered.samples import SurfaceSamples
 
 _LEAST_VIEWS, _MOST_VIEWS, _AREA_PER_VIEW_M2 = 16, 200, 5.0
 _PROBE = CAMERA.resized(64, 48)

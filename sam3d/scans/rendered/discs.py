@@ -6,13 +6,13 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Colors, Indices, Normals, Points
 from sam3d.common.parallel import kernel
-from sam3d.scans.model import Intrinsics
-from sam3d.scans.rendered.neighbourhoods import (
+from sam3d.common.point_clouds import (
     cell_means,
     cells_within,
     nearest_neighbours,
     plane_normals,
 )
+from sam3d.scans.model import Intrinsics
 from sam3d.scans.rendered.raster import RenderedPixels, row_of, to_camera
 
 _MOST_DISCS = 1_000_000

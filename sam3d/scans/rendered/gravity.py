@@ -3,7 +3,8 @@
 import numpy as np
 
 from sam3d.common.arrays import Array
-from sam3d.scans.rendered.samples import SurfaceSamples, bounds
+from sam3d.common.point_clouds import bounds
+from sam3d.scans.rendered.samples import SurfaceSamples
 
 _PARALLEL = np.cos(np.radians(12))
 _SNAP = np.cos(np.radians(6))

@@ -6,7 +6,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Colors
 from sam3d.common.parallel import kernel
-from sam3d.scans.surfaces.textures import PLAIN_GREY
+from sam3d.scans.mesh_formats.textures import PLAIN_GREY
 
 _BACKGROUND = 255
 _LIGHT = np.array([-0.35, -0.6, -0.72])

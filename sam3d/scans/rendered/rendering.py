@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.common.arrays import Array
+from sam3d.common.point_clouds import bounds
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 from sam3d.scans.options import ScanOptions
@@ -16,7 +17,7 @@ from sam3d.scans.rendered.coverage import choose_views
 from sam3d.scans.rendered.discs import Discs, cloud_discs
 from sam3d.scans.rendered.gravity import find_up
 from sam3d.scans.rendered.raster import RenderedPixels
-from sam3d.scans.rendered.samples import bounds, sample_surface
+from sam3d.scans.rendered.samples import sample_surface
 from sam3d.scans.rendered.triangles import Triangles
 from sam3d.scans.surface import read_surface_file
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.common.arrays import Array, Normals, Points
+from sam3d.common.point_clouds import cell_means, cells_within
 from sam3d.scans.rendered.discs import Discs
-from sam3d.scans.rendered.neighbourhoods import cell_means, cells_within
 
 _MOST_SAMPLES = 9000
-_OUTLYING_PERCENT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +34,3 @@ def sample_surface(points: Points, normals: Normals, areas_m2: Array) -> Surface
     return SurfaceSamples(
         cell_means(points, cells), mean_normals, np.bincount(cells, areas_m2), cell_m
     )
-
-
-def bounds(points: Array) -> tuple[Array, Array]:
-    """The lowest and the highest value of each column, but for a few strays."""
-    low, high = np.percentile(points, [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT], axis=0)
-    return low, high

@@ -6,10 +6,10 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Colors, Indices, Points
 from sam3d.common.parallel import kernel
+from sam3d.scans.mesh_formats.textures import Texture
 from sam3d.scans.model import Intrinsics
 from sam3d.scans.rendered.raster import RenderedPixels, row_of, to_camera
 from sam3d.scans.rendered.samples import SurfaceSamples, sample_surface
-from sam3d.scans.surfaces.textures import Texture
 
 _DENSE_SAMPLES = 200_000
 _NEAR_M = 1e-3

@@ -7,9 +7,9 @@ import numpy as np
 
 from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
-from sam3d.scans.ply import Ply, parse_ply
-from sam3d.scans.surfaces.contents import SurfaceFile, damaged, read_content, triangle_corners
-from sam3d.scans.surfaces.textures import Texture, named_file, read_texture
+from sam3d.scans.mesh_formats.contents import SurfaceFile, damaged, read_content, triangle_corners
+from sam3d.scans.mesh_formats.ply import Ply, parse_ply
+from sam3d.scans.mesh_formats.textures import Texture, named_file, read_texture
 
 _COLORS = ("red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
 _UVS = ("s t", "texture_u texture_v", "u v")

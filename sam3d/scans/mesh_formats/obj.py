@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.common.arrays import Array, Colors
-from sam3d.scans.surfaces.contents import SurfaceFile, color_bytes, damaged, triangle_corners
-from sam3d.scans.surfaces.textures import Texture, named_file, read_texture
+from sam3d.scans.mesh_formats.contents import SurfaceFile, color_bytes, damaged, triangle_corners
+from sam3d.scans.mesh_formats.textures import Texture, named_file, read_texture
 from sam3d.scans.text import read_text
 
 _STATEMENT = r"(?m)^[ \t]*({})[ \t]+([^#\n]*)"

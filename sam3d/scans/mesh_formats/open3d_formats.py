@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.surfaces.contents import SurfaceFile, damaged, read_content
+from sam3d.scans.mesh_formats.contents import SurfaceFile, damaged, read_content
 
 _MESHES = (".off", ".stl")
 OPEN3D_SUFFIXES = (*_MESHES, ".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")

@@ -8,7 +8,7 @@ import numpy as np
 from sam3d.common.arrays import Array, Colors, Flags
 from sam3d.errors import Sam3dError
 from sam3d.scans.limits import MAX_SURFACE_BYTES, require_within
-from sam3d.scans.surfaces.textures import Texture
+from sam3d.scans.mesh_formats.textures import Texture
 
 
 @dataclass(frozen=True, eq=False)

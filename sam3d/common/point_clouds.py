@@ -1,4 +1,4 @@
-"""Thinning a point cloud on a grid, and each point's neighbours and normal."""
+"""A point cloud's bounds, thinning it on a grid, and each point's neighbours and normal."""
 
 import numpy as np
 
@@ -7,6 +7,13 @@ from sam3d.common.parallel import parallel_map
 
 _CHUNK = 50_000
 _CELL_BITS = 21
+_OUTLYING_PERCENT = 0.2
+
+
+def bounds(points: Array) -> tuple[Array, Array]:
+    """The lowest and the highest value of each column, but for a few strays."""
+    low, high = np.percentile(points, [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT], axis=0)
+    return low, high
 
 
 def grid_cells(points: Points, cell_m: float) -> Indices:

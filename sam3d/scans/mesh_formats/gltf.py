@@ -11,8 +11,8 @@ import numpy as np
 from sam3d.common.arrays import Array, Colors
 from sam3d.errors import Sam3dError
 from sam3d.scans.images.files import require_size
-from sam3d.scans.surfaces.contents import SurfaceFile, damaged, read_content
-from sam3d.scans.surfaces.textures import PLAIN_GREY, Texture, named_file
+from sam3d.scans.mesh_formats.contents import SurfaceFile, damaged, read_content
+from sam3d.scans.mesh_formats.textures import PLAIN_GREY, Texture, named_file
 
 _COMPRESSED = re.compile(
     rb'"extensionsRequired"\s*:\s*\[[^]]*?"(KHR_draco_mesh_compression|\w+_meshopt_compression)"'

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sam3d.scans.limits import MAX_VERTICES, require_within
-from sam3d.scans.surfaces.contents import SurfaceFile, damaged, read_content
+from sam3d.scans.mesh_formats.contents import SurfaceFile, damaged, read_content
 
 _FEET_PER_METRE = 1 / 0.3048
 _LINEAR_UNITS_KEY, _FEET_CODES = 3076, (9002, 9003)

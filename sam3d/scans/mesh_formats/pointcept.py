@@ -8,7 +8,7 @@ from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
 from sam3d.scans.images.files import map_array
 from sam3d.scans.limits import MAX_VERTICES, require_within
-from sam3d.scans.surfaces.contents import SurfaceFile, damaged
+from sam3d.scans.mesh_formats.contents import SurfaceFile, damaged
 
 COORDINATES, COLORS = "coord.npy", "color.npy"
 
