@@ -49,6 +49,7 @@ class LevelBar(QWidget):
         self.description = QElidingLabel()
         self.description.setTextFormat(Qt.TextFormat.PlainText)
         self.steps = Choices({str(step): title for step, title in STEPS.items()})
+        self.steps.setStyleSheet("QToolButton { padding-left: 1px; padding-right: 1px }")
         self.steps.chosen.connect(lambda step: document.selection.update(step=step))
         for step, made in self.steps.buttons.items():
             made.setToolTip(tooltip(_STEP_TIPS[step]))
@@ -106,7 +107,7 @@ class LevelBar(QWidget):
 def _describe(snapshot: Snapshot) -> str:
     result, site = snapshot.result, snapshot.site
     if not site:
-        last = f"with {result.stage.kind.phrase}" if result.stage else ""
-        return ", ".join(filter(None, ["Scene", last, f"{len(result.points):,} vertices"]))
+        vertices = f"{len(result.points):,} vertices"
+        return f"Scene, with {result.stage.kind.phrase}" if result.stage else f"Scene, {vertices}"
     span = result.masks.brief(result.tree.span(snapshot.explainer.node(site)))
     return f"Level {site.level} of {len(result.tree.levels) - 1}, node {site.position}: {span}"

@@ -92,7 +92,7 @@ class Docks:
         width, height, em = window.width(), window.height(), window.fontMetrics().height()
         widths = {
             "Parameters": max(19.5 * em, 0.16 * width),
-            "Decisions": max(28 * em, 0.28 * width),
+            "Decisions": max(32.5 * em, 0.28 * width),
         }
         heights = {
             "Scan": 0.31 * height,

@@ -178,7 +178,7 @@ def _merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
         Column("σ", rows.overlap, "d", "The source's points whose match carries the target"),
         Column("Ratio", rows.ratio, ".2f", "σ over the smaller size. It can exceed 1."),
         Column("Outcome", rows.outcome, lambda outcome: Outcome(outcome).words),
-        Column("Co-visible overlap", report.seen_agreement, ".0%", co_visible),
+        Column("Co-visible\noverlap", report.seen_agreement, ".0%", co_visible),
         Column("Source size", rows.source_size, "d", "The source's points on its own side"),
         Column("Target size", rows.target_size, "d", "The target's points on its own side"),
         Column("Source group", groups[:, 0], "d", group.format("source")),
