@@ -152,9 +152,8 @@ class Table(QTableView):
             longest = max((column.cell(row) for row in rows), key=len, default="")
             cells = metrics.horizontalAdvance(longest) + 20 * (column.colors is not None)
             margins = 10 + metrics.horizontalAdvance(self._model.indent(place))
-            self.setColumnWidth(
-                place, max(cells, metrics.horizontalAdvance(column.title)) + margins
-            )
+            title = max(map(metrics.horizontalAdvance, column.title.split("\n")))
+            self.setColumnWidth(place, max(cells, title) + margins)
 
     def mark(self, row: int | None) -> None:
         """Highlight a row, without emitting `chosen`."""
