@@ -64,11 +64,12 @@ class Scene:
 
     @lazy
     def spacing_m(self) -> float:
-        """The median length of an edge, from a sample of them."""
+        """The length of a mesh's median edge, or of a cloud's longer ones, from a sample."""
         edges = self.graph.edges
         ends = self.surface.points[edges[:: len(edges) // 10_000 + 1]]
         lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
-        return float(np.median(lengths[lengths > 0])) if lengths.any() else 0.01
+        percent = 50 if len(self.surface.faces) else 85
+        return float(np.percentile(lengths[lengths > 0], percent)) if lengths.any() else 0.01
 
     def segments(self, k: float = 0.01, min_size: int = 20) -> Labels:
         """Numbered from 0. The scan's own segments stand for ScanNet's settings, the defaults."""
