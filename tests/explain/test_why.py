@@ -148,6 +148,6 @@ def test_why_finds_the_sliver_and_a_pin_frees_the_wall(office):
     a, b = wall[len(wall) // 2], carpet[len(carpet) // 2]
     weakest = explainer.why(a, b).weakest
     assert result.masks.find("168#10") in (weakest.near, weakest.far)
-    mended = office.run(pins=[pin_points(office, explainer, "apart", a, b)]).labels
-    assert np.mean(mended[wall] == mended[b]) < 0.01
-    assert np.mean(mended[carpet] == mended[b]) > 0.99
+    fixed = office.run(pins=[pin_points(office, explainer, "apart", a, b)]).labels
+    assert np.mean(fixed[wall] == fixed[b]) < 0.01
+    assert np.mean(fixed[carpet] == fixed[b]) > 0.99

@@ -1,4 +1,4 @@
-"""A flat wall, one vertex a pixel, seen from one place, with masks drawn as rectangles."""
+"""A flat wall, one vertex per pixel, seen from one place, with masks drawn as rectangles."""
 
 from pathlib import Path
 
@@ -75,7 +75,7 @@ def wall(
     mesh=None,
     segments=None,
 ):
-    """`hole` lists columns of squares that the mesh lacks; `depths_m` has one depth a frame.
+    """`hole` lists columns of squares that the mesh lacks; `depths_m` has one depth per frame.
 
     `greys` paints the mesh. From column `fold` on it turns away, so that no frame sees it there.
     """
