@@ -174,7 +174,7 @@ class _RefinementDecisions(StageDecisions):
 
 
 def _first_union(refinement: Refinement, a: int, b: int) -> int | None:
-    """The row that first put two vertices in one group; None if they share a unit."""
+    """The row that first put two vertices in one group; None if they share a superpoint."""
     rows = refinement.decisions
     ends = {int(refinement.superpoints[a]), int(refinement.superpoints[b])}
     for row in np.flatnonzero(rows.merged).tolist():
@@ -202,12 +202,13 @@ def _describe(refinement: Refinement, row: int) -> str:
     similarity = "they lie in one floor" if rows.smooth[row] else "they touch and are of like size"
     outcome = {
         Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {threshold}.",
-        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: {similarity}, so affinity "
-        f"{affinity} > {threshold} was enough.",
+        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: {similarity}, so "
+        f"affinity {affinity} > {threshold} was enough.",
         Reason.ABSORBED: f"Refinement joined {groups}: the frames miss the smaller, which hangs on "
         "the larger.",
         Reason.PINNED_JOIN: f"A pin joined {groups} in refinement, at affinity {affinity}.",
-        Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ {threshold}.",
+        Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ "
+        f"{threshold}.",
         Reason.OUTLINED: f"Refinement left {groups} apart as two things: SAM outlines each on its "
         f"own in nearly every view, so affinity {affinity} ≤ {threshold} was not enough.",
         Reason.PINNED_APART: f"A pin keeps {groups} apart in refinement, at affinity {affinity}.",

@@ -63,7 +63,7 @@ def test_a_wrong_depth_scale_is_found(data, sample, wrong, right):
     assert check_scan(open_scan(data / sample, depth_scale=wrong)).better == {"depth_scale": right}
 
 
-def test_two_mistakes_at_once_are_both_named_and_the_advice_mends_them(part, tmp_path):
+def test_two_mistakes_at_once_are_both_named_and_the_advice_fixes_them(part, tmp_path):
     wrong = part.changed(poses=np.linalg.inv(part.poses), depths=[d * 4 for d in part.depths])
     root = writers.plain(tmp_path, wrong)
     better = check_scan(open_scan(root)).better
@@ -87,12 +87,12 @@ def test_cropped_images_that_were_taken_for_resized_ones_are_found(part, tmp_pat
         depths=[depth[:270, :405] for depth in part.depths],
     )
     root = writers.plain(tmp_path, cropped)
-    mended = open_scan(root, **check_scan(open_scan(root)).better)
-    assert mended.frames[0].depth_intrinsics.fx == pytest.approx(part.k[0, 0])
-    assert check_scan(mended).findings == ()
+    fixed = open_scan(root, **check_scan(open_scan(root)).better)
+    assert fixed.frames[0].depth_intrinsics.fx == pytest.approx(part.k[0, 0])
+    assert check_scan(fixed).findings == ()
 
 
-def test_poses_that_nothing_mends_are_reported_without_advice(office):
+def test_poses_that_nothing_fixes_are_reported_without_advice(office):
     rng = np.random.default_rng(0)
     frames = [replace(f, camera_to_world=f.camera_to_world.copy()) for f in office.frames]
     for frame in frames:

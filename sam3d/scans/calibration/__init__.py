@@ -1,1 +1,1 @@
-"""Intrinsics, lens distortion and poses, as files state them."""
+"""Intrinsics, lens distortion and poses, as files state them, and testing them against depth."""

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from sam3d.errors import Sam3dError
+from sam3d.scans.calibration.frame_pairs import Pair, choose_pairs, is_shuffled, next_door_pairs
+from sam3d.scans.calibration.reprojection import DepthFit, DepthSample
 from sam3d.scans.check.color import ColorSample, color_pairs, find_color_fault
 from sam3d.scans.check.depth import SOUND, find_depth_fault
 from sam3d.scans.check.fault import Fault, spell_options
 from sam3d.scans.check.masks import MaskSample, find_mask_fault
 from sam3d.scans.check.mesh import find_mesh_fault
 from sam3d.scans.check.misfit import Misfit, draw_misfit
-from sam3d.scans.check.pairs import Pair, choose_pairs, is_shuffled, next_door_pairs
 from sam3d.scans.check.photos import Photos
-from sam3d.scans.check.reprojection import DepthFit, DepthSample
 from sam3d.scans.errors import Unusable
 from sam3d.scans.model import Frame, Scan, Surface
 from sam3d.scans.opening import Reopener

@@ -9,11 +9,8 @@ import cv2
 import numpy as np
 
 from sam3d.common.arrays import Array
-from sam3d.scans.check.fault import Fault, spell_camera, spell_turn
-from sam3d.scans.check.least_squares import fit_robustly
-from sam3d.scans.check.pairs import Pair, Reopen
-from sam3d.scans.check.photos import Photos
-from sam3d.scans.check.reprojection import (
+from sam3d.scans.calibration.frame_pairs import Pair, Reopen
+from sam3d.scans.calibration.reprojection import (
     AGREEING,
     FEW_PAIRS,
     CameraChange,
@@ -22,6 +19,9 @@ from sam3d.scans.check.reprojection import (
     stacked,
     taken,
 )
+from sam3d.scans.check.fault import Fault, spell_camera, spell_turn
+from sam3d.scans.check.least_squares import fit_robustly
+from sam3d.scans.check.photos import Photos
 from sam3d.scans.corrections import turned
 from sam3d.scans.model import Scan
 from sam3d.scans.options import Turn

@@ -9,11 +9,9 @@ from typing import Any, get_args
 import numpy as np
 
 from sam3d.common.arrays import Array
+from sam3d.scans.calibration.frame_pairs import Reopen
 from sam3d.scans.calibration.poses import from_camera_to_world, shift_quaternion, to_camera_to_world
-from sam3d.scans.check.fault import Fault, spell_camera
-from sam3d.scans.check.least_squares import fit_robustly
-from sam3d.scans.check.pairs import Reopen
-from sam3d.scans.check.reprojection import (
+from sam3d.scans.calibration.reprojection import (
     AGREEING,
     FEW_PAIRS,
     CameraChange,
@@ -21,6 +19,8 @@ from sam3d.scans.check.reprojection import (
     DepthReading,
     DepthSample,
 )
+from sam3d.scans.check.fault import Fault, spell_camera
+from sam3d.scans.check.least_squares import fit_robustly
 from sam3d.scans.check.units import better_units, is_usual_depth
 from sam3d.scans.model import Scan
 from sam3d.scans.options import PoseConvention

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sam3d.common.arrays import Array, Points
+from sam3d.scans.calibration.reprojection import AGREEING, DepthSample, sample_images
 from sam3d.scans.check.fault import Fault
-from sam3d.scans.check.reprojection import AGREEING, DepthSample, sample_images
 from sam3d.scans.model import Surface
 
 NEAR_M = 0.08

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from sam3d.common.arrays import Array, Colors
+from sam3d.scans.calibration.reprojection import AGREEING, DepthSample, small_depth, small_size
 from sam3d.scans.check.masks import borders_of, label_images
 from sam3d.scans.check.mesh import is_near, surface_spots
-from sam3d.scans.check.reprojection import AGREEING, DepthSample, small_depth, small_size
 from sam3d.scans.model import Frame, Surface
 from sam3d.scans.options import ScanOptions
 

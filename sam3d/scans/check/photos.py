@@ -7,7 +7,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array
 from sam3d.common.parallel import parallel_map
-from sam3d.scans.check.reprojection import small_size
+from sam3d.scans.calibration.reprojection import small_size
 from sam3d.scans.errors import Unusable
 from sam3d.scans.model import Frame
 

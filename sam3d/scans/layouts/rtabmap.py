@@ -115,7 +115,7 @@ def _pose_file(folder: Folder, prefix: str) -> Path | None:
 def _best_fitting(listing: Listing, choices: list[Array], path: Path) -> int:
     """The camera-to-pose transform with which frames' depth agrees; 0 unless another is clear."""
     # The check opens scans, and so imports this module.
-    from sam3d.scans.check.reprojection import DepthReading, DepthSample
+    from sam3d.scans.calibration.reprojection import DepthReading, DepthSample
 
     maker = FrameMaker(path, listing, ScanOptions())
     posed = [entry for entry in listing.entries if not isinstance(entry.pose, Unusable)]

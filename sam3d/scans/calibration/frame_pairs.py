@@ -1,4 +1,4 @@
-"""Choosing the pairs of frames that the scan check compares.
+"""Choosing pairs of frames that should overlap, to test a reading of the poses.
 
 They are chosen by the angle between two cameras, since no misreading of the poses changes it.
 """

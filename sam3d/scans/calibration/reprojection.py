@@ -9,7 +9,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Points
 from sam3d.common.parallel import parallel_map
-from sam3d.scans.check.pairs import Pair
+from sam3d.scans.calibration.frame_pairs import Pair
 from sam3d.scans.model import Frame, Intrinsics
 
 AGREEING = 0.03
