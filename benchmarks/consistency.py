@@ -37,7 +37,7 @@ def compare_views(title: str, pipeline: Pipeline) -> None:
         pieces = scores.fragmentation
         shape = f"{pieces.boundary_share:.1%}", pieces.pieces_per_instance
         rows.append((name, f"{scores.scene_view_agreement:.3f}", *shape, scores.instances))
-    table(title, ("method", "view agreement", "borders", "pieces", "instances"), rows)
+    table(title, ("method", "view agreement", "borders", "components", "instances"), rows)
 
 
 def compare_office(data: Path) -> None:

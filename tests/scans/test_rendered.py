@@ -126,6 +126,14 @@ def test_a_texture_is_drawn_between_the_vertices_and_again_when_it_changes(tmp_p
     assert np.mean((colors[:, 0] > colors[:, 2]) == is_red) > 0.99
 
 
+def test_stray_points_far_away_change_neither_the_size_nor_the_views(scan, tmp_path):
+    strays = np.random.default_rng(0).normal(0, 200, (300, 3))
+    colors = np.r_[COLORS, COLORS[:300]]
+    other = open_scan(write_cloud(tmp_path / "a.ply", np.r_[POINTS, strays], colors), views=12)
+    assert other.notes == scan.notes
+    np.testing.assert_array_equal(other.frames[5].read_color(), scan.frames[5].read_color())
+
+
 def test_damaged_views_are_rendered_again(tmp_path, monkeypatch):
     monkeypatch.setenv("SAM3D_CACHE", str(tmp_path))
     trimesh.creation.box().export(tmp_path / "box.glb")
@@ -142,7 +150,7 @@ def test_damaged_views_are_rendered_again(tmp_path, monkeypatch):
         (POINTS[INSTANCES == 0] * 100, r"100 if it is in centimetres \(0.8 m long\)"),
         (POINTS / 1000, r"--mesh-scale: 0.001"),
         (POINTS[:50], "too few"),
-        (POINTS[:500] * 0, "in one place"),
+        (POINTS[:500] * 0, "too few"),
         (np.tile(POINTS[:2], (100, 1)), "too few"),
     ],
 )

@@ -1,23 +1,25 @@
 """From a mesh or cloud file to its views: check the units, find up, choose cameras and draw."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
 
-from sam3d.common.arrays import Array
+from sam3d.common.arrays import Array, Colors, Points
 from sam3d.common.point_clouds import bounds
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
+from sam3d.scans.mesh_formats.contents import SurfaceFile
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.rendered.candidates import CAMERA
-from sam3d.scans.rendered.coverage import choose_views
+from sam3d.scans.rendered.coverage import ChosenViews, choose_views
 from sam3d.scans.rendered.discs import Discs, cloud_discs
 from sam3d.scans.rendered.gravity import find_up
 from sam3d.scans.rendered.raster import RenderedPixels
-from sam3d.scans.rendered.samples import sample_surface
+from sam3d.scans.rendered.samples import SurfaceSamples, sample_surface
 from sam3d.scans.rendered.triangles import Triangles
 from sam3d.scans.surface import read_surface_file
 
@@ -53,63 +55,103 @@ class Rendering:
     """The other files that the views depend on, such as textures."""
 
 
+@dataclass(frozen=True, eq=False)
+class _Subject:
+    """What is drawn, in coordinates about `centre`, so that a far origin costs no precision."""
+
+    drawn: Triangles | Discs
+    samples: SurfaceSamples
+    centre: Array
+    size_m: Array
+    spacing_m: float = 0
+    """Between a cloud's points; 0 for a mesh."""
+
+
 def plan_rendering(path: Path, options: ScanOptions, progress: Progress) -> Rendering:
     progress("Reading the mesh", 0, 0)
-    file = read_surface_file(path, options.mesh_scale)
-    points, colors = file.points, file.colors
-    if colors is not None and not file.texture and (colors == colors[0]).all():
-        colors = None
-    if file.is_opaque is not None and colors is not None and file.is_opaque.any():
-        points, colors = points[file.is_opaque], colors[file.is_opaque]
-    low, high = bounds(points)
-    centre, size = (low + high) / 2, high - low
-    if not size.any():
-        raise Sam3dError(f"{path} has nearly all its points in one place. Export it again.")
-    points = points - centre
-
+    file = _to_draw(read_surface_file(path, options.mesh_scale))
     progress("Estimating normals", 0, 0)
-    mesh = Triangles(points, file.faces, colors, file.texture)
-    drawn: Triangles | Discs = mesh
-    samples = mesh.samples() if len(file.faces) else None
-    spacing_m = 0.0
-    if samples is None:
-        drawn = cloud_discs(points, colors, size.max() / _CELLS_ACROSS)
-        if len(drawn.centres) < _LEAST_POINTS:
-            raise Sam3dError(
-                f"{path} has no faces, and too few distinct points to be drawn as a surface. "
-                f"Give a cloud of at least {_LEAST_POINTS}."
-            )
-        samples = sample_surface(drawn.centres, drawn.normals, drawn.areas_m2)
-        spacing_m = float(np.sqrt(np.median(drawn.areas_m2)))
+    subject = _mesh(file) or _cloud(path, file.points, file.colors)
     if not options.mesh_scale:
-        _require_metres(path, size, spacing_m)
+        _require_metres(path, subject.size_m, subject.spacing_m)
+    if options.up:
+        up = _AXES[options.up.rjust(2, "+")]
+    else:
+        up = find_up(subject.samples, _AXES[file.usual_up])
+    views = choose_views(subject.samples, up, options.views, progress)
 
-    up = _AXES[options.up.rjust(2, "+")] if options.up else find_up(samples, _AXES[file.usual_up])
-    views = choose_views(samples, up, options.views, progress)
     poses = views.poses.copy()
-    poses[:, :3, 3] += centre
-    notes = [
-        f"{len(poses)} views are rendered from {'inside' if views.is_inside else 'around'} the "
-        f"{f'cloud, whose points are {100 * spacing_m:.2g} cm apart' if spacing_m else 'mesh'}. "
-        f"It measures {_spell(size)} m, and up is {_axis_name(up)}."
-    ]
-    if colors is None:
-        notes.append("The file has no colours, so its views are shaded grey.")
-    files = file.named_files
-    if missing := [named.name for named in files if not os.path.isfile(named)]:  # noqa: PTH113
-        notes.append(f"The file's colours are incomplete without {', '.join(missing)}.")
-    if size.max() < _SMALL_M:
-        voxel_m = max(size.max() / 60, 1.5 * spacing_m, 0.002)
-        notes.append(f"For something so small, give --voxel-size {voxel_m:.1g}.")
-    farthest_m = np.linalg.norm(views.poses[:, :3, 3], axis=1).max() + np.linalg.norm(size)
+    poses[:, :3, 3] += subject.centre
+    farthest_m = np.linalg.norm(views.poses[:, :3, 3], axis=1).max() + np.linalg.norm(
+        subject.size_m
+    )
     return Rendering(
         poses,
-        lambda i: drawn.draw(views.poses[i], CAMERA),
+        lambda view: subject.drawn.draw(views.poses[view], CAMERA),
         up,
         float(farthest_m),
-        tuple(notes),
-        files,
+        tuple(_notes(file, subject, views, up)),
+        file.named_files,
     )
+
+
+def _to_draw(file: SurfaceFile) -> SurfaceFile:
+    """Without transparent splats, and with no colours if they are all the same."""
+    if file.colors is None or file.texture:
+        return file
+    if file.is_opaque is not None and file.is_opaque.any():
+        file = replace(file, points=file.points[file.is_opaque], colors=file.colors[file.is_opaque])
+    assert file.colors is not None
+    return replace(file, colors=None) if (file.colors == file.colors[0]).all() else file
+
+
+def _mesh(file: SurfaceFile) -> _Subject | None:
+    """None if the file has no face with an area."""
+    if not len(file.faces):
+        return None
+    centre = np.mean(bounds(file.points), axis=0)
+    mesh = Triangles(file.points - centre, file.faces, file.colors, file.texture)
+    if not (samples := mesh.samples()):
+        return None
+    # A few vertices may span most of the area, and a few samples may stand for many vertices.
+    size_m = np.ptp([*bounds(mesh.points), *bounds(samples.points)], axis=0)
+    return _Subject(mesh, samples, centre, size_m)
+
+
+def _cloud(path: Path, points: Points, colors: Colors | None) -> _Subject:
+    low, high = bounds(points)
+    centre, size_m = (low + high) / 2, high - low
+    discs = (
+        cloud_discs(points - centre, colors, size_m.max() / _CELLS_ACROSS) if size_m.any() else None
+    )
+    if not discs or len(discs.centres) < _LEAST_POINTS:
+        raise Sam3dError(
+            f"{path} has no faces, and too few distinct points to be drawn as a surface. "
+            f"Give a cloud of at least {_LEAST_POINTS}."
+        )
+    low, high = bounds(discs.centres)
+    reach_m = (high - low).max()
+    if reach_m < size_m.max() / 2:  # Stray points, which got no disc, set the size.
+        is_near = (np.abs(points - centre - (low + high) / 2) < 0.6 * reach_m).all(axis=1)
+        return _cloud(path, points[is_near], None if colors is None else colors[is_near])
+    samples = sample_surface(discs.centres, discs.normals, discs.areas_m2)
+    return _Subject(discs, samples, centre, size_m, float(np.sqrt(np.median(discs.areas_m2))))
+
+
+def _notes(file: SurfaceFile, subject: _Subject, views: ChosenViews, up: Array) -> Iterator[str]:
+    spacing_m, size_m = subject.spacing_m, subject.size_m
+    kind = f"cloud, whose points are {100 * spacing_m:.2g} cm apart" if spacing_m else "mesh"
+    yield (
+        f"The views are rendered from {'inside' if views.is_inside else 'around'} the {kind}. "
+        f"It measures {_spell(size_m)} m, and up is {_axis_name(up)}."
+    )
+    if file.colors is None:
+        yield "The file has no colours, so its views are shaded grey."
+    if missing := [named.name for named in filterfalse(os.path.isfile, file.named_files)]:
+        yield f"The file's colours are incomplete without {', '.join(missing)}."
+    if size_m.max() < _SMALL_M:
+        voxel_m = max(size_m.max() / 60, 1.5 * spacing_m, 0.002)
+        yield f"For something so small, --voxel-size {voxel_m:.1g} gives finer borders."
 
 
 def _axis_name(up: Array) -> str:
