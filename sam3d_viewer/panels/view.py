@@ -48,7 +48,8 @@ class ViewPanel(QWidget):
         self.setLayout(column(self.canvas))
         document.scan.opened.connect(self._on_opened)
         document.scan.opening_changed.connect(self._on_opening_changed)
-        document.results.changed.connect(self._on_results_changed)
+        document.results.changed.connect(self._compose_preview)
+        document.display.cameras_changed.connect(self._compose_preview)
         document.display.style_changed.connect(self._on_style_changed)
         document.snapshot_changed.connect(self._on_snapshot_changed)
         document.view_requested.connect(self._on_view_requested)
@@ -84,10 +85,13 @@ class ViewPanel(QWidget):
         if not self._needs_fit:
             self.canvas.set_style(self._document.display.current.style)
 
-    def _on_results_changed(self) -> None:
+    def _compose_preview(self) -> None:
         if isinstance(preview := self._document.results.shown, Preview):
             self._detailing.drop()
-            self._composing.submit(lambda _: compose_preview(preview), partial(self._show, None))
+            cameras = self._document.display.current.cameras
+            self._composing.submit(
+                lambda _: compose_preview(preview, cameras), partial(self._show, None)
+            )
 
     def _on_snapshot_changed(self) -> None:
         """Points that the renderer does not have yet are sent as a coarse cloud first."""

@@ -70,6 +70,8 @@ class Preview:
     missing: tuple[Frame, ...]
     source: MaskSource
     """The masks so far, in which a missing frame has none."""
+    views: tuple[Frame, ...] = ()
+    """The frames that were rendered from a bare mesh or cloud, whose cameras are drawn."""
 
 
 class Workspace:
@@ -139,7 +141,8 @@ class Workspace:
             (params.voxel_size, params.max_depth),
             lambda: (Geometry(root.points, params.voxel_size, root.normals), root.colors),
         )
-        return Preview(geometry, colors, root.labels, tuple(missing), source)
+        views = self.scan.frames if self.scan.is_rendered else ()
+        return Preview(geometry, colors, root.labels, tuple(missing), source, views)
 
 
 def rgb_cloud(scan: Scan, progress: Progress) -> tuple[Geometry, Colors]:

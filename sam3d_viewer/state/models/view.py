@@ -45,6 +45,7 @@ class DisplayModel(ValueModel[Display]):
     color_mode_changed = Signal()
     swatches_changed = Signal()
     whole_level_changed = Signal()
+    cameras_changed = Signal()
     isolate_changed = Signal()
     hidden_changed = Signal()
     recolored_changed = Signal()

@@ -55,17 +55,23 @@ def compose(snapshot: Snapshot, coarse: bool = False) -> Composition:
     elif snapshot.comparison and not report:
         panes = comparison_panes(snapshot.comparison, snapshot, panes[0].layers[0])
         made = replace(made, legend=comparison_legend(snapshot.comparison) or made.legend)
+    elif snapshot.workspace.scan.is_rendered and not report:
+        # The user did not choose these cameras, so they are shown with the scene too.
+        every = range(len(snapshot.result.masks.frames))
+        panes = tuple(_with_cameras(snapshot, pane, every) for pane in panes)
     picks = zip(snapshot.selection.picks, "AB", strict=False)
     markers = tuple(Marker(np.array(pick.position), text, _PICK_COLOR) for pick, text in picks)
     return replace(made, panes=tuple(replace(pane, markers=markers) for pane in panes))
 
 
-def compose_preview(preview: Preview) -> Composition:
+def compose_preview(preview: Preview, cameras: bool) -> Composition:
     """The RGB cloud, taking on instances' colours as their masks arrive."""
     swatches, colors = SWATCHES["default"], preview.colors.copy()
     labelled = preview.labels >= 0
     colors[labelled] = swatches[preview.labels[labelled] % len(swatches)]
-    return Composition((Pane((Layer(preview.geometry, colors),)),))
+    views = preview.views if cameras else ()
+    lines = (Lines(_frustums(views, 0.15), _CAMERA_COLOR),) if views else ()
+    return Composition((Pane((Layer(preview.geometry, colors),), lines=lines),))
 
 
 def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
@@ -123,16 +129,22 @@ def _in_context(snapshot: Snapshot, pane: Pane, is_merge: bool) -> Pane:
     if is_merge or len(snapshot.nodes) < len(result.tree.levels[snapshot.site.level]):
         scene = snapshot.workspace.geometries.of_scene(result.scene)
         layers += (Layer(scene, coloring.scene_colors(snapshot, "rgb").colors, faint=True),)
+    held = snapshot.explainer.node(snapshot.site).frames
+    return _with_cameras(snapshot, replace(pane, layers=layers), held)
+
+
+def _with_cameras(snapshot: Snapshot, pane: Pane, held: range) -> Pane:
     if not snapshot.display.cameras:
-        return replace(pane, layers=layers)
-    frames, held = result.masks.frames, snapshot.explainer.node(snapshot.site).frames
+        return pane
+    result = snapshot.result
+    frames = result.masks.frames
     some = frames[held.start : held.stop : -(-len(held) // _MOST_CAMERAS)]
     size_m = float(np.clip(3 * result.params.voxel_size, 0.08, 0.2))
     lines = (
         Lines(_frustums(some, size_m), _CAMERA_COLOR),
         Lines(_frustums([frames[snapshot.selection.frame]], 2 * size_m), _CURRENT_CAMERA_COLOR),
     )
-    return replace(pane, layers=layers, lines=lines)
+    return replace(pane, lines=lines)
 
 
 def _frustums(frames: Sequence[Frame], depth_m: float) -> Array:
