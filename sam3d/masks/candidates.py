@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from sam3d.common.arrays import UNLABELLED, Array, Flags, Indices, Labels
 from sam3d.common.parallel import kernel
 from sam3d.params import SamThresholds
+
+_LEAST_COVERED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,21 @@ class Candidates:
             self.stability >= thresholds.stability
         )
         return self.take(np.flatnonzero(_box_nms(self.boxes_xyxy, passed, thresholds.box_nms)))
+
+    def without_silhouettes(
+        self, is_drawn: Flags, largest_share: float, thresholds: SamThresholds
+    ) -> "Candidates":
+        """`select`, less the masks that cover over `largest_share` of a rendered surface (H, W).
+
+        Against a blank background, SAM outlines the whole surface, and scores that above the
+        things in it. Such masks stay where SAM found little else, as on one plain object.
+        """
+        before = np.concatenate([[0], is_drawn.ravel().cumsum()])
+        good = self.select(replace(thresholds, box_nms=1))
+        areas = np.array([np.diff(before[good.runs(i)]).sum() for i in range(len(good))])
+        rest = good.take(np.flatnonzero(areas <= largest_share * before[-1])).select(thresholds)
+        covered = np.count_nonzero(is_drawn & (rest.flatten() != UNLABELLED))
+        return rest if covered >= _LEAST_COVERED * before[-1] else good.select(thresholds)
 
     def flatten(self) -> Labels:
         """Shape (H, W): each pixel's best mask. Masks that win a pixel count up from 0."""

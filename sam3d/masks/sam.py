@@ -101,6 +101,8 @@ class SamMasks(MaskSource):
                 f"The masks of frame {frame.name} are not in {self._cache.folder}, or are "
                 "damaged. Compute the masks again."
             )
+        if share := frame.largest_mask_share:
+            return stored.without_silhouettes(frame.read_depth().values > 0, share, wanted)
         return stored.select(wanted)
 
     def nested_masks(self, frame: Frame) -> Candidates:

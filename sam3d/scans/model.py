@@ -71,6 +71,8 @@ class Frame:
     """Changes when the images' files or the depth scale do. Empty if there are no files."""
     color_lens: Lens | None = None
     """The distortion of the colour image and of its masks. Depth is undistorted as it is read."""
+    largest_mask_share: float | None = None
+    """For a rendered view: a model's mask over more of the drawn surface is its silhouette."""
 
     def color_rays(self, columns: Array, rows: Array) -> tuple[Array, Array]:
         """x and y, at a depth of 1, of the rays through these pixels of the colour image."""

@@ -53,6 +53,8 @@ def open_scan(
     maker = FrameMaker(path, listing, reading)
     frames, skipped = _sorted_out(maker.make(chosen, masks, progress), path)
     frames, depth_notes = correct_depth(frames, reading)
+    if isinstance(listing, ViewListing):
+        frames = tuple(replace(f, largest_mask_share=listing.largest_mask_share) for f in frames)
     mesh = options.mesh or listing.mesh or sidecars.find_mesh(path)
     return Scan(
         path,

@@ -1,6 +1,7 @@
 """A bare mesh or cloud as a scan."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from sam3d.common import parallel
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.export.inputs import protect_file
+from sam3d.masks.sam import SamMasks
+from sam3d.masks.source import MaskModel
 from sam3d.merging.lifting import lift_pixels
 from sam3d.scans.check import check_scan
 from sam3d.scans.rendered import store
@@ -21,6 +24,7 @@ from sam3d.scans.rendered.discs import cloud_discs
 from sam3d.scans.rendered.gravity import find_up
 from sam3d.scans.rendered.samples import sample_surface
 from sam3d.scans.up import estimate_up
+from tests.masks.pictures import rectangles
 from tests.scans.shapes import BLUE, BOXES, RED, ROOM, distance_to_room, room_cloud, write_cloud
 from tests.scans.writers import save
 
@@ -124,6 +128,20 @@ def test_a_texture_is_drawn_between_the_vertices_and_again_when_it_changes(tmp_p
     points, colors = lifted(scan.frames[0])
     is_red = (np.abs(points[:, 0] - 1) < 1 / 3) & (points[:, 2] > 0.5)
     assert np.mean((colors[:, 0] > colors[:, 2]) == is_red) > 0.99
+
+
+def test_a_mask_of_the_whole_silhouette_gives_way_to_the_things_in_it(scan, monkeypatch):
+    frame = max(scan.frames, key=lambda frame: np.count_nonzero(frame.read_depth().values))
+    source = SamMasks(MaskModel("vit_h", "cpu", "float32", "vit_h"))
+    whole, thing = (0.99, 0.99, (0, 0, 639, 479)), (0.9, 0.99, (0, 240, 319, 479))
+
+    def labelled_share(frame, *masks):
+        monkeypatch.setattr(SamMasks, "_load", lambda *_: rectangles((480, 640), *masks))
+        return np.mean(source.read(frame) >= 0)
+
+    assert labelled_share(frame, whole, thing) == 0.25
+    assert labelled_share(frame, whole) == 1
+    assert labelled_share(replace(frame, largest_mask_share=None), whole, thing) == 1
 
 
 def test_stray_points_far_away_change_neither_the_size_nor_the_views(scan, tmp_path):

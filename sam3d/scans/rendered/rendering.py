@@ -48,6 +48,7 @@ class Rendering:
     """N×4×4, camera to world, with OpenCV's axes."""
     draw: Callable[[int], RenderedPixels]
     up: Array
+    is_inside: bool
     farthest_m: float
     """No camera is farther than this from the surface, but for stray points."""
     notes: tuple[str, ...]
@@ -89,6 +90,7 @@ def plan_rendering(path: Path, options: ScanOptions, progress: Progress) -> Rend
         poses,
         lambda view: subject.drawn.draw(views.poses[view], CAMERA),
         up,
+        views.is_inside,
         float(farthest_m),
         tuple(_notes(file, subject, views, up)),
         file.named_files,

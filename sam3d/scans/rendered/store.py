@@ -27,6 +27,8 @@ _VERSION = 1
 """Raise it with any change to the cameras or the pictures."""
 _INDEX = "views.json"
 _DEPTH_STEPS = 60_000
+_LARGEST_MASK_SHARES = {True: 0.5, False: 0.9}
+"""By whether the cameras are inside. One part of an object may well fill most of its view."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class ViewListing(Listing):
     """The listing of a mesh's or cloud's rendered views."""
 
     up: tuple[float, ...] | None = None
+    largest_mask_share: float = 1
     named_files: list[Path] = field(default_factory=list)
     """The views' files, and textures and the like. No output may replace them."""
 
@@ -54,6 +57,7 @@ def list_views(path: Path, options: ScanOptions, progress: Progress) -> ViewList
         mesh=path,
         notes=tuple(index["notes"]),
         up=tuple(index["up"]),
+        largest_mask_share=_LARGEST_MASK_SHARES[index["is_inside"]],
         named_files=[folder / file for file, _ in index["stamps"]],
     )
 
@@ -93,9 +97,10 @@ def _stamp(file: Path) -> list[int] | None:
 
 def _read_index(folder: Path) -> dict[str, Any] | None:
     """None if it is missing or damaged, or if an image or a texture has changed since."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
         index: dict[str, Any] = json.loads((folder / _INDEX).read_bytes())
-        if all(_stamp(folder / file) == stamp for file, stamp in index["stamps"]):
+        is_whole = index.keys() >= {"poses", "depth_scale", "up", "is_inside", "notes"}
+        if is_whole and all(_stamp(folder / file) == stamp for file, stamp in index["stamps"]):
             return index
     return None
 
@@ -121,6 +126,7 @@ def _render(path: Path, options: ScanOptions, folder: Path, progress: Progress) 
         "poses": rendering.poses.reshape(-1, 16).tolist(),
         "depth_scale": depth_scale,
         "up": rendering.up.tolist(),
+        "is_inside": rendering.is_inside,
         "notes": rendering.notes,
         "stamps": [(str(file), _stamp(folder / file)) for file in (*images, *named)],
     }
