@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from PySide6.QtCore import QEvent
 
@@ -10,6 +12,19 @@ from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.window.main_window import MainWindow
 from tests.viewer.driving import finish_work, settle
+
+
+@pytest.fixture(scope="session")
+def _frozen_heap():
+    """The loaded libraries are left out of collections, which makes those quick."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _collect_old_windows(_frozen_heap):
+    """Qt can deadlock if Python collects a closed window's menus in the middle of a `connect`."""
+    gc.collect()
 
 
 @pytest.fixture(scope="session")
