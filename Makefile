@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+TWO_WORKERS := -n 2 --dist loadfile
 
 SYSTEM_PACKAGES := python3 python3-venv ca-certificates \
 	libegl1 libgl1 libgomp1 libx11-6 libudev1 libusb-1.0-0 libidn2-0 libvulkan1 mesa-vulkan-drivers \
@@ -15,7 +16,7 @@ run: .venv/installed
 	$(BIN)/python main.py $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(TWO_WORKERS) $(ARGS)
 
 # The tests against the lower bounds in pyproject.toml, which have wheels for Python 3.11.
 test-oldest: .venv/installed
@@ -23,7 +24,7 @@ test-oldest: .venv/installed
 	$(BIN)/uv venv --clear --python 3.11 build/oldest
 	$(BIN)/uv pip install --python build/oldest --resolution lowest-direct -r pyproject.toml --extra cluster
 	$(BIN)/uv pip install --python build/oldest -e '.[dev]'
-	build/oldest/bin/pytest $(ARGS)
+	build/oldest/bin/pytest $(TWO_WORKERS) $(ARGS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -7,6 +7,8 @@ from tests.support import unavailable
 
 # On a desktop, real windows would fight the user for the pointer and the focus.
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# Threads that spin while they wait would slow the other test process.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 SHARED = Path(__file__).parents[2] / "shared"
 
