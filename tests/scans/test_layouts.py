@@ -286,6 +286,10 @@ def test_data_without_depth_images_is_told_what_the_method_needs(tmp_path):
         writers.nerfstudio(tmp_path / "nerf", tiny()) / "transforms.json",
         lambda content: [frame.pop("depth_file_path") for frame in content["frames"]],
     )
-    for name in ("colmap", "cloud", "cloud/room.ply", "photos", "nerf"):
+    for name in ("colmap", "photos", "nerf"):
         with pytest.raises(Sam3dError, match=r"no (depth )?images.*needs posed RGB-D"):
             open_scan(tmp_path / name)
+    with pytest.raises(Sam3dError, match=r"no depth images\. Open the file itself.*room\.ply"):
+        open_scan(tmp_path / "cloud")
+    with pytest.raises(Sam3dError, match=r"room\.ply is truncated"):
+        open_scan(tmp_path / "cloud/room.ply")

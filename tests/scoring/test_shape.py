@@ -24,10 +24,10 @@ def test_a_meshs_neighbours_are_its_edges_once_each():
 
 
 def test_a_clouds_neighbours_do_not_bridge_distant_clusters():
-    cluster = np.random.default_rng(0).random((11, 3))
+    cluster = np.random.default_rng(0).random((7, 3))  # Each point's six neighbours are the rest.
     pairs = pairs_of(np.concatenate([cluster, cluster + 10]))
-    assert len(pairs) == 2 * 55
-    assert fragmentation(pairs, np.zeros(22, np.int32)) == Fragmentation(0, 2)
+    assert len(pairs) == 2 * 21
+    assert fragmentation(pairs, np.zeros(14, np.int32)) == Fragmentation(0, 2)
 
 
 def test_fragmentation_ignores_pairs_with_an_unlabelled_end():
