@@ -14,17 +14,23 @@ _PAUSE_SECONDS = 0.6
 
 def prefetch(result: Result, geometries: GeometryCache, progress: Progress) -> None:
     """Compute the over-segmentation, the frames' colours and normals, and each level's cloud."""
+    pause(progress)
     for _ in _steps(result, geometries):
         progress("Getting ready", 0, 0)
     heap.trim()
 
 
-def _steps(result: Result, geometries: GeometryCache) -> Iterator[object]:
-    """Yields wherever the work may be cancelled."""
-    tree, resume = result.tree, time.monotonic() + _PAUSE_SECONDS
+def pause(progress: Progress) -> None:
+    """Wait, so that work which is not urgent does not delay the picture of a new result."""
+    resume = time.monotonic() + _PAUSE_SECONDS
     while time.monotonic() < resume:
         time.sleep(0.05)
-        yield None
+        progress("Getting ready", 0, 0)
+
+
+def _steps(result: Result, geometries: GeometryCache) -> Iterator[object]:
+    """Yields wherever the work may be cancelled."""
+    tree = result.tree
     heap.trim()
     yield result.segments
     for place in tree.plan.levels[0]:

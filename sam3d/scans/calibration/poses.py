@@ -56,12 +56,15 @@ def shift_quaternion(pose: Array, places: int) -> Array:
 
     -1 fixes poses whose qw qx qy qz was read as qx qy qz qw, and 1 undoes that.
     """
-    from scipy.spatial.transform import Rotation
+    import cv2  # SciPy's rotations take long enough to load to stall the window.
 
-    quaternions = Rotation.from_matrix(pose[..., :3, :3]).as_quat()
-    shifted = pose.copy()
-    shifted[..., :3, :3] = Rotation.from_quat(np.roll(quaternions, places, axis=-1)).as_matrix()
-    return shifted
+    shifted = pose.reshape(-1, 4, 4).copy()
+    for one in shifted:
+        vector = cv2.Rodrigues(one[:3, :3])[0].ravel()
+        angle = np.linalg.norm(vector)
+        quaternion = np.append(vector * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))
+        one[:3, :3] = _rotation(np.roll(quaternion, places))
+    return shifted.reshape(pose.shape)
 
 
 def _axes(convention: PoseConvention) -> Array:

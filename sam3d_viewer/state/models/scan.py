@@ -14,6 +14,7 @@ from sam3d.scans.check import ScanCheck, require_sound
 from sam3d_viewer.state.background.open3d_jobs import load_demo
 from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.models.base import SignalQueue
+from sam3d_viewer.state.prefetch import pause
 from sam3d_viewer.state.selection import Display
 from sam3d_viewer.state.workspace import ExplainedResult, Inputs, Preview, Workspace
 
@@ -77,7 +78,12 @@ class ScanModel(QObject):
     def reset(self, workspace: Workspace, params: Params) -> None:
         """Make this the open scan, and start its check."""
         self.workspace, self.check = workspace, None
-        self._checking.submit(lambda _: workspace.check(params), self._on_checked)
+
+        def check(progress: Progress) -> ScanCheck:
+            pause(progress)
+            return workspace.check(params)
+
+        self._checking.submit(check, self._on_checked)
         self._signals.send(self.opened)
 
     def _on_checked(self, check: ScanCheck) -> None:
