@@ -51,6 +51,11 @@ def next_door_pairs(frames: Sequence[Frame]) -> list[Pair]:
     return [(frames[i], frames[min(i + 1, len(frames) - 1)]) for i in _anchors(frames)]
 
 
+def frames_of(pairs: Sequence[Pair]) -> list[Frame]:
+    """Each frame of the pairs once, in the order of its first appearance."""
+    return list(dict.fromkeys(frame for pair in pairs for frame in pair))
+
+
 def is_shuffled(frames: Sequence[Frame]) -> bool:
     """Whether neighbours' cameras are about as far apart as any two."""
     positions = np.array([frame.camera_to_world[:3, 3] for frame in frames])

@@ -9,7 +9,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Points
 from sam3d.common.parallel import parallel_map
-from sam3d.scans.calibration.frame_pairs import Pair
+from sam3d.scans.calibration.frame_pairs import Pair, frames_of
 from sam3d.scans.model import Frame, Intrinsics
 
 AGREEING = 0.03
@@ -102,7 +102,7 @@ class DepthSample:
 
     def __init__(self, pairs: Sequence[Pair], pixels: int | None = _PIXELS) -> None:
         """With `pixels` None, every pixel is taken."""
-        self.frames = list(dict.fromkeys(frame for pair in pairs for frame in pair))
+        self.frames = frames_of(pairs)
         ends = np.array([[self.frames.index(frame) for frame in pair] for pair in pairs])
         self.sources, self.targets = ends.ravel(), ends[:, ::-1].ravel()
         self.size = small_size(self.frames[0].depth_intrinsics)

@@ -12,7 +12,13 @@ from typing import Any
 import numpy as np
 
 from sam3d.errors import Sam3dError
-from sam3d.scans.calibration.frame_pairs import Pair, choose_pairs, is_shuffled, next_door_pairs
+from sam3d.scans.calibration.frame_pairs import (
+    Pair,
+    choose_pairs,
+    frames_of,
+    is_shuffled,
+    next_door_pairs,
+)
 from sam3d.scans.calibration.reprojection import DepthFit, DepthSample
 from sam3d.scans.check.color import ColorSample, color_pairs, find_color_fault
 from sam3d.scans.check.depth import SOUND, find_depth_fault
@@ -135,7 +141,7 @@ class _Checker:
             if not pairs or attempt == _MOST_FIXES:
                 return faults, {}, None
             options = self._scan.options.changed(**fix)
-            frames = tuple(dict.fromkeys(frame for pair in pairs for frame in pair))
+            frames = tuple(frames_of(pairs))
             convention = options.pose_convention or scan.pose_convention
             scan = replace(scan, options=options, frames=frames, pose_convention=convention)
             scan = replace(scan, unscaled_intrinsics=None)
@@ -176,9 +182,8 @@ class _Checker:
         def masks() -> Fault | None:
             if not scan.options.masks:
                 return None
-            frames = list(dict.fromkeys(frame for pair in overlapping for frame in pair))
             names = [frame.name for frame in self._scan.frames]
-            return find_mask_fault(MaskSample(frames, photos, scan.options), names)
+            return find_mask_fault(MaskSample(frames_of(overlapping), photos, scan.options), names)
 
         def mesh() -> Fault | None:
             return find_mesh_fault(self._surface, sample) if self._surface else None
@@ -193,7 +198,7 @@ class _Checker:
 
     def _reopened(self, pairs: Sequence[Pair], scan: Scan, **values: Any) -> list[Pair]:
         """Those of the pairs whose frames are usable with `values` laid over the scan's options."""
-        names = {frame.name for pair in pairs for frame in pair}
+        names = {frame.name for frame in frames_of(pairs)}
         try:
             frames: Sequence[Frame] = self._reopener.frames(names, scan.options.changed(**values))
         except Sam3dError:
