@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sam3d.common.arrays import Array
-from sam3d.scans.calibration.poses import StoredPose, read_pose, shift_quaternion
+from sam3d.scans.calibration.poses import StoredPose, shift_quaternion
+from sam3d.scans.calibration.trajectory import checked_pose
 from sam3d.scans.errors import Unusable
 from sam3d.scans.images.files import Size, StoredImage
 from sam3d.scans.listing import Entry
@@ -124,7 +125,7 @@ class _CorrectedDepth:
 
 def _with_w_first(stored: StoredPose) -> StoredPose:
     try:
-        numbers: list[float] = shift_quaternion(read_pose(stored), -1).ravel().tolist()
+        numbers: list[float] = shift_quaternion(checked_pose(stored), -1).ravel().tolist()
     except Unusable as fault:
         return fault
     return numbers
