@@ -13,10 +13,12 @@ from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.progress import Progress, silent
+from sam3d.refinement.hierarchy import Hierarchy
 from sam3d.result import Result
 from sam3d.scans import with_masks
 from sam3d.scans.model import Frame, Scan, Surface
 from sam3d.stages.base import StageInput
+from sam3d.stages.refinement import RefinedScene
 from sam3d.steps import CachedSteps, StageMakers
 from sam3d.surface.scene import Scene, load_surface
 
@@ -66,6 +68,14 @@ class Pipeline:
         given = StageInput(params, placed, tree, scene, transferred, segments)
         stage = steps.last_stage(params.last_stage).run(given, progress)  # 7: such as the ensemble
         return Result(params, placed, tree, scene, nearest, transferred, stage)
+
+    def hierarchy(self, result: Result, progress: Progress = silent) -> Hierarchy:
+        """Refinement's order of joins for a result's masks and pins, whatever its last stage."""
+        stage = result.stage
+        if not isinstance(stage, RefinedScene):
+            stage = self.run(result.params.changed(refine=True), result.given_pins, progress).stage
+            assert isinstance(stage, RefinedScene)
+        return stage.hierarchy
 
     def merge(
         self, params: Params = _DEFAULTS, pins: Sequence[Pin] = (), progress: Progress = silent

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sam3d.common.arrays import Array, Flags, Labels
-from sam3d.common.memo import Memo
+from sam3d.common.memo import Memo, lazy
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.decisions import Vote
 from sam3d.pins import Anchor
@@ -16,6 +16,7 @@ from sam3d.progress import Progress
 from sam3d.refinement.constraints import constrain_patches
 from sam3d.refinement.decisions import Reason
 from sam3d.refinement.evidence import Evidence, gather
+from sam3d.refinement.hierarchy import Hierarchy
 from sam3d.refinement.ideas import ALL_IDEAS, Ideas
 from sam3d.refinement.stage import Refinement, refine
 from sam3d.refinement.superpoints import Superpoints, cut_superpoints
@@ -69,6 +70,19 @@ class RefinedScene(StageResult):
     """Refinement's result, as the rest of the program questions it."""
 
     refinement: Refinement
+
+    @lazy
+    def hierarchy(self) -> Hierarchy:
+        basis = self.refinement.basis
+        rows, count = basis.grown(0.02, ALL_IDEAS).finish(), int(basis.labels.max()) + 1
+        nodes, joins = list(range(len(basis.parts.sizes))), []
+        for a, b in np.c_[rows.a, rows.b][rows.merged].tolist():
+            joins.append((nodes[a], nodes[b]))
+            nodes[a] = count + len(joins) - 1
+        pairs = basis.parts.pairs
+        poll = basis.parts.histograms.poll(pairs, np.zeros(len(pairs), np.bool_))
+        joined = np.array(joins, np.int32).reshape(-1, 2)
+        return Hierarchy(basis.labels, joined, rows.affinity[rows.merged], pairs, poll.affinity)
 
     @property
     def confidence(self) -> Array:
