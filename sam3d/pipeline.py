@@ -3,9 +3,10 @@
 import copy
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from sam3d.common.arrays import Flags
 from sam3d.common.memo import Memo
 from sam3d.masks.mask_set import MaskSet
 from sam3d.masks.source import MaskSource, open_source
@@ -17,6 +18,7 @@ from sam3d.refinement.hierarchy import Hierarchy
 from sam3d.result import Result
 from sam3d.scans import with_masks
 from sam3d.scans.model import Frame, Scan, Surface
+from sam3d.selection.selector import Selector
 from sam3d.stages.base import StageInput
 from sam3d.stages.refinement import RefinedScene
 from sam3d.steps import CachedSteps, StageMakers
@@ -49,6 +51,7 @@ class Pipeline:
         self._whole_scan = scan
         self._surface_loader = surface_loader
         self._scenes: Memo[Scene] = Memo(2)
+        self._selectors: Memo[Selector] = Memo(2)
         self._stages = stages or {}
         self._steps = CachedSteps(scan.frames, self.source, self._stages)
 
@@ -76,6 +79,22 @@ class Pipeline:
             stage = self.run(result.params.changed(refine=True), result.given_pins, progress).stage
             assert isinstance(stage, RefinedScene)
         return stage.hierarchy
+
+    def select(
+        self, result: Result, inside: Iterable[int], outside: Iterable[int] = (), grow: int = 0
+    ) -> Flags:
+        """(V,) the object that holds the vertices `inside` and none of those `outside`.
+
+        `grow` takes that many steps up the hierarchy, or down if it is negative.
+        """
+        return self.selector(result).propose(inside, outside).flags(grow)
+
+    def selector(self, result: Result, progress: Progress = silent) -> Selector:
+        """What `select` asks. The first call gathers the views' evidence, as refinement does."""
+        return self._selectors.get(
+            (result.scene, result.masks, result.params, result.pins),
+            lambda: Selector(self.hierarchy(result, progress), result.points),
+        )
 
     def merge(
         self, params: Params = _DEFAULTS, pins: Sequence[Pin] = (), progress: Progress = silent

@@ -1,0 +1,1 @@
+"""Selecting an object by clicks, from the hierarchy of superpoints."""
