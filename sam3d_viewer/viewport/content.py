@@ -45,6 +45,8 @@ class Lines:
 
     segments: Array
     color: Rgb
+    opacity_on_layers: float = 1.0
+    """Where they cross a layer that is not faint. At 0 they pass behind it."""
 
 
 @dataclass(frozen=True, eq=False)

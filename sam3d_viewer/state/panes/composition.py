@@ -19,6 +19,7 @@ from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
 
 _MOST_CAMERAS = 128
 _CAMERA_COLOR = (120, 128, 140)
+_CAMERA_OPACITY = 0.25
 _CURRENT_CAMERA_COLOR = (226, 60, 90)
 _PICK_COLOR = (226, 60, 90)
 _FRUSTUM_EDGES = [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (2, 3), (3, 4), (4, 1)]
@@ -140,9 +141,12 @@ def _with_cameras(snapshot: Snapshot, pane: Pane, held: range) -> Pane:
     frames = result.masks.frames
     some = frames[held.start : held.stop : -(-len(held) // _MOST_CAMERAS)]
     size_m = float(np.clip(3 * result.params.voxel_size, 0.08, 0.2))
+    # One node leaves room round it for its cameras. A whole room does not, so there they are faint.
+    opacity = 0 if any(layer.faint for layer in pane.layers) else _CAMERA_OPACITY
+    current = _frustums([frames[snapshot.selection.frame]], 2 * size_m)
     lines = (
-        Lines(_frustums(some, size_m), _CAMERA_COLOR),
-        Lines(_frustums([frames[snapshot.selection.frame]], 2 * size_m), _CURRENT_CAMERA_COLOR),
+        Lines(_frustums(some, size_m), _CAMERA_COLOR, opacity),
+        Lines(current, _CURRENT_CAMERA_COLOR, 2 * opacity),
     )
     return replace(pane, lines=lines)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sam3d.common.arrays import Array
+from sam3d.common.arrays import Array, Indices
 from sam3d.common.parallel import kernel
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Pane, Rgb
@@ -13,14 +13,21 @@ _DOT_HEIGHTS = 1 / 150
 """Radii, as shares of the picture's height."""
 
 
-def draw_overlay(picture: Array, pane: Pane, camera: Camera, view: PixelCamera) -> None:
-    """Draw the pane's lines and markers into `picture`, H×W×4 uint8 RGBA."""
+def draw_overlay(
+    picture: Array, pane: Pane, camera: Camera, view: PixelCamera, solid: Indices
+) -> None:
+    """Draw the pane's lines and markers into `picture`, H×W×4 uint8 RGBA.
 
-    def stroke(segments: Array, radius: float, color: Rgb) -> None:
-        _stroke(picture, _on_screen(segments, camera, view), radius, np.array(color, float))
+    `solid`, H×W, is -1 wherever only a faint layer or the background shows.
+    """
+
+    def stroke(segments: Array, radius: float, color: Rgb, opacity: float = 1) -> None:
+        ends, rgb = _on_screen(segments, camera, view), np.array(color, float)
+        _stroke(picture, ends, radius, rgb, solid, float(opacity))
 
     for lines in pane.lines:
-        stroke(lines.segments, max(0.6, _LINE_HEIGHTS * view.picture_height), lines.color)
+        radius = max(0.6, _LINE_HEIGHTS * view.picture_height)
+        stroke(lines.segments, radius, lines.color, lines.opacity_on_layers)
     for marker in pane.markers:
         dot, radius = np.tile(marker.position, 2), max(2.0, _DOT_HEIGHTS * view.picture_height)
         stroke(dot, 1.35 * radius, (255, 255, 255))
@@ -42,8 +49,12 @@ def _on_screen(segments: Array, camera: Camera, view: PixelCamera) -> Array:
 
 
 @kernel
-def _stroke(picture: Array, segments: Array, radius: float, color: Array) -> None:
+def _stroke(
+    picture: Array, segments: Array, radius: float, color: Array, solid: Indices, opacity: float
+) -> None:
     height, width, reach = picture.shape[0], picture.shape[1], radius + 0.5
+    # Translucent lines that cross must not add up to an opaque one.
+    covered = np.zeros((height, width) if opacity < 1 else (0, 0), np.uint8)
     for i in range(len(segments)):
         x0, y0, x1, y1 = segments[i, 0], segments[i, 1], segments[i, 2], segments[i, 3]
         dx, dy = x1 - x0, y1 - y0
@@ -59,6 +70,9 @@ def _stroke(picture: Array, segments: Array, radius: float, color: Array) -> Non
                 along = ((column - x0) * dx + (row - y0) * dy) / (dx * dx + dy * dy + 1e-12)
                 along = min(1.0, max(0.0, along))
                 cover = min(1.0, reach - np.hypot(x0 + along * dx - column, y0 + along * dy - row))
+                if opacity < 1 and solid[row, column] >= 0:
+                    cover = cover * opacity - covered[row, column] / 255
+                    covered[row, column] += int(255 * max(cover, 0.0))
                 if cover > 0:
                     kept = picture[row, column, 3] / 255 * (1 - cover)
                     for k in range(3):

@@ -134,10 +134,11 @@ class Renderer:
                 )
                 bordered = style.borders and solid is None
                 add_layers(total, raster, colorings, line_width(view) * bordered, solid)
-                solid = raster
+                if solid is None:
+                    solid, solid_ids = raster, raster.ids
         picture = np.empty(total.shape, np.uint8)
         finish(total, supersample**2, style.background, picture)
-        draw_overlay(picture, pane, camera, view)
+        draw_overlay(picture, pane, camera, view, solid_ids)
         return picture
 
     def is_rasterised(

@@ -137,6 +137,16 @@ def test_lines_and_markers_land_where_they_project():
     assert is_tinted(picture[60, 80], GREEN)
 
 
+def test_lines_can_pass_behind_a_layer_or_stay_faint_however_many_cross_it():
+    segments = np.tile([[[-2, 0.05, 1], [2, 0.05, 1]]], (20, 1, 1))
+    plain = draw(sheet()).astype(int)
+    for opacity, (least, most) in ((0, (0, 0)), (0.25, (20, 64))):
+        pane = Pane((sheet(),), lines=(Lines(segments, BLUE, opacity),))
+        picture = render_image(pane, ABOVE, Style(), 160, 120, 1, "cpu")
+        assert least <= np.abs(picture - plain)[:, 55:105].max() <= most
+        assert is_tinted(picture[58, 20:40], BLUE).all()
+
+
 @BOTH
 def test_tiles_leave_no_seams(monkeypatch, mesh):
     layers, camera = hill_scene(40)
