@@ -1,17 +1,21 @@
-"""Class-agnostic average precision, by ScanNet's protocol with every confidence 1."""
+"""Class-agnostic average precision by ScanNet's protocol, with every confidence 1 or as given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
-from sam3d.common.arrays import NO_MATCH, Array, Labels
+from sam3d.common.arrays import NO_MATCH, Array, Indices, Labels
 from sam3d.errors import Sam3dError
 
 MIN_VERTICES = 100
 IOU_PERCENTS = (25, 50, 55, 60, 65, 70, 75, 80, 85, 90)
 """Whole numbers, so that an IoU exactly at a threshold is never rounded over it."""
+
+Confidences = Array | Mapping[int, float]
+"""By label."""
 
 
 class Verdict(IntEnum):
@@ -57,12 +61,28 @@ class Counts:
         )
 
 
+class Ranking(NamedTuple):
+    """The confidences of a scene's true and false positives at one threshold."""
+
+    true_positives: tuple[float, ...]
+    false_positives: tuple[float, ...]
+
+
 @dataclass(frozen=True)
 class Matching:
     """One scene's predictions against its truth. `instances` are those scored, in id order."""
 
-    counts: Counts
+    rankings: tuple[Ranking, ...]
+    """One for each of `IOU_PERCENTS`."""
     instances: tuple[TrueInstance, ...]
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(
+            len(self.instances),
+            tuple(len(ranking.true_positives) for ranking in self.rankings),
+            tuple(len(ranking.false_positives) for ranking in self.rankings),
+        )
 
     def vertex_verdicts(self, truth_labels: Labels) -> Array:
         """(N,) int8: the `Verdict` on each vertex's true instance."""
@@ -92,15 +112,42 @@ class _Overlaps:
     union: Array
 
 
-def match_instances(labels: Labels, truth_labels: Labels) -> Matching:
-    """Compare two (N,) labellings of the same vertices. Negative ids are unlabelled, or void."""
+def match_instances(
+    labels: Labels, truth_labels: Labels, confidence: Confidences | None = None
+) -> Matching:
+    """Compare two (N,) labellings of the same vertices. Negative ids are unlabelled, or void.
+
+    Only `ranked_average_precision` goes by `confidence`.
+    """
     if labels.ndim != 1 or labels.shape != truth_labels.shape:
         raise Sam3dError(
             f"The labels have shape {labels.shape} and the ground truth {truth_labels.shape}. "
             "Both need one id for each vertex of the same mesh."
         )
     truth, prediction, shared = _contingency(truth_labels, labels)
-    truth_ids, truth_slots, truth_sizes = _totals(truth, shared)
+    truth_ids, _, truth_sizes = _totals(truth, shared)
+    return _match(truth, prediction, shared, truth_ids, truth_sizes, confidence)
+
+
+def match_masks(
+    masks: Mapping[int, Indices], truth_labels: Labels, confidence: Confidences | None = None
+) -> Matching:
+    """`match_instances` for predictions that may overlap: by id, the vertices of each."""
+    vertices = np.concatenate([np.empty(0, np.int32), *masks.values()])
+    ids = np.array(list(masks), np.int32).repeat([len(mask) for mask in masks.values()])
+    truth_ids, truth_sizes = np.unique(np.maximum(truth_labels, -1), return_counts=True)
+    return _match(*_contingency(truth_labels[vertices], ids), truth_ids, truth_sizes, confidence)
+
+
+def _match(
+    truth: Array,
+    prediction: Array,
+    shared: Array,
+    truth_ids: Array,
+    truth_sizes: Array,
+    confidence: Confidences | None,
+) -> Matching:
+    truth_slots = np.searchsorted(truth_ids, truth)
     ids, slots, sizes = _totals(prediction, shared)
     scored_truths = (truth_ids >= 0) & (truth_sizes >= MIN_VERTICES)
     scored = (ids >= 0) & (sizes >= MIN_VERTICES)
@@ -110,37 +157,56 @@ def match_instances(labels: Labels, truth_labels: Labels) -> Matching:
         truth[rows], prediction[rows], shared[rows], sizes[slots][rows], union[rows]
     )
     on_void = sizes - np.bincount(slots[rows], shared[rows], len(ids))
+    scores = {n: 1.0 if confidence is None else float(confidence[n]) for n in ids[scored].tolist()}
 
-    true_positives, false_positives = [], []
+    rankings = []
     for percent in IOU_PERCENTS:
         over = 100 * overlaps.shared > percent * overlaps.union
-        hits, duplicates = _take_matches(overlaps.truth[over], overlaps.prediction[over])
+        hits, duplicates = _take_matches(overlaps.truth[over], overlaps.prediction[over], scores)
         unmatched = scored & ~np.isin(ids, overlaps.prediction[over])
-        true_positives.append(hits)
-        false_positives.append(
-            duplicates + int(np.sum(unmatched & (100 * on_void <= percent * sizes)))
-        )
+        false = ids[unmatched & (100 * on_void <= percent * sizes)].tolist()
+        rankings.append(Ranking(tuple(hits), (*duplicates, *(scores[n] for n in false))))
     truths = zip(
         truth_ids[scored_truths].tolist(), truth_sizes[scored_truths].tolist(), strict=True
     )
     instances = tuple(_true_instance(id_, size, overlaps) for id_, size in truths)
-    return Matching(
-        Counts(len(instances), tuple(true_positives), tuple(false_positives)), instances
-    )
+    return Matching(tuple(rankings), instances)
 
 
 def average_precision(matchings: Iterable[Matching | Counts]) -> ApScores:
-    """AP of one or more scenes, whose counts are pooled first."""
+    """AP of one or more scenes with every confidence 1. Their counts are pooled first."""
     counts = sum((m.counts if isinstance(m, Matching) else m for m in matchings), Counts())
-    if not counts.truths:
+    _require_truths(counts.truths)
+    hits = np.array(counts.true_positives)
+    precision = hits / np.maximum(hits + counts.false_positives, 1)
+    return _summarised(100 * hits / counts.truths * (1 + precision) / 2)
+
+
+def ranked_average_precision(matchings: Iterable[Matching]) -> ApScores:
+    """AP of one or more scenes, whose predictions are pooled and ranked by their confidences."""
+    scenes = list(matchings)
+    truths = sum(len(scene.instances) for scene in scenes)
+    _require_truths(truths)
+    areas = []
+    for rankings in zip(*(scene.rankings for scene in scenes), strict=True):
+        hits, false = (np.sort(np.concatenate(part)) for part in zip(*rankings, strict=True))
+        cuts = np.union1d(hits, false)[::-1]
+        found, wrong = (len(part) - part.searchsorted(cuts) for part in (hits, false))
+        precision, recall = np.r_[1, found / (found + wrong)], np.r_[0, found / truths]
+        areas.append(100 * np.trapezoid(precision, recall))
+    return _summarised(np.array(areas))
+
+
+def _require_truths(count: int) -> None:
+    if not count:
         raise Sam3dError(
             f"The ground truth has no instance of {MIN_VERTICES} vertices or more, so AP is "
             "undefined. Check the file and the choice of classes."
         )
-    hits = np.array(counts.true_positives)
-    precision = hits / np.maximum(hits + counts.false_positives, 1)
-    ap = 100 * hits / counts.truths * (1 + precision) / 2
-    return ApScores(float(ap[1:].mean()), float(ap[1]), float(ap[0]))
+
+
+def _summarised(by_threshold: Array) -> ApScores:
+    return ApScores(float(by_threshold[1:].mean()), float(by_threshold[1]), float(by_threshold[0]))
 
 
 def _contingency(a: Labels, b: Labels) -> tuple[Array, Array, Array]:
@@ -156,18 +222,24 @@ def _totals(ids: Array, counts: Array) -> tuple[Array, Array, Array]:
     return distinct, slots, np.bincount(slots, counts).astype(np.int64)
 
 
-def _take_matches(truths: Array, predictions: Array) -> tuple[int, int]:
-    """Each true instance takes its first unused match. Counts those, and the duplicate matches."""
-    found, used, duplicates = set(), set(), 0
+def _take_matches(
+    truths: Array, predictions: Array, scores: Mapping[int, float]
+) -> tuple[list[float], list[float]]:
+    """Each true instance takes its first unused match. The confidences of hits and of duplicates.
+
+    Of several matches, the highest confidence counts for the hit.
+    """
+    hits, used, duplicates = dict[int, float](), set(), []
     for truth, prediction in zip(truths.tolist(), predictions.tolist(), strict=True):
         if prediction in used:
             continue
-        if truth in found:
-            duplicates += 1
+        if truth in hits:
+            lower, hits[truth] = sorted((hits[truth], scores[prediction]))
+            duplicates.append(lower)
         else:
-            found.add(truth)
+            hits[truth] = scores[prediction]
             used.add(prediction)
-    return len(found), duplicates
+    return list(hits.values()), duplicates
 
 
 def _true_instance(truth: int, size: int, overlaps: _Overlaps) -> TrueInstance:

@@ -4,7 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sam3d.errors import Sam3dError
-from sam3d.scoring.ap import ApScores, Verdict, average_precision, match_instances
+from sam3d.scoring.ap import (
+    ApScores,
+    Verdict,
+    average_precision,
+    match_instances,
+    match_masks,
+    ranked_average_precision,
+)
 
 
 def scene(*runs):
@@ -105,6 +112,36 @@ def test_truth_with_nothing_to_find_is_refused():
 def test_labels_of_another_mesh_are_refused():
     with pytest.raises(Sam3dError, match="same mesh"):
         match_instances(np.zeros(3, np.int32), np.zeros(4, np.int32))
+
+
+def test_confidences_rank_the_predictions():
+    # Predictions 0 and 1 are hits and 2 is false. Instance 2 is never found.
+    labels, truth = scene((0, 0, 100), (1, 1, 100), (2, 2, 100), (2, -1, 900))
+
+    def ap(*confidence):
+        return ranked_average_precision([match_instances(labels, truth, np.array(confidence))]).ap
+
+    assert ap(0.9, 0.8, 0.1) == pytest.approx(100 * 2 / 3)
+    # Each hit adds a recall of 1/3, at the mean of the precisions before and after it.
+    assert ap(0.9, 0.1, 0.5) == pytest.approx(100 * (1 + (1 / 2 + 2 / 3) / 2) / 3)
+    assert ap(0.5, 0.1, 0.9) == pytest.approx(100 * (1 / 4 + (1 / 2 + 2 / 3) / 2) / 3)
+    assert ap(0.3, 0.3, 0.3) == pytest.approx(
+        score((0, 0, 100), (1, 1, 100), (2, 2, 100), (2, -1, 900)).ap
+    )
+
+
+def test_scenes_are_ranked_together():
+    hit = match_instances(*scene((0, 0, 100)), {0: 0.2})
+    false = match_instances(*scene((0, 0, 100), (0, -1, 900)), {0: 0.7})
+    assert ranked_average_precision([hit, false]).ap == pytest.approx(100 * (0 + 1 / 2) / 2 / 2)
+
+
+def test_of_two_overlapping_matches_the_less_confident_is_the_false_one():
+    truth = np.repeat(np.int32([0, -1]), 200)
+    matching = match_masks({4: np.arange(190), 7: np.arange(200)}, truth, {4: 0.1, 7: 0.9})
+    assert (matching.instances[0].best_prediction, matching.instances[0].best_iou) == (7, 1)
+    assert average_precision([matching]).ap == 75
+    assert ranked_average_precision([matching]).ap == 100
 
 
 def literal_counts(labels, truth, t):
