@@ -5,20 +5,45 @@ options of its own, their group joins the bases of `SourceOptions`. They then re
 the command line and the project file.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from sam3d.common.settings import Settings, Shown
+from sam3d.common.settings import NoEffect, Settings, Shown
+
+FULL_INPUT_SIZE = 1024
+FULL_GRID = 1024
+"""The input size in pixels at which SAM was trained, and its own number of prompts."""
+_FIXED_SIZE = NoEffect(
+    lambda options, _: re.fullmatch("vit[_-][blh]", options.model or "vit_h", re.I) is not None,
+    "only SAM 2.1's models take another input size",
+)
 
 
 class SamOptions(Settings):
     """Which of SAM's models runs, and where. Each is unset by default, and suits the machine."""
 
-    model: Annotated[str | None, Shown("Model", "vit_b|vit_l|vit_h|FILE")] = Field(
-        default=None, description="SAM's size, or a file of its weights."
+    model: Annotated[str | None, Shown("Model", "NAME|FILE")] = Field(
+        default=None,
+        description="vit_b, vit_l or vit_h of SAM; sam2.1_tiny, sam2.1_small, sam2.1_base_plus or "
+        "sam2.1_large; or a file of such weights.",
+    )
+    input_size: Annotated[int | None, Shown("Input size", "px", 32), _FIXED_SIZE] = Field(
+        default=None,
+        ge=256,
+        le=FULL_INPUT_SIZE,
+        multiple_of=32,
+        description="The side of the square to which SAM 2.1 scales each image: a multiple of 32. "
+        "Unset, it is 1024.",
+    )
+    prompts: Annotated[int | None, Shown("Prompts", "N")] = Field(
+        default=None,
+        ge=1,
+        le=FULL_GRID,
+        description="How many points of SAM's 32×32 grid are prompted in each image. Unset, all.",
     )
     device: Annotated[str | None, Shown("Device", "NAME")] = Field(
         default=None, description="Where SAM runs: cpu, cuda, cuda:1 or mps."

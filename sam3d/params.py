@@ -204,14 +204,14 @@ class Params(Settings):
     )
     sam_iou: Annotated[float, Shown("SAM IoU", step=0.01)] = Field(
         default=SamThresholds.predicted_iou,
-        ge=0.5,
+        ge=0,
         le=1,
         description="SAM keeps masks whose predicted IoU is above this. Raising it is free; "
         "lowering it may run SAM again.",
     )
     sam_stability: Annotated[float, Shown("SAM stability", step=0.01)] = Field(
         default=SamThresholds.stability,
-        ge=0.5,
+        ge=0,
         le=1,
         description="SAM keeps masks at least this stable. Raising it is free; lowering it may "
         "run SAM again.",

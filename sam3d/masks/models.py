@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sam3d.common.parallel import THREADS
 from sam3d.errors import Sam3dError
+from sam3d.mask_sources import FULL_GRID, FULL_INPUT_SIZE, SamOptions
 from sam3d.masks import hardware
 from sam3d.masks.hardware import recall_fact, remember_fact
 from sam3d.masks.source import MaskModel
@@ -13,17 +14,33 @@ from sam3d.masks.weights import PUBLISHED, local_weights
 
 PRECISIONS = ("bfloat16", "float16", "float32")
 _VIT_H_MEMORY_BYTES = {"cpu": 7 << 30, "mps": 7 << 30, "cuda": 7 << 29}
-_CORE_SECONDS = {"vit_b": 10.0, "vit_l": 16.0, "vit_h": 23.0}
-"""A first guess at a frame's cost in bfloat16, until this machine's own has been measured."""
+_CORE_SECONDS = {
+    "vit_b": 3.0,
+    "vit_l": 9.0,
+    "vit_h": 16.0,
+    "sam2.1_tiny": 1.2,
+    "sam2.1_small": 1.5,
+    "sam2.1_base_plus": 2.4,
+    "sam2.1_large": 6.0,
+}
+_DECODER_CORE_SECONDS = 7.0
+"""First guesses at the encoders' and the decoder's cost per frame, in bfloat16 and at full size."""
 
 
 def choose_model(
-    model: str | None = None, device: str | None = None, precision: str | None = None
+    model: str | None = None,
+    device: str | None = None,
+    precision: str | None = None,
+    *,
+    input_size: int | None = None,
+    prompts: int | None = None,
 ) -> MaskModel:
     """Settle whatever is left unset from this machine's hardware.
 
-    Another machine makes the same masks with `choose_model(chosen.name, None, chosen.precision)`.
+    Another machine makes the same masks if it is given all of the choice but the device.
+    The published ViT models have one input size, and ignore `input_size`.
     """
+    SamOptions(input_size=input_size, prompts=prompts)
     device_note = "" if device else hardware.survey().problem
     device = (device or hardware.best_device()).lower()
     if not re.fullmatch(r"cpu|mps|cuda(:[0-9]{1,3})?", device):
@@ -46,14 +63,32 @@ def choose_model(
         path = Path(model).expanduser().absolute()
         name, title, download = str(path), path.name, 0
         key, size = _identify(path)
-    guess = _CORE_SECONDS[size] * (3 if slow else 1) / (THREADS**0.85 if on_cpu else 10)
+    input_size = FULL_INPUT_SIZE if name.startswith("vit_") else input_size or FULL_INPUT_SIZE
+    prompts = prompts or FULL_GRID
+    if (input_size, prompts) != (FULL_INPUT_SIZE, FULL_GRID):
+        key += f"-{input_size}px-{prompts}"
+    guess = _CORE_SECONDS[size] + _DECODER_CORE_SECONDS * prompts / FULL_GRID
+    guess *= (
+        (input_size / FULL_INPUT_SIZE) ** 2 * (3 if slow else 1) / (THREADS**0.85 if on_cpu else 10)
+    )
     measured = recall_fact(f"rate {key} {device} {precision} {THREADS}", r"[0-9]+\.[0-9]+")
     seconds = float(measured or guess)
-    return MaskModel(name, device, precision, key, f"SAM {title}", download, seconds, device_note)
+    return MaskModel(
+        name,
+        device,
+        precision,
+        key,
+        f"SAM {title}",
+        download,
+        seconds,
+        device_note,
+        input_size,
+        prompts,
+    )
 
 
 def published_size(model: str) -> str:
-    """vit_b, vit_l or vit_h, however `model` spells it; empty if it names a file."""
+    """A published model's name, however `model` spells it; empty if it names a file."""
     size = model.lower().replace("-", "_")
     return size if size in PUBLISHED else ""
 
@@ -76,6 +111,6 @@ def _identify(path: Path) -> tuple[str, str]:
     except OSError as error:
         raise Sam3dError(
             f"Cannot read the model {path}: {error.strerror}. "
-            "Use vit_b, vit_l, vit_h, or a .pth or .safetensors file of SAM's weights."
+            f"Use {', '.join(PUBLISHED)}, or a .pth, .pt or .safetensors file of SAM's weights."
         ) from error
     return digest, min(PUBLISHED, key=lambda size: abs(PUBLISHED[size].size_bytes - stat.st_size))

@@ -12,7 +12,7 @@ from sam3d.common.arrays import Labels
 from sam3d.common.parallel import parallel_map
 from sam3d.common.storage import cache_folder
 from sam3d.errors import Sam3dError
-from sam3d.mask_sources import SamOptions
+from sam3d.mask_sources import FULL_GRID, FULL_INPUT_SIZE, SamOptions
 from sam3d.masks.cache import CandidateCache, image_key
 from sam3d.masks.candidates import Candidates
 from sam3d.masks.models import choose_model, published_size, remember_rate
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 LOOSEST_KEPT = SamThresholds(predicted_iou=0.8, stability=0.88)
 """Every run caches candidates down to these scores, which costs little and saves running again."""
+_FEW_PROMPTS = 256
+"""With no more prompts than this, all masks are cached."""
 _POLL_SECONDS = 0.2
 
 _keys: weakref.WeakKeyDictionary[Frame, str] = weakref.WeakKeyDictionary()
@@ -51,7 +53,15 @@ class SamMasks(MaskSource):
 
     @classmethod
     def open(cls, options: SamOptions, precision: str | None = None) -> Self:
-        return cls(choose_model(options.model, options.device, precision))
+        return cls(
+            choose_model(
+                options.model,
+                options.device,
+                precision,
+                input_size=options.input_size,
+                prompts=options.prompts,
+            )
+        )
 
     @classmethod
     def input_files(cls, options: SamOptions) -> dict[str, Path]:
@@ -115,9 +125,11 @@ class SamMasks(MaskSource):
 
     def describe(self) -> dict[str, str]:
         model = self.model
-        digest = {} if model.name in PUBLISHED else {"digest": model.key}
+        digest = {} if model.name in PUBLISHED else {"digest": model.key.partition("-")[0]}
+        sizes = {"input_size": str(model.input_size), "prompts": str(model.prompts)}
+        sizes = {} if (model.input_size, model.prompts) == (FULL_INPUT_SIZE, FULL_GRID) else sizes
         where = {"device": model.device, "precision": model.precision}
-        return {"source": "SAM", "model": model.name, **digest, **where}
+        return {"source": "SAM", "model": model.name, **digest, **sizes, **where}
 
     @property
     def _cache(self) -> CandidateCache:
@@ -140,9 +152,10 @@ class SamMasks(MaskSource):
         start = time.perf_counter()
         image = frame.read_color()
         _keys[frame] = key = image_key(image)
+        loosest = SamThresholds(0.0, 0.0) if self.model.prompts <= _FEW_PROMPTS else LOOSEST_KEPT
         kept = SamThresholds(
-            min(thresholds.predicted_iou, LOOSEST_KEPT.predicted_iou),
-            min(thresholds.stability, LOOSEST_KEPT.stability),
+            min(thresholds.predicted_iou, loosest.predicted_iou),
+            min(thresholds.stability, loosest.stability),
         )
         self._cache.store(key, kept, generator.generate(image, kept, poll))
         remember_rate(self.model, time.perf_counter() - start)
@@ -161,7 +174,7 @@ def _generator(model: MaskModel, progress: Progress) -> "Generator":
         path = fetch_weights(model.name, progress) if published else Path(model.name)
         progress(loading, 0, 0)
         network = load_network(path, model.name if published else None)
-        _loaded[model] = Generator(network, model.device, model.precision)
+        _loaded[model] = Generator(network, model)
     return _loaded[model]
 
 

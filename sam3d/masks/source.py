@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from sam3d.common.arrays import UNLABELLED, Labels
-from sam3d.mask_sources import SOURCES, SourceKind, source_kind
+from sam3d.mask_sources import FULL_GRID, FULL_INPUT_SIZE, SOURCES, SourceKind, source_kind
 from sam3d.masks.candidates import Candidates
 from sam3d.params import Params
 from sam3d.progress import Progress
@@ -29,7 +29,10 @@ class MaskModel:
     device: str
     precision: str
     key: str
-    """Stands for the weights in the cache: the name, or a digest of the file."""
+    """Stands for the weights in the cache: the name, or a digest of the file.
+
+    An input size or a number of prompts that is not SAM's own is added to it.
+    """
     title: str = field(default="", compare=False)
     """As a sentence calls it, such as "SAM ViT-H"."""
     download_bytes: int = field(default=0, compare=False)
@@ -38,6 +41,8 @@ class MaskModel:
     """An estimate: the rate last measured on this machine, or else a guess."""
     device_note: str = field(default="", compare=False)
     """Why a GPU that is present is not used, if the device was left unset."""
+    input_size: int = FULL_INPUT_SIZE
+    prompts: int = FULL_GRID
 
 
 class MaskSource(ABC):

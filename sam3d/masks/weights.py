@@ -36,6 +36,18 @@ PUBLISHED = {
     "vit_h": PublishedWeights(
         "ViT-H", "facebook/sam-vit-huge", 2_564_432_288, "sam_vit_h_4b8939.pth"
     ),
+    "sam2.1_tiny": PublishedWeights(
+        "2.1 tiny", "facebook/sam2.1-hiera-tiny", 155_908_064, "sam2.1_hiera_tiny.pt"
+    ),
+    "sam2.1_small": PublishedWeights(
+        "2.1 small", "facebook/sam2.1-hiera-small", 184_305_280, "sam2.1_hiera_small.pt"
+    ),
+    "sam2.1_base_plus": PublishedWeights(
+        "2.1 base-plus", "facebook/sam2.1-hiera-base-plus", 323_476_296, "sam2.1_hiera_base_plus.pt"
+    ),
+    "sam2.1_large": PublishedWeights(
+        "2.1 large", "facebook/sam2.1-hiera-large", 897_897_416, "sam2.1_hiera_large.pt"
+    ),
 }
 
 

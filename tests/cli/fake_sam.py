@@ -15,10 +15,10 @@ from tests.masks.pictures import rectangles
 class Generator:
     """Logs each load to $FAKE_SAM_LOG. The process that removes $FAKE_SAM_DEATH is killed."""
 
-    def __init__(self, network, device, precision):
+    def __init__(self, network, model):
         self.frames = 0
         with Path(os.environ["FAKE_SAM_LOG"]).open("a") as log:
-            log.write(f"{os.getpid()} {network} {precision}\n")
+            log.write(f"{os.getpid()} {network} {model.precision}\n")
 
     def generate(self, image, thresholds, poll):
         self.frames += 1

@@ -35,11 +35,10 @@ def weights():
 @pytest.fixture(scope="module")
 def embedding(weights):
     """Of a portrait picture: two boxes on a dark ground."""
-    image = torch.zeros(1, 3, 1024, 1024)
-    image[..., :640] = -1
-    image[:, 0, 600:800, 50:400] = image[:, 2, :100, 200:500] = 2
+    image = np.full((1024, 632, 3), 60, np.uint8)
+    image[600:800, 50:400, 0] = image[:100, 200:500, 2] = 240
     with torch.inference_mode():
-        return Encoder(load_network(weights).image_encoder, torch.float32)(image, lambda: None)
+        return Encoder(load_network(weights), torch.float32)(image, lambda: None)
 
 
 def agreement_with_stock(data, precision, name):
@@ -69,7 +68,7 @@ def test_bfloat16_agrees_with_the_stock_generator(weights, data):
 @torch.inference_mode()
 def test_the_decoder_gives_sams_logits_for_a_portrait_image(weights, embedding, dtype, tolerance):
     sam = load_network(weights)
-    grid = embedding.T.reshape(1, 256, 64, 64)
+    grid = embedding.patches.permute(2, 0, 1)[None]
     points = torch.tensor([[[100.0, 700.0]], [[300.0, 20.0]], [[5.0, 5.0]]])
     sparse, dense = sam.prompt_encoder((points, torch.ones(3, 1)), None, None)
     position = sam.prompt_encoder.get_dense_pe()
@@ -81,7 +80,7 @@ def test_the_decoder_gives_sams_logits_for_a_portrait_image(weights, embedding, 
     decoded = decoder(sparse)
 
     assert (decoded.predicted_iou - predicted_iou).abs().max() < tolerance
-    assert (decoder.logits(decoded, wanted, 64, 40) - expected).norm() < tolerance * expected.norm()
+    assert (decoder.logits(decoded, wanted) - expected).norm() < tolerance * expected.norm()
 
 
 def test_an_official_pth_file_loads_and_can_be_cancelled_within_a_frame(weights, tmp_path):

@@ -13,10 +13,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from sam3d.masks.inference import fused
-from sam3d.masks.inference.encoder import GRID
+from sam3d.masks.inference.embedding import Embedding
 
 _HEADS = 8
-_OUTPUTS = [0, 2, 3, 4]
+_OUTPUTS = [-7, -5, -4, -3]
 """The tokens that are read at the end: predicted IoU, then the three nested masks."""
 
 
@@ -32,12 +32,17 @@ class Decoded:
 class Decoder:
     """SAM's mask decoder for one image's embedding, with all that its prompts share precomputed."""
 
-    def __init__(self, sam: Any, embedding: Tensor, dtype: torch.dtype) -> None:
+    def __init__(self, sam: Any, embedding: Embedding, dtype: torch.dtype) -> None:
         self._module = module = sam.mask_decoder
         self._dtype: torch.dtype = dtype
-        self._fused = embedding.is_cpu and dtype == torch.bfloat16
-        image = embedding + sam.prompt_encoder.no_mask_embed.weight
-        position = sam.prompt_encoder.get_dense_pe()[0].flatten(1).T
+        self._fused = embedding.patches.is_cpu and dtype == torch.bfloat16
+        self._grid = grid = len(embedding.patches)
+        self._used = rows, columns = embedding.rows.patches, embedding.columns.patches
+        image = embedding.patches.flatten(0, 1) + sam.prompt_encoder.no_mask_embed.weight
+        position = sam.prompt_encoder.pe_layer((grid, grid)).flatten(1).T
+        outputs = [module.iou_token, module.mask_tokens]
+        outputs = [module.obj_score_token, *outputs] if embedding.skips else outputs
+        self._outputs = torch.cat([tokens.weight for tokens in outputs])
         self._image = image.to(dtype)
 
         def shared(projection: Callable[[Tensor], Tensor], x: Tensor, centre: bool) -> Tensor:
@@ -62,12 +67,18 @@ class Decoder:
             (conv.weight.permute(2, 3, 1, 0).flatten(0, 2).to(dtype), conv.bias.repeat(4).to(dtype))
             for conv in (grow, grow_again)
         ]
+        self._skips: tuple[Tensor, Tensor] | None = None
+        if embedding.skips:
+            fine, finest = (skip.to(dtype) for skip in embedding.skips)
+            fine = fine.view(grid, 2, grid, 2, 64)[:rows, :, :columns].transpose(1, 2)
+            finest = finest.view(grid, 2, 2, grid, 2, 2, 32)[:rows, :, :, :columns]
+            finest = finest.permute(2, 5, 6, 0, 3, 1, 4)
+            self._skips = fine.reshape(-1, 256), finest.reshape(128, -1)
 
     def __call__(self, points: Tensor) -> Decoded:
         """Run the two-way transformer on B×2×256 embedded prompts."""
         module = self._module
-        outputs = torch.cat([module.iou_token.weight, module.mask_tokens.weight])
-        tokens = prompt = torch.cat([outputs.expand(len(points), -1, -1), points], 1)
+        tokens = prompt = torch.cat([self._outputs.expand(len(points), -1, -1), points], 1)
         image: Tensor | None = None
         for layer in module.transformer.layers:
             if layer.skip_first_layer_pe:
@@ -90,22 +101,29 @@ class Decoder:
         tokens = module.transformer.norm_final_attn(tokens + seen)
         return Decoded(module.iou_prediction_head(tokens[:, 0])[:, 1:], tokens[:, 1:], image)
 
-    def logits(self, decoded: Decoded, wanted: Tensor, rows: int, columns: int) -> Tensor:
+    def logits(self, decoded: Decoded, wanted: Tensor) -> Tensor:
         """N×4·rows×4·columns logits of the masks flagged in `wanted` (B×3), in that order.
 
-        Only the top-left `rows` × `columns` patches are upscaled: the rest is padding.
+        Only the rows and columns of patches that the image needs are upscaled, not the padding.
         """
         heads = self._module.output_hypernetworks_mlps[1:]
         filters = torch.stack([head(decoded.mask_tokens[:, i]) for i, head in enumerate(heads)], 1)
-        image = decoded.image.view(-1, GRID, GRID, 256)[:, :rows, :columns]
+        rows, columns = self._used
+        image = decoded.image.view(-1, self._grid, self._grid, 256)[:, :rows, :columns]
         norm = self._module.output_upscaling[1]
         if self._fused:
-            return fused.upscale(image, self._grow, norm, filters, wanted)
+            return fused.upscale(image, self._grow, self._skips, norm, filters, wanted)
         chosen = wanted.any(1).nonzero()[:, 0]
         image, filters, wanted, count = image[chosen], filters[chosen], wanted[chosen], len(chosen)
-        x = functional.linear(image, *self._grow[0]).view(count, -1, 64)
-        x = functional.gelu(_normalise(x, norm))
-        x = functional.gelu(functional.linear(x, *self._grow[1]))
+        x = functional.linear(image.flatten(1, 2), *self._grow[0])
+        if self._skips:
+            x += self._skips[0]
+        x = functional.linear(
+            functional.gelu(_normalise(x.view(count, -1, 64), norm)), *self._grow[1]
+        )
+        if self._skips:
+            x += self._skips[1].T
+        x = functional.gelu(x)
         each_sub_pixel = torch.einsum("bmc,st->bscmt", filters, torch.eye(4, device=x.device))
         x = x @ each_sub_pixel.reshape(count, 128, 12).to(x.dtype)
         x = x.view(count, rows, columns, 2, 2, 3, 2, 2).permute(0, 5, 1, 3, 6, 2, 4, 7)

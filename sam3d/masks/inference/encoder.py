@@ -8,8 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from segment_anything.utils.transforms import ResizeLongestSide
 from torch import Tensor
 from torch.nn import functional
+
+from sam3d.common.arrays import Colors
+from sam3d.masks.inference.embedding import Embedding
+from sam3d.masks.inference.logits_to_rle import plan_resize
 
 GRID = 64
 """Patches along each side of the padded image."""
@@ -18,27 +23,31 @@ _CPU_TOKENS = 1024
 
 
 class Encoder:
-    """SAM's image encoder. It converts the weights of an `ImageEncoderViT` in place."""
+    """SAM's image encoder. It converts the weights of a `Sam` in place."""
 
-    def __init__(self, module: Any, dtype: torch.dtype) -> None:
-        self._module = module
+    def __init__(self, sam: Any, dtype: torch.dtype) -> None:
+        self._sam = sam
         self._dtype = dtype
-        for block in module.blocks:
+        for block in sam.image_encoder.blocks:
             block.attn.to(dtype)
             block.mlp.to(dtype)
 
-    def __call__(self, image: Tensor, poll: Callable[[], None]) -> Tensor:
-        """The 4096×256 embedding of a normalised, padded 1×3×1024×1024 image."""
-        module = self._module
-        x = (module.patch_embed(image) + module.pos_embed)[0].contiguous()
+    def __call__(self, image: Colors, poll: Callable[[], None]) -> Embedding:
+        """The features of an HWC RGB image, which SAM scales to 1,024 pixels and pads."""
+        module = self._sam.image_encoder
+        resized = ResizeLongestSide(module.img_size).apply_image(image)
+        pixels = torch.from_numpy(resized).to(self._sam.device).permute(2, 0, 1)[None]
+        x = (module.patch_embed(self._sam.preprocess(pixels)) + module.pos_embed)[0].contiguous()
         tokens = x.view(GRID * GRID, -1)
         for block in module.blocks:
             poll()
             x += _attention(block.attn, block.norm1(x).to(self._dtype), block.window_size)
             for part in tokens.split(_CPU_TOKENS if x.is_cpu else len(tokens)):
                 part += block.mlp(block.norm2(part).to(self._dtype))
-        embedding: Tensor = module.neck(x.permute(2, 0, 1)[None])
-        return embedding[0].flatten(1).T.contiguous()
+        patches = module.neck(x.permute(2, 0, 1)[None])[0].permute(1, 2, 0).contiguous()
+        height, width = resized.shape[:2]
+        rows, columns = plan_resize(height, image.shape[0]), plan_resize(width, image.shape[1])
+        return Embedding(patches, (height, width), rows, columns)
 
 
 def _attention(attn: Any, x: Tensor, window: int) -> Tensor:

@@ -40,7 +40,14 @@ def add_and_normalise(update: Tensor, image: Tensor, norm: Any) -> Tensor:
     return update
 
 
-def upscale(image: Tensor, grow: list[Any], norm: Any, filters: Tensor, wanted: Tensor) -> Tensor:
+def upscale(
+    image: Tensor,
+    grow: list[Any],
+    skips: tuple[Tensor, Tensor] | None,
+    norm: Any,
+    filters: Tensor,
+    wanted: Tensor,
+) -> Tensor:
     """N×4h×4w logits from a B×h×w×256 image. Prompt by prompt, which stays in the cache."""
     (first, first_bias), (second, second_bias) = grow
     _, rows, columns, _ = image.shape
@@ -49,10 +56,14 @@ def upscale(image: Tensor, grow: list[Any], norm: Any, filters: Tensor, wanted: 
     last_bias, done = second_bias.float().numpy(), 0
     for patches, own_filters, flags in zip(image, filters.numpy(), wanted.numpy(), strict=True):
         if count := flags.sum():
-            x = (patches.flatten(0, 1) @ first.T).view(-1, 64)
+            x = patches.flatten(0, 1) @ first.T
+            x = (x.add_(skips[0]) if skips else x).view(-1, 64)
             _normalise_and_gelu(_bits(x), *constants)
             out = logits[done : done + count]
-            _gelu_and_filter(_bits(second @ x.T), last_bias, own_filters, flags, out)
+            x = second @ x.T
+            _gelu_and_filter(
+                _bits(x.add_(skips[1]) if skips else x), last_bias, own_filters, flags, out
+            )
             done += count
     return torch.from_numpy(logits)
 

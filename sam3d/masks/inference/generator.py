@@ -1,4 +1,4 @@
-"""SAM's automatic mask generator up to its NMS: the same 32×32 prompts, far less work."""
+"""SAM's automatic mask generator up to its NMS: the same masks for far less work."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from segment_anything.utils.amg import build_point_grid
-from segment_anything.utils.transforms import ResizeLongestSide
 from torch import Tensor
 
 from sam3d.common.arrays import Array, Colors
 from sam3d.errors import Sam3dError
+from sam3d.mask_sources import FULL_INPUT_SIZE
 from sam3d.masks.candidates import Candidates
 from sam3d.masks.inference.decoder import Decoder
 from sam3d.masks.inference.encoder import Encoder
-from sam3d.masks.inference.logits_to_rle import RleMask, encode_masks, plan_resize
+from sam3d.masks.inference.hiera import HieraEncoder
+from sam3d.masks.inference.logits_to_rle import RleMask, encode_masks
+from sam3d.masks.inference.sam2_modules import Sam2
+from sam3d.masks.prompts import prompt_points
+from sam3d.masks.source import MaskModel
 from sam3d.params import SamThresholds
 
-_POINTS_PER_SIDE = 32
 _CPU_BATCH = 4
 _MAX_BATCH = 128
 _PROMPT_BYTES = 32 << 20
@@ -40,18 +42,24 @@ def _memory_explained() -> Iterator[None]:
 
 
 class Generator:
-    """SAM's automatic mask generator, up to NMS. It modifies the `Sam` that it is given.
+    """SAM's automatic mask generator, up to NMS. It modifies the network that it is given."""
 
-    `precision` names a torch dtype.
-    """
-
-    def __init__(self, sam: Any, device: str, precision: str) -> None:
-        self._device = torch.device(device)
-        self._dtype = getattr(torch, precision)
-        self._encoder = Encoder(sam.image_encoder, self._dtype)
+    def __init__(self, sam: Any, model: MaskModel) -> None:
+        self._device = torch.device(model.device)
+        self._dtype = getattr(torch, model.precision)
+        self._points = prompt_points(model.prompts)
+        self._encoder: Encoder | HieraEncoder
+        if isinstance(sam, Sam2):
+            self._encoder = HieraEncoder(sam, self._dtype, model.input_size)
+        elif model.input_size == FULL_INPUT_SIZE:
+            self._encoder = Encoder(sam, self._dtype)
+        else:
+            raise Sam3dError(
+                f"{model.name} holds one of SAM's ViT models, which take only one input size. "
+                f"Use --input-size {FULL_INPUT_SIZE}."
+            )
         with _memory_explained():
             self._sam = sam.to(self._device)
-        self._resize = ResizeLongestSide(sam.image_encoder.img_size)
 
     @torch.inference_mode()
     @_memory_explained()
@@ -63,11 +71,9 @@ class Generator:
         `poll` is called many times on the way, and may raise to stop the work.
         """
         height, width = image.shape[:2]
-        resized = self._resize.apply_image(image)
-        pixels = torch.from_numpy(resized).to(self._device).permute(2, 0, 1)[None]
-        embedding = self._encoder(self._sam.preprocess(pixels), poll)
+        embedding = self._encoder(image, poll)
         decoder = Decoder(self._sam, embedding, self._dtype)
-        rows, columns = plan_resize(resized.shape[0], height), plan_resize(resized.shape[1], width)
+        rows, columns = embedding.rows, embedding.columns
 
         @torch.inference_mode()
         def decode(prompts: Tensor) -> list[tuple[Array, Array]]:
@@ -75,14 +81,14 @@ class Generator:
             wanted = decoded.predicted_iou > thresholds.predicted_iou
             if not wanted.any():
                 return []
-            logits = decoder.logits(decoded, wanted, rows.patches, columns.patches)
+            logits = decoder.logits(decoded, wanted)
             scores = decoded.predicted_iou[wanted]
             return list(zip(logits.float().cpu().numpy(), scores.cpu().numpy(), strict=True))
 
         def encode(masks: list[tuple[Array, Array]]) -> list[RleMask]:
             return encode_masks(masks, rows, columns, thresholds.stability)
 
-        batches = torch.split(self._prompts(*resized.shape[:2]), self._batch_size())
+        batches = torch.split(self._prompts(*embedding.extent), self._batch_size())
         encoded: list[RleMask] = []
         with _single_threaded_workers() as workers:
             if self._device.type == "cpu":
@@ -105,7 +111,7 @@ class Generator:
         )
 
     def _prompts(self, height: int, width: int) -> Tensor:
-        grid = build_point_grid(_POINTS_PER_SIDE) * (width, height)
+        grid = self._points * (width, height)
         points = torch.tensor(grid[:, None], dtype=torch.float32, device=self._device)
         foreground = torch.ones(len(points), 1, device=self._device)
         prompts: Tensor = self._sam.prompt_encoder((points, foreground), None, None)[0]

@@ -39,19 +39,27 @@ class RleMask(NamedTuple):
 
 def plan_resize(unpadded: int, size: int) -> Resize:
     """SAM's two bilinear resizes as one: 256 to 1024, crop to `unpadded`, then to `size`."""
+    middle, outer = _bilinear(np.arange(size), unpadded / size, unpadded)
+    logits, inner = _bilinear(middle, 1 / 4, 256)
+    return _three_taps(logits.reshape(size, -1), (outer[..., None] * inner).reshape(size, -1), 256)
 
-    def bilinear(pixels: Array, scale: float, length: int) -> tuple[Array, Array]:
-        source = np.clip((pixels + 0.5) * scale - 0.5, 0, length - 1)
-        low = source.astype(np.int32)
-        ends = np.stack([low, np.minimum(low + 1, length - 1)], -1)
-        return ends, np.stack([1 - (source - low), source - low], -1)
 
-    middle, outer = bilinear(np.arange(size), unpadded / size, unpadded)
-    logits, inner = bilinear(middle, 1 / 4, 256)
-    first = np.minimum(logits[:, 0, 0], 256 - _TAPS)
-    weights = np.zeros((size, _TAPS), np.float32)
-    taps = (np.arange(size)[:, None, None], logits - first[:, None, None])
-    np.add.at(weights, taps, outer[..., None] * inner)
+def plan_stretch(length: int, size: int) -> Resize:
+    """SAM 2.1's one bilinear resize, of `length` logits to `size` pixels."""
+    return _three_taps(*_bilinear(np.arange(size), length / size, length), length)
+
+
+def _bilinear(pixels: Array, scale: float, length: int) -> tuple[Array, Array]:
+    source = np.clip((pixels + 0.5) * scale - 0.5, 0, length - 1)
+    low = source.astype(np.int32)
+    ends = np.stack([low, np.minimum(low + 1, length - 1)], -1)
+    return ends, np.stack([1 - (source - low), source - low], -1)
+
+
+def _three_taps(logits: Array, shares: Array, length: int) -> Resize:
+    first = np.minimum(logits[:, 0], length - _TAPS)
+    weights = np.zeros((len(first), _TAPS), np.float32)
+    np.add.at(weights, (np.arange(len(first))[:, None], logits - first[:, None]), shares)
     return Resize(first, weights)
 
 

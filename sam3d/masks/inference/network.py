@@ -1,4 +1,4 @@
-"""Loading a file of weights into `segment_anything`'s modules."""
+"""Loading a file of weights into the modules of SAM or SAM 2.1."""
 
 import pickle
 import re
@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from segment_anything import sam_model_registry
 
 from sam3d.errors import Sam3dError
+from sam3d.masks.inference.sam2_modules import CONFIGS, Sam2
 
 _SIZE_BY_WIDTH = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 _FROM_TRANSFORMERS = (
@@ -39,21 +40,32 @@ _FROM_TRANSFORMERS = (
         "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix",
     ),
 )
+_SAM2_FROM_TRANSFORMERS = (
+    (r"^vision_encoder\.backbone", "image_encoder.trunk"),
+    (r"(convs\.\d)", r"\1.conv"),
+    (r"mlp\.proj_in", "mlp.lin1"),
+    (r"mlp\.proj_out", "mlp.lin2"),
+    (r"\.o_proj", ".out_proj"),
+    (r"^no_memory_embedding", "no_mem_embed"),
+    *_FROM_TRANSFORMERS,
+)
+_SAM2_FROM_OFFICIAL = (
+    (r"^sam_", ""),
+    (r"mlp\.layers\.0", "mlp.lin1"),
+    (r"mlp\.layers\.1", "mlp.lin2"),
+)
 
 
 def load_network(path: Path, expected_size: str | None = None) -> Any:
-    """A float32 `Sam` on the CPU, of the size that the file's shapes show."""
+    """A float32 `Sam` or `Sam2` on the CPU, of the size that the file's shapes show."""
     try:
         if path.suffix.lower() == ".safetensors":
             weights = load_file(path)
         else:
             weights = torch.load(path, map_location="cpu", weights_only=True)
-        if "vision_encoder.pos_embed" in weights:
-            weights = {_official_name(name): value for name, value in weights.items()}
-        size = _SIZE_BY_WIDTH[weights["image_encoder.pos_embed"].shape[-1]]
-        with torch.device("meta"):
-            sam = sam_model_registry[size]()
-        sam.load_state_dict(weights, assign=True)
+        weights = weights.get("model", weights)
+        is_sam2 = "no_mem_embed" in weights or "no_memory_embedding" in weights
+        size, sam = _load_sam2(weights) if is_sam2 else _load_sam(weights)
     except (
         OSError,
         AttributeError,
@@ -66,15 +78,41 @@ def load_network(path: Path, expected_size: str | None = None) -> Any:
         pickle.UnpicklingError,
     ) as error:
         raise Sam3dError(
-            f"{path} is damaged, or is not the plain weights of SAM ViT-B, ViT-L or ViT-H. "
-            "Delete it and download it again, or give an official .pth or .safetensors file."
+            f"{path} is damaged, or is not the plain weights of SAM or SAM 2.1. "
+            "Delete it and download it again, or give an official .pth, .pt or .safetensors file."
         ) from error
     if expected_size not in (None, size):
         raise Sam3dError(f"{path} holds {size}, not {expected_size}. Rename or remove it.")
     return sam.float().requires_grad_(False)
 
 
-def _official_name(name: str) -> str:
-    for pattern, replacement in _FROM_TRANSFORMERS:
-        name = re.sub(pattern, replacement, name)
-    return name
+def _load_sam(weights: dict[str, Any]) -> tuple[str, Any]:
+    if "vision_encoder.pos_embed" in weights:
+        weights = _renamed(weights, _FROM_TRANSFORMERS)
+    size = _SIZE_BY_WIDTH[weights["image_encoder.pos_embed"].shape[-1]]
+    with torch.device("meta"):
+        sam = sam_model_registry[size]()
+    sam.load_state_dict(weights, assign=True)
+    return size, sam
+
+
+def _load_sam2(weights: dict[str, Any]) -> tuple[str, Any]:
+    if "no_memory_embedding" in weights:
+        weights = _renamed(weights, _SAM2_FROM_TRANSFORMERS)
+        for label, row in enumerate(weights["prompt_encoder.point_embeddings.weight"]):
+            weights[f"prompt_encoder.point_embeddings.{label}.weight"] = row[None]
+    else:
+        weights = _renamed(weights, _SAM2_FROM_OFFICIAL)
+    depth = sum(name.endswith("attn.qkv.weight") for name in weights)
+    size = {sum(config.depths): name for name, config in CONFIGS.items()}[depth]
+    with torch.device("meta"):
+        sam = Sam2(CONFIGS[size])
+    sam.load_state_dict({name: weights[name] for name in sam.state_dict()}, assign=True)
+    return size, sam
+
+
+def _renamed(weights: dict[str, Any], rules: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+    names = "\n".join(weights)
+    for pattern, replacement in rules:
+        names = re.sub(pattern, replacement, names, flags=re.MULTILINE)
+    return dict(zip(names.split("\n"), weights.values(), strict=True))
