@@ -15,7 +15,6 @@ from sam3d.common.swatches import (
 )
 from sam3d.mask_sources import source_settings
 from sam3d.masks.mask_set import MaskSet
-from sam3d.merging.decisions import Decisions
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
@@ -130,7 +129,7 @@ def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:
 
 def _contacts(tree: MergeTree, touching: Array) -> Array:
     """`touching`, and such rows for the masks that overlapped in any merge."""
-    rows = Decisions.stacked(node.decisions for node in tree.merges)
+    rows = tree.decisions
     return np.concatenate([touching, np.column_stack([rows.source, rows.target, rows.overlap])])
 
 

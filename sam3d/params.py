@@ -1,12 +1,22 @@
 """The method's parameters, each declared once."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from sam3d.common.settings import Context, NoEffect, Settings, Shown
+from sam3d.common.storage import portable_path
+from sam3d.criteria import (
+    CriterionError,
+    CriterionFile,
+    CriterionFunction,
+    parse_criterion,
+    saved_criterion,
+)
 
 
 @dataclass(frozen=True)
@@ -107,8 +117,8 @@ class Params(Settings):
         default=0.5,
         ge=0,
         le=100,
-        description="Two masks join when their overlap over the smaller one's size exceeds δ. "
-        "Matches are many-to-one, so that ratio can exceed 1.",
+        description="Two masks join when the criterion's ratio exceeds δ: by default, their "
+        "overlap over the smaller one's size. Matches are many-to-one, so that can exceed 1.",
     )
     voxel_size: Annotated[
         float, Shown("Voxel size", "m", 0.005, (0.02, 0.12), True), _TREE_ONLY
@@ -124,6 +134,18 @@ class Params(Settings):
         default="paper",
         description="paper: a mask joins its best partner. all-pairs: every partner over δ. "
         "released: the settings of the authors' code.",
+    )
+    criterion: Annotated[
+        str | CriterionFile | CriterionFunction,
+        PlainValidator(parse_criterion),
+        PlainSerializer(str, return_type=str),
+        Shown("Criterion", "NAME|FILE.py:FUNCTION", main=True),
+        _TREE_ONLY,
+    ] = Field(
+        default="paper",
+        description="The ratio that δ is tested against. paper: the overlap over the smaller "
+        "mask. iou: over their union. covisible: over the source mask's points that both clouds "
+        "saw. Or your own Python function, which is then run.",
     )
     ensemble: Annotated[bool, Shown("Ensemble", main=True), ENSEMBLE] = Field(
         default=False,
@@ -222,6 +244,27 @@ class Params(Settings):
         le=1,
         description="Of two masks whose boxes overlap by more than this IoU, SAM keeps the better.",
     )
+
+    @classmethod
+    def from_saved(cls, values: Mapping[str, Any], folder: Path = Path()) -> Self:
+        """From the values in a file in `folder`. Code that they name is unconfirmed: it never runs.
+
+        `Params(**values)` would take the file's word for the user's.
+        """
+        criterion = saved_criterion(values.get("criterion", "paper"), folder)
+        return cls(**{**values, "criterion": criterion})
+
+    def to_saved(self, folder: Path) -> dict[str, Any]:
+        """The values for a file in `folder`, to which a criterion's path is relative."""
+        values, criterion = self.model_dump(), self.criterion
+        if isinstance(criterion, CriterionFunction):
+            raise CriterionError(
+                f"The function {criterion.name} cannot be saved. Put it in a file, and give the "
+                'criterion as "FILE.py:FUNCTION".'
+            )
+        if isinstance(criterion, CriterionFile):
+            values["criterion"] = f"{portable_path(criterion.path, folder)}:{criterion.name}"
+        return values
 
     @classmethod
     @functools.cache

@@ -136,7 +136,7 @@ def read_project(path: Path) -> Project:
         return Project(
             joined_path(folder, file.scan),
             _mapped(ScanOptions(**file.options), lambda relative: joined_path(folder, relative)),
-            Params(**{"min_confidence": least, **file.params}),
+            Params.from_saved({"min_confidence": least, **file.params}, folder),
             tuple(Pin(**pin) for pin in file.pins),
             file.masks_fingerprint,
             file.view,
@@ -160,7 +160,7 @@ def write_project(path: Path, project: Project) -> None:
         "version": VERSION,
         "scan": portable_path(project.scan, folder),
         "options": options.model_dump(exclude_none=True) | paths,
-        "params": project.params.model_dump(),
+        "params": project.params.to_saved(folder),
         "pins": [pin.model_dump() for pin in project.pins],
         "masks_fingerprint": project.masks_fingerprint,
         "view": project.view,

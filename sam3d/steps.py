@@ -12,6 +12,7 @@ from sam3d.merging.bidirectional import Constraints, Criterion
 from sam3d.merging.matching import nearest_points
 from sam3d.merging.plan import Plan, PlanConfig, make_plan
 from sam3d.merging.tree import MergeTree, merge_bottom_up
+from sam3d.merging.user_ratio import ratio_for
 from sam3d.params import LastStage, Params
 from sam3d.pins import Pin, PlacedPin, SettledPins, ignored, place_pin, settle_pins
 from sam3d.progress import Progress
@@ -101,5 +102,10 @@ class CachedSteps:
 def _criterion(params: Params) -> Criterion:
     rule = params.merge_rule
     return Criterion(
-        params.delta, rule.every_partner, rule.inclusive, rule.drop_under, rule.drop_under
+        params.delta,
+        rule.every_partner,
+        rule.inclusive,
+        rule.drop_under,
+        rule.drop_under,
+        ratio=ratio_for(params.criterion),
     )

@@ -12,6 +12,7 @@ from sam3d.batch.preflight import Tell
 from sam3d.batch.run import LABELS, SUMMARY, labels_digest
 from sam3d.common.arrays import Labels
 from sam3d.common.settings import Context
+from sam3d.criteria import is_unconfirmed
 from sam3d.effects import CommandOptions, warnings_about
 from sam3d.errors import Sam3dError
 from sam3d.masks.source import open_source
@@ -124,7 +125,11 @@ def _rescored(summary: dict[str, Any], labels: Labels, progress: Progress) -> di
     """Repeats the run, which view agreement needs, but never starts SAM."""
     scan = open_scan(summary["inputs"]["scan"], progress=progress, **summary["inputs"]["options"])
     # Version 0.2.0 kept the least confidence apart from the parameters.
-    params = Params(**{"min_confidence": summary["min_confidence"], **summary["parameters"]})
+    params = Params.from_saved(
+        {"min_confidence": summary["min_confidence"], **summary["parameters"]}
+    )
+    if is_unconfirmed(params.criterion):
+        raise Sam3dError("The run's criterion is Python code, which scoring a folder never runs.")
     made_by = summary["model"]
     pins = [Pin(kind=pin["kind"], anchors=pin["anchors"]) for pin in summary["pins"]]
     options = scan.options.changed(model=made_by.get("model"), device=None)

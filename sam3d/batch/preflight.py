@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sam3d.masks.source import MaskModel
+from sam3d.merging.user_ratio import ratio_for
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
@@ -39,6 +40,7 @@ def check_and_mask(
 ) -> dict[str, Any]:
     """Check the scan and get its masks, saying what is noticed. Returns that, for a summary."""
     params = project.params
+    ratio_for(params.criterion)  # One that cannot be loaded is refused before any long work.
     check = require_sound_scan(pipeline, params, progress, tell)
     pipeline.scene(params, progress)  # A scene that is empty or too large is refused before SAM.
     announce_model(pipeline, params, tell)

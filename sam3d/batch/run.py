@@ -151,6 +151,7 @@ def provenance(pipeline: Pipeline, project: Project, no_effect: dict[str, str]) 
             "masks_fingerprint": masks_fingerprint(pipeline, project.params),
         },
         "parameters": project.params.model_dump() | off,
+        "criterion_sha256": getattr(project.params.criterion, "digest", None),
         "no_effect": no_effect,
         "model": pipeline.source.describe(),
         "versions": versions(),

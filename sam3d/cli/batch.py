@@ -54,6 +54,7 @@ def batch(
     from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
     from sam3d.export.files import OutputFolder
     from sam3d.masks.source import open_source
+    from sam3d.merging.user_ratio import ratio_for
     from sam3d.project import Project
 
     root, out = (path.resolve() if ".." in path.parts else path.absolute() for path in (root, out))
@@ -61,6 +62,7 @@ def batch(
     shared = Project(
         root, params=Params(**parameters), typed=frozenset({*scan_options, *parameters})
     )
+    ratio_for(shared.params.criterion)  # One that cannot be loaded would fail every scan.
     each = Run(
         shared,
         out,

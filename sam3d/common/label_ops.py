@@ -34,10 +34,27 @@ def count_pairs(a: Labels, b: Labels, first: int, count: int) -> Array:
                 runs[used, 2], latest[slot] = latest[slot], used
                 used += 1
             start = end
-    pairs = np.empty((used, 3), np.int32)
-    sums = np.zeros(count, np.int32)
+    return _sum_chains(runs[:used], latest, first)
+
+
+@kernel
+def sum_pairs(pairs: Array, labels: Labels, first: int, count: int) -> Array:
+    """Rows of `count_pairs` with each a and b replaced by its entry of `labels`, summed again."""
+    runs = np.empty((len(pairs), 3), np.int32)
+    latest = np.full(count, -1, np.int32)
+    for row in range(len(pairs)):
+        slot = np.uint64(labels[np.uint32(pairs[row, 0])] - first)
+        runs[row, 0], runs[row, 1] = labels[np.uint32(pairs[row, 1])] - first, pairs[row, 2]
+        runs[row, 2], latest[slot] = latest[slot], row
+    return _sum_chains(runs, latest, first)
+
+
+@kernel
+def _sum_chains(runs: Array, latest: Array, first: int) -> Array:
+    pairs = np.empty((len(runs), 3), np.int32)
+    sums = np.zeros(len(latest), np.int32)
     rows = 0
-    for slot in range(count):
+    for slot in range(len(latest)):
         begin, run = rows, latest[slot]
         while run >= 0:
             other = runs[run, 0]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, Self, get_args, get_origin
+from types import UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -105,7 +106,7 @@ def declared(group: type[Settings]) -> list[Declared]:
         if not shown:
             continue
         kind: Any = field.annotation
-        if type(None) in get_args(kind):
+        if get_origin(kind) in (Union, UnionType):
             kind = get_args(kind)[0]
         choices = get_args(kind) if get_origin(kind) is Literal else ()
         low = next((item.ge for item in field.metadata if hasattr(item, "ge")), None)

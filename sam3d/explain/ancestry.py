@@ -7,7 +7,8 @@ import numpy as np
 
 from sam3d.common.arrays import Array
 from sam3d.explain.report import Decision, Junction, pinned_joins
-from sam3d.merging.decisions import Decisions, overlap_ratio
+from sam3d.merging.decisions import Decisions
+from sam3d.merging.ratios import overlap_ratio
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def _applied(junction: Junction) -> list[Decision]:
     """The node's joins in the order of their effect: pins, then each pass by falling σ."""
     assert junction.merge
     rows = Decisions.stacked([pinned_joins(junction.merge), junction.decisions])
-    rows = Decisions(rows.table[rows.merged])
+    rows = rows.take(rows.merged)
     order = np.lexsort((rows.target, rows.source, -rows.overlap, rows.direction))
     site = junction.site
-    return [Decision.from_row(site, row) for row in rows.table[order]]
+    return [Decision.of(site, rows, row) for row in order.tolist()]

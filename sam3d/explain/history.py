@@ -53,7 +53,7 @@ class History:
         """A row of `all_decisions`."""
         rows, junction_of_row = self.all_decisions
         junction = self.junctions[junction_of_row[row]]
-        return Decision.from_row(junction.site, rows.table[row])
+        return Decision.of(junction.site, rows, row)
 
     def node(self, site: Site) -> Node:
         return self.tree.levels[site.level][site.position]

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.common.arrays import NO_MATCH, Array, Flags, Indices, Labels
-from sam3d.common.label_ops import count_labels, count_pairs, look_up
+from sam3d.common.label_ops import count_labels, look_up
 from sam3d.common.memo import lazy
 from sam3d.merging import decisions as column
-from sam3d.merging.bidirectional import Merge, Sides, exceeds_delta
-from sam3d.merging.decisions import Decisions, Outcome, overlap_ratio
+from sam3d.merging.bidirectional import Merge, Sides
+from sam3d.merging.decisions import Decisions, Outcome
+from sam3d.merging.joins import first_pass_table
 from sam3d.merging.tree import Node, Site
 from sam3d.stages.base import StageMerge
 
@@ -28,17 +29,15 @@ class Decision:
     source_size: int
     target_size: int
     outcome: Outcome
+    source_seen: int
+    target_seen: int
+    ratio: float
 
     @classmethod
-    def from_row(cls, site: Site, row: Array) -> "Decision":
-        direction, source, target, overlap, source_size, target_size, outcome = row.tolist()
-        return cls(
-            site, direction, source, target, overlap, source_size, target_size, Outcome(outcome)
-        )
-
-    @property
-    def ratio(self) -> float:
-        return float(overlap_ratio(self.overlap, self.source_size, self.target_size))
+    def of(cls, site: Site, rows: Decisions, row: int) -> "Decision":
+        direction, source, target, overlap, size, other, outcome, *seen = rows.table[row].tolist()
+        counts = overlap, size, other, Outcome(outcome), seen[0], seen[1]
+        return cls(site, direction, source, target, *counts, float(rows.ratio[row]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ def pinned_joins(merge: Merge) -> Decisions:
         row[[column.SOURCE, column.TARGET, column.OUTCOME]] = right, left, Outcome.PINNED_JOIN
         row[column.SOURCE_SIZE] = sum(np.count_nonzero(side == right) for side in merge.sides)
         row[column.TARGET_SIZE] = sum(np.count_nonzero(side == left) for side in merge.sides)
-    return Decisions(table)
+    return Decisions(table, np.zeros(len(table)))
 
 
 class MergeReport:
@@ -70,7 +69,7 @@ class MergeReport:
         assert junction.merge, "only a node with two children is a merge"
         self.site = junction.site
         self.merge = junction.merge
-        self.passes = junction.merge.run()
+        self.passes = junction.merge.run(junction.decisions)
 
     @lazy
     def decisions(self) -> Decisions:
@@ -78,22 +77,17 @@ class MergeReport:
         return Decisions.stacked([self.passes.decisions, pinned_joins(self.merge), self._dropped()])
 
     def decision(self, row: int) -> Decision:
-        return Decision.from_row(self.site, self.decisions.table[row])
+        return Decision.of(self.site, self.decisions, row)
 
     def row_of(self, direction: int, source: int, target: int) -> int | None:
         rows = self.decisions
         found = (rows.direction == direction) & (rows.source == source) & (rows.target == target)
         return int(found.argmax()) if found.any() else None
 
-    @lazy
+    @property
     def seen(self) -> Array:
         """For each row, the source mask's points that have a match: those both clouds saw."""
-        seen = np.zeros(len(self.decisions), np.int32)
-        for rows, direction, sides in self._by_pass():
-            source, _, matches = self._oriented(direction, sides)
-            counts = self._sizes(source[matches != NO_MATCH])
-            seen[rows] = counts[self.decisions.source[rows] - self.merge.first_id]
-        return seen
+        return self.decisions.source_seen
 
     @property
     def seen_agreement(self) -> Array:
@@ -149,11 +143,10 @@ class MergeReport:
             return "A pin joins these masks before pass 1."
         rule = self.merge.criterion
         passed, failed = ("≥", "<") if rule.inclusive else (">", "≤")
-        counts = decision.overlap, decision.source_size, decision.target_size
-        sign = passed if exceeds_delta(*counts, rule.delta, rule.inclusive) else failed
+        sign = passed if rule.passes_test(decision.ratio) else failed
         return (
-            f"{decision.overlap} / min({decision.source_size}, {decision.target_size}) "
-            f"= {decision.ratio:.3f} {sign} δ = {rule.delta:g}: {decision.outcome.words}"
+            f"{rule.ratio.arithmetic(decision)} = {decision.ratio:.3f} {sign} δ = {rule.delta:g}: "
+            f"{decision.outcome.words}"
         )
 
     def _oriented(self, direction: int, sides: Sides) -> tuple[Labels, Labels, Indices]:
@@ -179,13 +172,8 @@ class MergeReport:
         merge, first = self.merge, self.merge.first_id
         if not merge.criterion.drop_left_under and not merge.criterion.drop_right_under:
             return column.NO_DECISIONS
-        left, right = merge.sides
-        across = look_up(left, merge.right_matches, 0)
-        source, target, overlap = count_pairs(right, across, first, len(merge.mask_to_label)).T
-        sizes = self._sizes(right)[source - first], self._sizes(left)[target - first]
-        ones = np.ones_like(source)
-        table = np.column_stack(
-            [ones, source, target, overlap, *sizes, ones * Outcome.DROPPED.value]
-        )
+        table = first_pass_table(merge.count(merge.sides)[0], first, len(merge.mask_to_label))
+        table[:, column.OUTCOME] = Outcome.DROPPED
         kept = self.mask_sizes(self.passes.kept) > 0
-        return Decisions(table[~kept[source - first] | ~kept[target - first]])
+        table = table[~kept[table[:, [column.SOURCE, column.TARGET]] - first].all(axis=1)]
+        return Decisions(table, merge.ratios(table))

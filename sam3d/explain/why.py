@@ -146,7 +146,7 @@ def _closest_miss(history: History, labels: tuple[int, int], site: Site | None) 
         rows: Decisions = (history.report(where) if rule.drop_left_under else junction).decisions
         ends = np.sort(np.column_stack([mask_to_label[rows.source], mask_to_label[rows.target]]))
         between = np.flatnonzero((ends == sorted(labels)).all(axis=1))
-        found += [Decision.from_row(where, rows.table[row]) for row in between]
+        found += [Decision.of(where, rows, row) for row in between]
     return max(found, key=lambda decision: (decision.ratio, decision.overlap), default=None)
 
 

@@ -3,21 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
 from sam3d.common.arrays import Array, Flags
-from sam3d.common.parallel import inlined
 
 DIRECTION, SOURCE, TARGET, OVERLAP, SOURCE_SIZE, TARGET_SIZE, OUTCOME = range(7)
-COLUMNS = 7
-
-
-@inlined
-def overlap_ratio(overlap: Any, source_size: Any, target_size: Any) -> Any:
-    """σ over the size of the smaller mask, for numbers or for arrays of them."""
-    return overlap / np.maximum(np.minimum(source_size, target_size), 1)
+SOURCE_SEEN, TARGET_SEEN = 7, 8
+COLUMNS = 9
 
 
 class Outcome(IntEnum):
@@ -49,16 +42,24 @@ _WORDS = (
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """A merge's decisions: a table of shape (N, 7), whose columns are attributes of shape (N,).
+    """A merge's decisions: a table of shape (N, 9), whose columns are attributes of shape (N,).
 
     Ids and sizes are those at the start of the row's pass.
     """
 
     table: Array
+    ratio: Array
+    """What the criterion gave, which is compared with δ."""
 
     @classmethod
     def stacked(cls, parts: Iterable["Decisions"]) -> "Decisions":
-        return cls(np.concatenate([NO_DECISIONS.table, *(part.table for part in parts)]))
+        every = [NO_DECISIONS, *parts]
+        tables, ratios = [part.table for part in every], [part.ratio for part in every]
+        return cls(np.concatenate(tables), np.concatenate(ratios))
+
+    def take(self, rows: Array | slice) -> "Decisions":
+        """Some of the rows, by indices, flags or a slice."""
+        return Decisions(self.table[rows], self.ratio[rows])
 
     def __len__(self) -> int:
         return len(self.table)
@@ -90,14 +91,18 @@ class Decisions:
         return self.table[:, TARGET_SIZE]
 
     @property
+    def source_seen(self) -> Array:
+        """The source mask's points that have a match: those that both clouds saw."""
+        return self.table[:, SOURCE_SEEN]
+
+    @property
+    def target_seen(self) -> Array:
+        return self.table[:, TARGET_SEEN]
+
+    @property
     def outcome(self) -> Array:
         """Values of `Outcome`."""
         return self.table[:, OUTCOME]
-
-    @property
-    def ratio(self) -> Array:
-        """What is compared with δ."""
-        return np.asarray(overlap_ratio(self.overlap, self.source_size, self.target_size))
 
     @property
     def merged(self) -> Flags:
@@ -119,4 +124,4 @@ class Vote:
     masks: tuple[int, int]
 
 
-NO_DECISIONS = Decisions(np.empty((0, COLUMNS), np.int32))
+NO_DECISIONS = Decisions(np.empty((0, COLUMNS), np.int32), np.empty(0))

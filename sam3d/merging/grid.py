@@ -187,28 +187,6 @@ def pool_values(
     return means, weights
 
 
-@kernel
-def pool_labels(contents: Array, left: Array, right: Array) -> Array:
-    """In each of the union's cells, the heavier labelled point's label (ties: the smaller)."""
-    pooled = np.empty(len(contents), np.int32)
-    i = j = 0
-    for cell in range(len(contents)):
-        content = contents[cell]
-        if content == LEFT_ONLY:
-            pooled[cell] = left[np.uint32(i)]
-            i += 1
-        elif content == RIGHT_ONLY:
-            pooled[cell] = right[np.uint32(j)]
-            j += 1
-        else:
-            a, b = left[np.uint32(i)], right[np.uint32(j)]
-            right_wins = (content == RIGHT_HEAVIER) | ((content == EQUAL) & (b < a))
-            pooled[cell] = b if (a < 0) | ((b >= 0) & right_wins) else a
-            i += 1
-            j += 1
-    return pooled
-
-
 def child_to_parent(contents: Array) -> tuple[Array, Array]:
     """For each left point, and each right point, its index in the pooled union."""
     return np.flatnonzero(contents != RIGHT_ONLY), np.flatnonzero(contents != LEFT_ONLY)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.common.arrays import UNLABELLED, Array, Colors, Indices, Labels, Normals, Points
+from sam3d.common.arrays import UNLABELLED, Array, Colors, Labels, Normals, Points
 from sam3d.common.capacity import free_memory, require_memory
 from sam3d.common.memo import lazy
 from sam3d.common.parallel import parallel_map
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.grid import Cloud, Grid, pool_union, pool_values
+from sam3d.merging.groups import Correspondences, LevelGroups, NodeGroups, group_level
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.matching import match_points
 from sam3d.merging.shape import Site, TreeShape
@@ -60,18 +61,6 @@ class Leaf:
             return np.empty((0, 3), np.uint8), np.empty((0, 3), np.int8)
         lifted = lift_frame(self.frame, self.grid, self.max_depth_m)
         return lifted.colors().round().astype(np.uint8), (lifted.normals() * 127).astype(np.int8)
-
-
-@dataclass(frozen=True, eq=False)
-class Correspondences:
-    """The matches between two sibling clouds, and how they are pooled into their parent."""
-
-    left_matches: Indices
-    """Shape (L,). Each left point's match among the right points, or NO_MATCH."""
-    right_matches: Indices
-    """Shape (R,), the other way round."""
-    contents: Array
-    """Shape (N,). Which side each cell of the pooled union holds: `grid.LEFT_ONLY` and so on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +127,17 @@ class Plan:
     def nbytes(self) -> int:
         sizes = [sum(geometry.size for geometry in level) for level in self.levels]
         return _LEAF_BYTES * sizes[0] + _LEVEL_BYTES * sum(sizes) + 36 * sizes[-1]
+
+    @lazy
+    def groups(self) -> tuple[LevelGroups, ...]:
+        """For each level above the frames, its points' groups if no mask is dropped."""
+        leaves = ((one.leaf, one.masks) for one in self.levels[0])
+        below = [NodeGroups(leaf.labels, ids.start, len(ids)) for leaf, ids in leaves if leaf]
+        made: list[LevelGroups] = []
+        for level in self.levels[1:]:
+            nodes = made[-1].nodes if made else below
+            made.append(group_level(nodes, [geometry.correspondences for geometry in level]))
+        return tuple(made)
 
     @lazy
     def mask_sizes(self) -> Array:

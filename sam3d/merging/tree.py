@@ -1,24 +1,47 @@
 """Step 4: bottom-up merging. Only labels are computed here; the plan holds the geometry."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from sam3d.common.arrays import Colors, Labels, Normals, Points
+from sam3d.common.arrays import Array, Colors, Labels, Normals, Points
+from sam3d.common.label_ops import drop_small
 from sam3d.common.memo import lazy
 from sam3d.errors import Sam3dError
 from sam3d.masks.mask_set import MaskSet
-from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
-from sam3d.merging.decisions import NO_DECISIONS, Decisions
-from sam3d.merging.grid import pool_labels
+from sam3d.merging.bidirectional import Merge
+from sam3d.merging.decisions import Decisions
+from sam3d.merging.groups import LevelGroups, NodeGroups, group_level
+from sam3d.merging.joins import Constraints, Criterion, decide_joins
+from sam3d.merging.overlaps import Sides
 from sam3d.merging.plan import NodeGeometry, Plan
+from sam3d.merging.ratios import Pairs
 from sam3d.merging.shape import Site, TreeShape
-from sam3d.merging.tree_reduce import levels_of, reduce_tree
 
 __all__ = ["MergeTree", "Node", "Site", "TreeShape", "merge_bottom_up"]
 
 
 @dataclass(frozen=True, eq=False)
+class _Level:
+    """What the merges of one level decided. Its nodes take their parts of it when asked."""
+
+    criterion: Criterion
+    constraints: Constraints
+    mask_to_label: Labels
+    """Shape (M,), for all the scan's 2D masks."""
+    group_labels: Labels
+    groups: LevelGroups | None = None
+    """None for the frames."""
+    passes: tuple[Decisions, ...] = ()
+
+    @lazy
+    def sources(self) -> list[Array]:
+        """Each pass's sorted source ids."""
+        return [np.ascontiguousarray(rows.source) for rows in self.passes]
+
+
+@dataclass(eq=False)
 class Node:
     """A labelled cloud in the merge tree.
 
@@ -28,13 +51,46 @@ class Node:
     level: int
     index: int
     geometry: NodeGeometry
-    labels: Labels
-    """Shape (N,), one per point."""
-    mask_to_label: Labels
-    """For each 2D mask in `geometry.masks`, the label that it has here."""
-    children: tuple["Node", ...] = ()
-    merge: Merge | None = None
-    decisions: Decisions = NO_DECISIONS
+    children: tuple["Node", ...]
+    _level: _Level
+
+    @lazy
+    def labels(self) -> Labels:
+        """Shape (N,), one per point."""
+        if self.geometry.leaf:
+            return self.geometry.leaf.labels
+        assert self._level.groups
+        return self._level.groups.point_labels(self.index, self._level.group_labels)
+
+    @property
+    def mask_to_label(self) -> Labels:
+        """For each 2D mask in `geometry.masks`, the label that it has here."""
+        return self._level.mask_to_label[self.geometry.masks.start : self.geometry.masks.stop]
+
+    @lazy
+    def decisions(self) -> Decisions:
+        ids, level = self.geometry.masks, self._level
+        return Decisions.stacked(
+            rows.take(slice(*sources.searchsorted(np.array([ids.start, ids.stop], np.int32))))
+            for rows, sources in zip(level.passes, level.sources, strict=True)
+        )
+
+    @lazy
+    def merge(self) -> Merge | None:
+        if not (matched := self.geometry.correspondences):
+            return None
+        (left, right), ids = self.children, self.geometry.masks
+        before = left._level.mask_to_label[ids.start : ids.stop]
+        return Merge(
+            self.site,
+            lambda: Sides(left.labels, right.labels),
+            matched.left_matches,
+            matched.right_matches,
+            ids.start,
+            before,
+            self._level.criterion,
+            self._level.constraints.at(ids.start, before),
+        )
 
     @property
     def site(self) -> Site:
@@ -98,46 +154,67 @@ class MergeTree:
     @property
     def merges(self) -> list[Node]:
         """The nodes with two children, from the bottom up."""
-        return [node for level in self.levels for node in level if node.merge]
+        return [node for level in self.levels for node in level if len(node.children) == 2]
+
+    @property
+    def decisions(self) -> Decisions:
+        """The rows of every merge, by level and then by pass."""
+        return Decisions.stacked(rows for level in self.levels for rows in level[0]._level.passes)
 
 
 def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) -> MergeTree:
     """Merge neighbouring frames in pairs, then neighbouring pairs, up to one root."""
-
-    def leaf(index: int) -> Node:
-        geometry = plan.levels[0][index]
-        assert geometry.leaf
-        mask_to_label = np.arange(geometry.masks.start, geometry.masks.stop, dtype=np.int32)
-        return Node(0, index, geometry, geometry.leaf.labels, mask_to_label)
-
-    def parent(site: Site, children: list[Node]) -> Node:
-        level, index = site
-        geometry = plan.levels[level][index]
-        left, right = children[0], children[-1]
-        if not geometry.correspondences:
-            return Node(level, index, geometry, left.labels, left.mask_to_label, (left,))
-        mask_to_label = np.concatenate((left.mask_to_label, right.mask_to_label))
-        merge = Merge(
-            Sides(left.labels, right.labels),
-            geometry.correspondences.left_matches,
-            geometry.correspondences.right_matches,
-            geometry.masks.start,
-            mask_to_label,
-            criterion,
-            constraints.at(geometry.masks.start, mask_to_label),
+    ids = np.arange(len(plan.masks), dtype=np.int32)
+    record = _Level(criterion, constraints, ids, ids)
+    levels = [tuple(Node(0, index, one, (), record) for index, one in enumerate(plan.levels[0]))]
+    for level, geometries in enumerate(plan.levels[1:], 1):
+        below = levels[-1]
+        record = _merge_level(plan, level, below, record)
+        levels.append(
+            tuple(
+                Node(level, index, geometry, below[2 * index : 2 * index + 2], record)
+                for index, geometry in enumerate(geometries)
+            )
         )
-        passes = merge.run()
-        labels = pool_labels(geometry.correspondences.contents, *passes.second)
-        return Node(
-            level,
-            index,
-            geometry,
-            labels,
-            passes.mask_to_label,
-            (left, right),
-            merge,
-            passes.decisions,
-        )
+    return MergeTree(plan, criterion, constraints, tuple(levels))
 
-    root = reduce_tree(plan.shape, leaf, parent)
-    return MergeTree(plan, criterion, constraints, levels_of(root))
+
+def _merge_level(plan: Plan, level: int, nodes: tuple[Node, ...], below: _Level) -> _Level:
+    """All the merges of a level, given the nodes and the record of the level below."""
+    criterion = below.criterion
+    if criterion.drop_left_under or criterion.drop_right_under:
+        groups, group_labels = _after_dropping(plan, level, nodes, criterion), below.mask_to_label
+    else:
+        groups, group_labels = plan.groups[level - 1], below.group_labels
+    node_of = partial(_node_of, plan, level)
+    joins = decide_joins(
+        groups.overlaps,
+        group_labels,
+        below.mask_to_label,
+        0,
+        criterion,
+        below.constraints.within_nodes(node_of),
+        lambda table: criterion.ratios(Pairs(table, level, node_of)),
+    )
+    renamed = joins.after_second.take(group_labels)
+    pooled = np.minimum(renamed.take(groups.parents[:, 0]), renamed.take(groups.parents[:, 1]))
+    return _Level(criterion, below.constraints, joins.after_second, pooled, groups, joins.decisions)
+
+
+def _after_dropping(
+    plan: Plan, level: int, nodes: tuple[Node, ...], criterion: Criterion
+) -> LevelGroups:
+    """Which masks are small depends on δ, so the points are grouped again, by their labels."""
+    kept = []
+    for node in nodes:
+        ids, is_right = node.geometry.masks, node.index % 2
+        least = criterion.drop_right_under if is_right else criterion.drop_left_under
+        is_alone = not is_right and node is nodes[-1]
+        labels = node.labels if is_alone else drop_small(node.labels, least, ids.start, len(ids))
+        kept.append(NodeGroups(labels, ids.start, len(ids)))
+    return group_level(kept, [geometry.correspondences for geometry in plan.levels[level]])
+
+
+def _node_of(plan: Plan, level: int, masks: Array) -> Array:
+    """The position along a level of the node that holds each 2D mask."""
+    return np.asarray(np.searchsorted(plan.masks.starts, masks, side="right") - 1 >> level)

@@ -7,6 +7,7 @@ import numpy as np
 from sam3d.common.arrays import Labels
 from sam3d.merging.bidirectional import Constraints, Criterion, Merge, Sides
 from sam3d.merging.decisions import Decisions
+from sam3d.merging.shape import Site
 from sam3d.progress import Progress
 from sam3d.stages.base import StageInput, StageMerge, StageResult
 
@@ -26,9 +27,12 @@ class EnsembleStage:
             rule.inclusive,
             drop_left_under=rule.ensemble_drop_under,
             passes=rule.ensemble_passes,
+            ratio=tree.criterion.ratio,
         )
+        level, segments = len(tree.levels), given.segments + first_segment
         merge = Merge(
-            Sides(instances, given.segments + first_segment),
+            Site(level, 0),
+            lambda: Sides(instances, segments),
             itself,
             itself,
             0,
@@ -40,7 +44,7 @@ class EnsembleStage:
         labels = passes.second.right
         if params.ensemble_mode == "fill":
             labels = np.where(instances >= 0, instances, labels)
-        level, sides = len(tree.levels), ("instances", "segments")
+        sides = "instances", "segments"
         node = StageMerge(
             level, merge, passes.decisions, passes.mask_to_label, sides, delta_parameter
         )

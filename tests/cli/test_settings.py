@@ -18,6 +18,7 @@ OTHER_VALUES = {
     "refine_threshold": 0.95, "min_confidence": 0.9, "ensemble_delta": 50, "match_radius": 0.3,
     "min_size": 100, "transfer_radius": 0.5, "max_depth": 2, "mesh_resolution": 0.1,
     "segment_k": 1, "segment_min_size": 500, "sam_iou": 0.99, "sam_stability": 0.99, "sam_nms": 0.1,
+    "criterion": "iou",
 }  # fmt: skip
 CUT = Params(refine=True, min_confidence=0.8)
 

@@ -9,7 +9,15 @@ from scipy.spatial import KDTree
 
 import sam3d
 from sam3d.common.label_ops import label_pairs
-from sam3d.merging.grid import Cloud, Grid, group_by_cell, mean_by_slot
+from sam3d.merging.grid import (
+    EQUAL,
+    RIGHT_HEAVIER,
+    Cloud,
+    Grid,
+    child_to_parent,
+    group_by_cell,
+    mean_by_slot,
+)
 from sam3d.merging.matching import nearest_points
 from tests.scenes import VOXEL, random_pipeline
 from tests.support import agreement, cloud_agreement
@@ -117,3 +125,19 @@ def test_a_used_pipeline_gives_what_a_fresh_one_does(seed):
         )
         fresh = random_pipeline(seed).run(params)
         np.testing.assert_array_equal(used.run(params).labels, fresh.labels)
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_a_levels_groups_give_what_each_merge_gives_point_by_point(seed):
+    rule = ("paper", "all-pairs", "released")[seed % 3]
+    tree = random_pipeline(seed).merge(sam3d.Params(voxel_size=VOXEL, delta=0.3, rule=rule))
+    for node in tree.merges:
+        passes, contents = node.merge.run(), node.geometry.correspondences.contents
+        np.testing.assert_array_equal(passes.decisions.table, node.decisions.table)
+        np.testing.assert_array_equal(passes.mask_to_label, node.mask_to_label)
+        left, right = both = np.full((2, len(contents)), -1)
+        for side, cells, labels in zip(both, child_to_parent(contents), passes.second, strict=True):
+            side[cells] = labels
+        is_preferred = (contents == RIGHT_HEAVIER) | ((contents == EQUAL) & (right < left))
+        expected = np.where((left < 0) | ((right >= 0) & is_preferred), right, left)
+        np.testing.assert_array_equal(node.labels, expected)

@@ -21,8 +21,8 @@ _OTHER_COLOR = (140, 148, 160, 120)
 
 
 def ratio_counts(rows: Decisions) -> Array:
-    """(2, bins) counts of pairs of different masks and of joins. The last bin is open-ended."""
-    bins = np.minimum(rows.ratio / _WIDTH, _BINS - 1).astype(int)
+    """(2, bins) counts of pairs of different masks and of joins. Both ends are open."""
+    bins = np.minimum(rows.ratio.clip(0, _MOST_RATIO) / _WIDTH, _BINS - 1).astype(int)
     chosen = rows.outcome != Outcome.SAME_MASK, rows.merged
     return np.array([np.bincount(bins[flags], minlength=_BINS) for flags in chosen])
 

@@ -166,6 +166,7 @@ class DecisionsPanel(ResultPanel[_Content]):
 
 def _merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
     rows, groups = report.decisions, report.group_sizes
+    meaning = report.merge.criterion.ratio.meaning
     co_visible = (
         "σ over the source's points that have any match: the agreement where both clouds saw. "
         "Near 100% with a low ratio, the camera had turned."
@@ -176,7 +177,7 @@ def _merge_columns(report: MergeReport, masks: MaskSet) -> list[Column]:
         Column("Source", rows.source, masks.brief_name, "Frame#label of the mask that chooses"),
         Column("Target", rows.target, masks.brief_name, "Frame#label of its partner"),
         Column("σ", rows.overlap, "d", "The source's points whose match carries the target"),
-        Column("Ratio", rows.ratio, ".2f", "σ over the smaller size. It can exceed 1."),
+        Column("Ratio", rows.ratio, ".2f", f"What δ is tested against: {meaning}"),
         Column("Outcome", rows.outcome, lambda outcome: Outcome(outcome).words),
         Column("Co-visible\noverlap", report.seen_agreement, ".0%", co_visible),
         Column("Source size", rows.source_size, "d", "The source's points on its own side"),
