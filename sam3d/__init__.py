@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from sam3d.common.memo import lazy_names
 
 if TYPE_CHECKING:
+    from sam3d.editor import Editor
     from sam3d.errors import Cancelled, Sam3dError
     from sam3d.params import Params
     from sam3d.pins import Anchor, Pin
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Anchor",
     "Cancelled",
+    "Editor",
     "Params",
     "Pin",
     "Pipeline",
@@ -29,6 +31,7 @@ __all__ = [
 _HOMES = {
     "Anchor": "pins",
     "Cancelled": "errors",
+    "Editor": "editor",
     "Params": "params",
     "Pin": "pins",
     "Pipeline": "pipeline",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sam3d.common.arrays import Flags
 from sam3d.common.memo import Memo
+from sam3d.edits.edit import Edit
 from sam3d.masks.mask_set import MaskSet
 from sam3d.masks.source import MaskSource, open_source
 from sam3d.merging.tree import MergeTree
@@ -56,9 +57,16 @@ class Pipeline:
         self._steps = CachedSteps(scan.frames, self.source, self._stages)
 
     def run(
-        self, params: Params = _DEFAULTS, pins: Sequence[Pin] = (), progress: Progress = silent
+        self,
+        params: Params = _DEFAULTS,
+        pins: Sequence[Pin] = (),
+        progress: Progress = silent,
+        edits: Sequence[Edit] = (),
     ) -> Result:
-        """All seven steps. The scene comes first, so that a bad one is refused before SAM runs."""
+        """All seven steps, and then the edits.
+
+        The scene comes first, so that a bad one is refused before SAM runs.
+        """
         steps = self._steps
         scene = self.scene(params, progress)
         masks = steps.masks(params, progress)  # 1: SAM masks each frame
@@ -66,11 +74,11 @@ class Pipeline:
         tree, placed = steps.merge(plan, params, pins)  # 3 and 4: bidirectional, bottom-up
         nearest, transferred = steps.transfer(tree, scene, params)  # 5: onto the scene's vertices
         if not params.last_stage:
-            return Result(params, placed, tree, scene, nearest, transferred)
+            return Result(params, placed, tree, scene, nearest, transferred).with_edits(edits)
         segments = scene.segments(params.segment_k, params.segment_min_size)  # 6: over-segment
         given = StageInput(params, placed, tree, scene, transferred, segments)
         stage = steps.last_stage(params.last_stage).run(given, progress)  # 7: such as the ensemble
-        return Result(params, placed, tree, scene, nearest, transferred, stage)
+        return Result(params, placed, tree, scene, nearest, transferred, stage).with_edits(edits)
 
     def hierarchy(self, result: Result, progress: Progress = silent) -> Hierarchy:
         """Refinement's order of joins for a result's masks and pins, whatever its last stage."""

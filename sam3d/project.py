@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ValidationError
 
 from sam3d.common.storage import joined_path, portable_path, relative_path, write_json
+from sam3d.edits.edit import Edit
+from sam3d.edits.storage import edits_from_json, edits_to_json
 from sam3d.errors import Sam3dError
 from sam3d.mask_sources import source_kind
 from sam3d.masks.source import open_source, source_files
@@ -23,12 +25,13 @@ if TYPE_CHECKING:
 
 SUFFIX = ".sam3d.json"
 FORMAT = "sam3d-project"
-VERSION = 1
+VERSION = 2
+"""Format 2 adds the edits. A project that has none is written in format 1."""
 
 
 @dataclass(frozen=True)
 class Project:
-    """A scan with all that was chosen for it: options, parameters, pins and the view.
+    """A scan with all that was chosen for it: options, parameters, pins, edits and the view.
 
     Paths are absolute here, and relative to the file in it.
     """
@@ -43,6 +46,7 @@ class Project:
     """The viewer's own JSON: cameras, colours and figure recipes."""
     typed: frozenset[str] = field(default=frozenset(), compare=False)
     """The names of the options and parameters that were given on the command line."""
+    edits: tuple[Edit, ...] = ()
 
     @property
     def classes(self) -> tuple[str, ...] | None:
@@ -99,6 +103,7 @@ class _File(BaseModel):
     pins: list[dict[str, Any]] = []
     masks_fingerprint: str = ""
     view: dict[str, Any] = {}
+    edits: dict[str, Any] = {}
 
 
 def is_project(path: Path) -> bool:
@@ -140,6 +145,7 @@ def read_project(path: Path) -> Project:
             tuple(Pin(**pin) for pin in file.pins),
             file.masks_fingerprint,
             file.view,
+            edits=edits_from_json(file.edits),
         )
     except ValidationError as error:
         fault = f"its {error.errors()[0]['loc'][0]} entry is missing or of the wrong kind."
@@ -157,7 +163,7 @@ def write_project(path: Path, project: Project) -> None:
     paths = {name: portable_path(target, folder) for name, target in option_paths(options).items()}
     content = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if project.edits else 1,
         "scan": portable_path(project.scan, folder),
         "options": options.model_dump(exclude_none=True) | paths,
         "params": project.params.to_saved(folder),
@@ -165,7 +171,8 @@ def write_project(path: Path, project: Project) -> None:
         "masks_fingerprint": project.masks_fingerprint,
         "view": project.view,
     }
-    write_json(path, content)
+    edits = {"edits": edits_to_json(project.edits)} if project.edits else {}
+    write_json(path, content | edits)
 
 
 def with_model(options: ScanOptions) -> ScanOptions:

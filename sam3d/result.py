@@ -1,11 +1,15 @@
 """What one run of the pipeline gives."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sam3d.common.arrays import UNLABELLED, Array, Indices, Labels, Points
+from sam3d.common.arrays import UNLABELLED, Array, Flags, Indices, Labels, Points
+from sam3d.common.label_ops import count_labels, label_pairs, look_up
 from sam3d.common.memo import lazy
+from sam3d.edits.edit import Edit
+from sam3d.edits.layer import EditedLabels, EditLayer, editable
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
@@ -35,6 +39,21 @@ class Result:
     """Each vertex's label from the merge tree alone."""
     stage: StageResult | None = None
     """What the last stage made of that, if the parameters chose one."""
+    edits: tuple[Edit, ...] = ()
+    """The changes by hand that lie over that, oldest first."""
+    _unedited: "Result | None" = field(default=None, repr=False)
+
+    def with_edits(self, edits: Iterable[Edit]) -> "Result":
+        """The same run under these edits, in place of its own."""
+        edits, unedited = tuple(edits), self.unedited
+        if edits == self.edits:
+            return self
+        return replace(unedited, edits=edits, _unedited=unedited) if edits else unedited
+
+    @property
+    def unedited(self) -> "Result":
+        """What the method alone gave."""
+        return self._unedited or self
 
     @property
     def ensemble(self) -> Ensemble | None:
@@ -69,16 +88,77 @@ class Result:
     @lazy
     def labels(self) -> Labels:
         """One instance id per vertex, shape (V,). -1 is unlabelled, as after a low confidence."""
+        if self.edits:
+            return self._edited.labels
         labels = self.stage.labels if self.stage else self.transferred
         if self.confidence is None or not self.params.min_confidence:
             return labels
         is_kept = self.confidence[labels] >= self.params.min_confidence
         return np.where(is_kept, labels, UNLABELLED).astype(np.int32)
 
+    @lazy
+    def label_count(self) -> int:
+        """Every label is below this."""
+        if self.edits:
+            return self._edited.label_count
+        return self.stage.label_count if self.stage else len(self.masks)
+
+    @lazy
+    def sizes(self) -> Array:
+        """By label, its number of vertices."""
+        return count_labels(self.labels, 0, self.label_count)
+
+    def sizes_within(self, flags: Flags) -> Array:
+        """By label, its number of vertices among the (V,) `flags`."""
+        return count_labels(self.labels[flags], 0, self.label_count)
+
     @property
+    def names(self) -> Mapping[int, str]:
+        """The names that were typed, by instance id."""
+        return self.edit_layer.names if self.edits else {}
+
+    @property
+    def checked(self) -> frozenset[int]:
+        """The ids of the instances that were marked as checked."""
+        return self.edit_layer.checked if self.edits else frozenset()
+
+    @property
+    def edited(self) -> frozenset[int]:
+        """The ids of the instances whose vertices an edit has fixed."""
+        return self.edit_layer.instances if self.edits else frozenset()
+
+    @lazy
+    def edit_layer(self) -> EditLayer:
+        return editable(self.scene).layer(self.edits)
+
+    def edit_note(self, vertex: int) -> str | None:
+        """A sentence on the edit that gave a vertex its label; None if it has the method's."""
+        label, own = int(self.labels[vertex]), int(self.unedited.labels[vertex])
+        if label == own:
+            return None
+        method = "left it unlabelled" if own == UNLABELLED else f"put it in instance {own}"
+        if (index := int(self.edit_layer.last_edit[vertex])) < 0:
+            return f"The method {method}, but an edited instance has that id, so it is {label}."
+        return f"Edit {index + 1} {self.edits[index].deed}. The method had {method}."
+
+    def after_edits(self, labels: Labels) -> Labels:
+        """For each of the method's `labels`, the label that now holds most of its vertices."""
+        return look_up(self._successors, labels, 0) if self.edits else labels
+
+    @lazy
     def confidence(self) -> Array | None:
-        """By label, from 0 to 1: how well the views agree on an instance. Refined results only."""
-        return self.stage.confidence if self.stage else None
+        """By label, from 0 to 1: how well the views agree on an instance. Refined results only.
+
+        An edited instance has 1.
+        """
+        own = self.stage.confidence if self.stage else None
+        if own is None or not self.edits:
+            return own
+        displaced = self._edited.displaced
+        unused = np.zeros(self.label_count - len(own) - len(displaced), own.dtype)
+        confidence = np.concatenate([own, unused, own[displaced]])
+        confidence[list(self.edited)] = 1
+        return confidence
 
     @property
     def masks(self) -> MaskSet:
@@ -94,3 +174,16 @@ class Result:
         is_padded = self.stage and self.stage.labels_unseen_surface
         labels = self.transferred if is_padded else self.labels
         return np.count_nonzero(labels >= 0) / max(len(labels), 1)
+
+    @lazy
+    def _edited(self) -> EditedLabels:
+        return self.edit_layer.over(self.unedited.labels, self.unedited.label_count)
+
+    @lazy
+    def _successors(self) -> Labels:
+        pairs = label_pairs(self.unedited.labels, self.labels + np.int32(1))
+        pairs = pairs[np.argsort(pairs[:, 2], kind="stable")]
+        successors = np.arange(self.label_count, dtype=np.int32)
+        successors[list(self.edited)] = UNLABELLED
+        successors[pairs[:, 0]] = pairs[:, 1] - 1
+        return successors

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from sam3d.batch.preflight import Tell
-from sam3d.batch.run import LABELS, SUMMARY, labels_digest
+from sam3d.batch.run import EDITS, LABELS, SUMMARY, labels_digest
 from sam3d.common.arrays import Labels
 from sam3d.common.settings import Context
 from sam3d.criteria import is_unconfirmed
+from sam3d.edits.storage import edits_from_json
 from sam3d.effects import CommandOptions, warnings_about
 from sam3d.errors import Sam3dError
 from sam3d.masks.source import open_source
@@ -71,7 +72,7 @@ def evaluate_labels(
         try:
             summary = read_json(path / SUMMARY)
             request, remarks = given.completed(summary), _remarks(summary, labels)
-            report |= _rescored(summary, labels, progress)
+            report |= _rescored(path, summary, labels, progress)
         except (Sam3dError, *_NOT_A_SUMMARY) as error:
             why = error if isinstance(error, Sam3dError) else f"{path / SUMMARY} is not a run's."
             tell(f"Note: View agreement and fragmentation are left out. {why}")
@@ -118,10 +119,13 @@ def _remarks(summary: dict[str, Any], labels: Labels) -> list[str]:
     """What was added by hand, during the run or after it."""
     pins = sum(not pin["problem"] for pin in summary["pins"])
     is_edited = summary.get("labels_digest") not in (None, labels_digest(labels))
-    return [corrections(pins, float(summary["min_confidence"])), EDITED if is_edited else ""]
+    corrected = corrections(pins, float(summary["min_confidence"]), summary.get("edits", 0))
+    return [corrected, EDITED if is_edited else ""]
 
 
-def _rescored(summary: dict[str, Any], labels: Labels, progress: Progress) -> dict[str, Any]:
+def _rescored(
+    folder: Path, summary: dict[str, Any], labels: Labels, progress: Progress
+) -> dict[str, Any]:
     """Repeats the run, which view agreement needs, but never starts SAM."""
     scan = open_scan(summary["inputs"]["scan"], progress=progress, **summary["inputs"]["options"])
     # Version 0.2.0 kept the least confidence apart from the parameters.
@@ -137,9 +141,10 @@ def _rescored(summary: dict[str, Any], labels: Labels, progress: Progress) -> di
     if source.tuned(params).missing(scan.frames):
         raise Sam3dError("The run's masks are not in this machine's cache.")
     pipeline = Pipeline(scan, source)
-    if not np.array_equal(pipeline.run(params, pins, progress).labels, labels):
+    edits = edits_from_json(read_json(folder / EDITS)) if summary.get("edits") else ()
+    if not np.array_equal(pipeline.run(params, pins, progress, edits).labels, labels):
         raise Sam3dError("The scan gives other labels: an input has changed, or they were edited.")
-    return as_row(Scorer(pipeline).score(params, None, pins, progress))
+    return as_row(Scorer(pipeline).score(params, None, pins, progress, edits))
 
 
 def _against(labels: Labels, truth: Truth) -> dict[str, Any]:

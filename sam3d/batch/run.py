@@ -16,6 +16,7 @@ from sam3d.batch.preflight import Tell, check_and_mask
 from sam3d.common.arrays import Labels
 from sam3d.common.settings import Context
 from sam3d.common.storage import write_json
+from sam3d.edits.storage import edits_to_json
 from sam3d.effects import CommandOptions, Usage, warnings_about
 from sam3d.errors import Sam3dError
 from sam3d.export import EXPORTS, ExportJob
@@ -32,7 +33,7 @@ from sam3d.scoring.metrics import as_row
 from sam3d.scoring.protocol import corrections, protocol
 from sam3d.scoring.scorer import Scorer
 
-LABELS, SUMMARY = "labels.npy", "summary.json"
+LABELS, SUMMARY, EDITS = "labels.npy", "summary.json", "edits.json"
 _SCENE, _VOXELS = "scene.ply", "voxels.npz"
 _PACKAGES = ("sam3d-viewer", "numpy", "numba", "open3d", "torch")
 
@@ -95,10 +96,12 @@ def perform(
         with timed("merge"):
             pipeline.merge(project.params, project.pins, progress)
         with timed("scene"):
-            result = pipeline.run(project.params, project.pins, progress)
+            result = pipeline.run(project.params, project.pins, progress, project.edits)
         for placed in result.pins:
             if placed.problem:
                 tell(f"Warning: A pin ({placed.pin.kind}) has no effect: {placed.problem}.")
+        if result.edits and (lost := result.edit_layer.lost):
+            tell(f"Warning: {lost} of the {len(result.edits)} edits lie on no part of this mesh.")
         with timed("writing"):
             job = ExportJob.of(pipeline, result, run.site)
             _write_files(folder, run, job, progress)
@@ -108,6 +111,7 @@ def perform(
             **provenance(pipeline, project, no_effect),
             **facts,
             "pins": [{**p.pin.model_dump(), "problem": p.problem or None} for p in result.pins],
+            "edits": len(result.edits),
             "min_confidence": result.min_confidence,
             "classes": run.classes,
             "vertices": len(job.labels),
@@ -169,14 +173,15 @@ def versions() -> dict[str, str]:
 def _scores(run: Run, pipeline: Pipeline, job: ExportJob, progress: Progress) -> dict[str, Any]:
     project, scores = run.project, dict[str, float | None]()
     if run.all_scores:
-        scores = as_row(Scorer(pipeline).score(project.params, run.classes, project.pins, progress))
+        inputs = project.params, run.classes, project.pins, progress, project.edits
+        scores = as_row(Scorer(pipeline).score(*inputs))
     scores |= {"instances": len(job.instances), "labelled_share": float(job.result.labelled_share)}
     if not (truth := job.result.scene.truth(run.classes)):
         return {"scores": scores}
     counts = match_instances(job.labels, truth.labels).counts
     if counts.truths:
         scores |= asdict(average_precision([counts]))
-    corrected = corrections(job.result.pins_in_force, job.result.min_confidence)
+    corrected = corrections(job.result.pins_in_force, job.result.min_confidence, len(project.edits))
     return {"scores": scores, "protocol": protocol(truth, corrected), "ap_counts": asdict(counts)}
 
 
@@ -184,6 +189,8 @@ def _write_files(folder: Path, run: Run, job: ExportJob, progress: Progress) -> 
     root = job.result.tree.root
     np.save(folder / LABELS, job.labels)
     np.savez(folder / _VOXELS, points=root.points, colors=root.colors, labels=root.labels)
+    if job.result.edits:
+        write_json(folder / EDITS, edits_to_json(job.result.edits))
     write_scene(folder / _SCENE, job)
     for name, export in EXPORTS.items():
         if name != "scene" and (name in run.exports or (name == "node" and run.site)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sam3d.common.arrays import Indices
 from sam3d.common.memo import Memo
 from sam3d.common.parallel import parallel_map
+from sam3d.edits.edit import Edit
 from sam3d.params import Params
 from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
@@ -81,10 +82,11 @@ class Scorer:
         classes: Collection[str] | None = None,
         pins: Sequence[Pin] = (),
         progress: Progress = silent,
+        edits: Sequence[Edit] = (),
     ) -> Scores:
         """With `classes`, true instances of any other class are void."""
-        key = (params, None if classes is None else frozenset(classes), tuple(pins))
-        return self._scores.get(key, lambda: self._score(params, classes, pins, progress))
+        key = (params, None if classes is None else frozenset(classes), tuple(pins), tuple(edits))
+        return self._scores.get(key, lambda: self._score(params, classes, pins, progress, edits))
 
     def _score(
         self,
@@ -92,15 +94,16 @@ class Scorer:
         classes: Collection[str] | None,
         pins: Sequence[Pin],
         progress: Progress,
+        edits: Sequence[Edit],
     ) -> Scores:
-        result = self.pipeline.run(params, pins, progress)
+        result = self.pipeline.run(params, pins, progress, edits)
         scene = result.scene
         truth = scene.truth(classes)
         pairs = self._pairs.get(scene, lambda: neighbour_pairs(scene.graph.edges))
         root, on_scene = (
             self._agreements(result, pins, progress) if self._left_out else (None, None)
         )
-        corrected = corrections(result.pins_in_force, result.min_confidence)
+        corrected = corrections(result.pins_in_force, result.min_confidence, len(edits))
         return Scores(
             sizes=size_histogram(result.labels),
             labelled_share=float(result.labelled_share),
@@ -116,7 +119,7 @@ class Scorer:
         self, whole: Result, pins: Sequence[Pin], progress: Progress
     ) -> tuple[float | None, float | None]:
         masks, max_depth_m = whole.masks, whole.params.max_depth
-        partial = self._partial.run(whole.params, pins, progress)
+        partial = self._partial.run(whole.params, pins, progress, whole.edits)
         plan, seen = partial.tree.plan, (masks.key, max_depth_m)
 
         def lift(index: int) -> HeldOutView:

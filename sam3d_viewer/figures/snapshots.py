@@ -29,7 +29,9 @@ def load(saved: SavedProject, progress: Progress, in_window: bool = False) -> Sn
     display = saved.view.display or Display(style=replace(Display().style, up=workspace.up))
     if not in_window:
         workspace.pipeline.masks(project.params, progress)
-    explained = workspace.compute(project.params, project.pins, display.swatches, progress)
+    explained = workspace.compute(
+        project.params, project.pins, display.swatches, progress, project.edits
+    )
     if not isinstance(explained, ExplainedResult):
         raise Sam3dError(f"{project.scan} has no masks yet. Open it and compute them first.")
     return Snapshot(workspace, explained, Selection(), display)
@@ -52,12 +54,12 @@ def for_print(snapshot: Snapshot, colorblind: bool) -> Snapshot:
 
 
 def varied(snapshot: Snapshot, progress: Progress, **values: Any) -> Snapshot:
-    """The same scene and pins under other parameters."""
+    """The same scene, pins and edits under other parameters."""
     result = snapshot.result
     params = result.params.changed(**values)
     if params == result.params:
         return snapshot
     pins = result.given_pins
-    result = snapshot.workspace.pipeline.run(params, pins, progress)
+    result = snapshot.workspace.pipeline.run(params, pins, progress, result.edits)
     explained = replace(snapshot.explained, result=result, explainer=Explainer(result))
     return replace(snapshot, explained=explained)

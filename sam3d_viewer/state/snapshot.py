@@ -95,7 +95,8 @@ class Snapshot:
     def mask_to_label(self) -> Labels:
         """(M,) the label that each 2D mask carries at this level."""
         if not self.site:
-            return self.explainer.mask_to_label(None)
+            result = self.result
+            return result.after_edits((result.stage or result.tree.root).mask_to_label)
         return np.concatenate(
             [node.mask_to_label for node in self.result.tree.levels[self.site.level]]
         )
@@ -117,7 +118,8 @@ class Snapshot:
     def label_of(self, handle: Handle) -> int:
         """The label that a handle refers to at this level, or UNLABELLED."""
         mask = self.result.masks.find(handle.mask)
-        by_place = not self.site and (mask == UNLABELLED or self.result.stage_record)
+        is_regrouped = self.result.stage_record or self.result.edits
+        by_place = not self.site and (mask == UNLABELLED or is_regrouped)
         if by_place and handle.position and len(self.result.points):
             return int(self.result.labels[nearest(self.result.points, handle.position)])
         return UNLABELLED if mask == UNLABELLED else int(self.mask_to_label[mask])

@@ -107,7 +107,7 @@ class Sweeper(QObject):
             **{n: getattr(document.inputs.params, n) for n in made.swept}
         )
         now = document.inputs.current, document.display.current.classes
-        return (Inputs(params, made.base.pins), made.classes) != now
+        return (Inputs(params, made.base.pins, document.inputs.current.edits), made.classes) != now
 
     def start(
         self,
@@ -153,7 +153,7 @@ class Sweeper(QObject):
         if made := self.sweep:
             values = {name: getattr(params, name) for name in made.swept}
             document = self._document
-            document.inputs.edit(
+            document.inputs.set_method(
                 Inputs(document.inputs.params.changed(**values), document.inputs.pins)
             )
 

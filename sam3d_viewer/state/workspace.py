@@ -12,6 +12,7 @@ from sam3d.batch.preflight import own_surface
 from sam3d.common.arrays import Colors, Labels
 from sam3d.common.memo import Memo, lazy
 from sam3d.demo import is_synthetic
+from sam3d.edits.edit import Edit
 from sam3d.explain import Explainer
 from sam3d.export.inputs import protect_file
 from sam3d.masks.source import MaskSource, MasksSoFar
@@ -38,10 +39,11 @@ from sam3d_viewer.viewport.content import Geometry
 
 @dataclass(frozen=True)
 class Inputs:
-    """What the user chooses for a run, and can undo: its parameters and pins."""
+    """What the user chooses for a run, and can undo: its parameters, pins and edits."""
 
     params: Params = field(default_factory=Params)
     pins: tuple[Pin, ...] = ()
+    edits: tuple[Edit, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class ExplainedResult:
 
     @property
     def inputs(self) -> Inputs:
-        return Inputs(self.result.params, self.result.given_pins)
+        return Inputs(self.result.params, self.result.given_pins, self.result.edits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,12 @@ class Workspace:
         return check_scan(self.scan, own_surface(self.pipeline, params, silent))
 
     def compute(
-        self, params: Params, pins: Sequence[Pin], swatches: str, progress: Progress
+        self,
+        params: Params,
+        pins: Sequence[Pin],
+        swatches: str,
+        progress: Progress,
+        edits: Sequence[Edit] = (),
     ) -> ExplainedResult | Preview:
         """The result, or a preview if SAM has yet to run. SAM never runs from here."""
         source = self.pipeline.source.tuned(params)
@@ -121,7 +128,8 @@ class Workspace:
                 return self._preview(params, missing, progress)
             self._complete.add(source.key)
         start = time.perf_counter()
-        result = self.pipeline.run(params, pins, progress)
+        result = self.pipeline.run(params, pins, progress, edits)
+        _ = result.labels  # placing the edits on a new mesh is no work for the GUI thread
         seconds = time.perf_counter() - start
         return ExplainedResult(result, Explainer(result), self.palette(result, swatches), seconds)
 

@@ -110,7 +110,7 @@ def test_projects_are_told_by_name_or_by_marker(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2, "params": {"new": 1}}, "format 2.*Update"),
+        ({"version": 3, "params": {"new": 1}}, "format 3.*Update"),
         ({"format": "other"}, "not a SAM3D project"),
         ({"version": "one"}, "version is not a number"),
         ({"scan": None}, "damaged: its scan"),

@@ -210,7 +210,7 @@ def test_a_lost_scan_changed_masks_and_a_newer_format_are_told(empty_window, stu
 
     window.project.save()
     workspace = document.scan.workspace
-    project.write_text(json.dumps(json.loads(project.read_text()) | {"version": 2}))
+    project.write_text(json.dumps(json.loads(project.read_text()) | {"version": 3}))
     assert opened(window, project).scan.workspace is workspace
     assert "Update SAM3D Viewer" in window.banner.message.text()
 

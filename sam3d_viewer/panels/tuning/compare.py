@@ -226,7 +226,7 @@ class ComparePanel(DebouncedPanel[ComparisonSummary | None]):
 
     def _restore(self) -> None:
         if self._kept and self._kept.explained:
-            self.document.inputs.edit(self._kept.explained.inputs)
+            self.document.inputs.set_method(self._kept.explained.inputs)
 
     def _swap(self) -> None:
         """The kept and the current result trade roles, so that it is still B that is tuned."""
@@ -236,7 +236,7 @@ class ComparePanel(DebouncedPanel[ComparisonSummary | None]):
         if kept and kept.explained and comparison.sides == (kept, "current"):
             if not self.document.results.is_stale:
                 self._keep()
-                self.document.inputs.edit(kept.explained.inputs)
+                self.document.inputs.set_method(kept.explained.inputs)
         else:
             self._change(a=comparison.b, b=comparison.a)
 

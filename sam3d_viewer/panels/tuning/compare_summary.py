@@ -54,7 +54,9 @@ def _metric_texts(side: Labelling, snapshot: Snapshot, progress: Progress) -> di
         metrics["ap"] = format(average_precision([matching]).ap, METRICS["ap"].format)
     if side.explained:
         inputs = side.explained.inputs
-        scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
+        scores = snapshot.workspace.scorer.score(
+            inputs.params, classes, inputs.pins, progress, inputs.edits
+        )
         metrics |= {n: METRICS[n].text(scores) for n in ("scene_view_agreement", "boundary_share")}
     return metrics
 

@@ -105,7 +105,9 @@ class ScorePanel(DebouncedPanel[_Content]):
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Content:
         inputs, classes = snapshot.explained.inputs, snapshot.display.classes
-        scores = snapshot.workspace.scorer.score(inputs.params, classes, inputs.pins, progress)
+        scores = snapshot.workspace.scorer.score(
+            inputs.params, classes, inputs.pins, progress, inputs.edits
+        )
         return _Content(scores, snapshot.result.scene.truth(classes))
 
     def present(self, snapshot: Snapshot, content: _Content) -> None:

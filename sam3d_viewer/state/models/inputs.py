@@ -1,7 +1,8 @@
-"""Parameters and pins, with undo and redo."""
+"""Parameters, pins and edits, with undo and redo."""
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -81,14 +82,18 @@ class InputsModel(ValueModel[Inputs]):
             self.history.push(self.current, gesture)
             self._set_by_user(inputs)
 
+    def set_method(self, inputs: Inputs) -> None:
+        """Take the parameters and pins of `inputs`, and keep the edits."""
+        self.edit(replace(inputs, edits=self.current.edits))
+
     def set_params(self, **values: Any) -> None:
         """Switching one last stage on switches the others off."""
         if any(values.get(switch) for switch in self.params.stages()):
             values = self.params.stage_switches(None) | values
-        self.edit(Inputs(self.params.changed(**values), self.pins), frozenset(values))
+        self.edit(replace(self.current, params=self.params.changed(**values)), frozenset(values))
 
     def add_pin(self, pin: Pin) -> None:
-        self.edit(Inputs(self.params, (*self._pins_without(pin), pin)))
+        self.edit(replace(self.current, pins=(*self._pins_without(pin), pin)))
 
     def make_pin(self, choose: Callable[[], Pin]) -> None:
         """Add the pin that `choose` gives. Choosing reads masks, so it runs in the background."""
@@ -100,7 +105,7 @@ class InputsModel(ValueModel[Inputs]):
         self._pinning.submit(work, self.add_pin)
 
     def remove_pin(self, pin: Pin) -> None:
-        self.edit(Inputs(self.params, self._pins_without(pin)))
+        self.edit(replace(self.current, pins=self._pins_without(pin)))
 
     def undo(self) -> None:
         self._set_by_user(self.history.undo(self.current))

@@ -1,5 +1,7 @@
 """The result on show, computed again in the background whenever its inputs are edited."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QObject, Signal
 
 from sam3d.masks.source import COMPUTING
@@ -106,7 +108,11 @@ class ResultsModel(QObject):
         is_filling_in = self.is_masking
         self._computing.submit(
             lambda progress: workspace.compute(
-                inputs.params, inputs.pins, swatches, silent if is_filling_in else progress
+                inputs.params,
+                inputs.pins,
+                swatches,
+                silent if is_filling_in else progress,
+                inputs.edits,
             ),
             lambda shown: self._on_computed(inputs, shown),
             self._on_stopped,
@@ -138,6 +144,12 @@ class ResultsModel(QObject):
         return self._selection.current.frame
 
     def _on_stopped(self, reason: Exception) -> None:
-        """Go back to the inputs of what is shown, so that the controls and the picture agree."""
-        self._inputs.set(self._shown_inputs)
+        """Go back to the inputs of what is shown, so that the controls and the picture agree.
+
+        Edits stay, since they are work by hand.
+        """
+        stopped = self._inputs.current
+        self._inputs.set(replace(self._shown_inputs, edits=stopped.edits))
+        if self.is_stale and self._inputs.current != stopped:
+            self._recompute()
         self._signals.send(self.stopped)

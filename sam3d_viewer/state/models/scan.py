@@ -100,7 +100,9 @@ def _load(
         options = options if options.masks or options.model else options.changed(masks=masks)
     workspace = Workspace(path, options, progress)
     try:
-        return workspace, workspace.compute(inputs.params, inputs.pins, swatches, progress)
+        return workspace, workspace.compute(
+            inputs.params, inputs.pins, swatches, progress, inputs.edits
+        )
     except Sam3dError:
         require_sound(workspace.scan)  # A misread scan would be the real cause.
         raise

@@ -218,7 +218,7 @@ class ProjectController(QObject):
             document.workers.failed.emit(Sam3dError(text))
             self._prompts.offer(text, "Locate…", lambda: self._locate(saved, missing[0], then))
         else:
-            inputs = Inputs(project.params, project.pins)
+            inputs = Inputs(project.params, project.pins, project.edits)
             document.open(OpenRequest(project.scan, project.options, inputs, view.display), opened)
 
     def _locate(self, saved: SavedProject, missing: Path, then: Callable[[], object]) -> None:
@@ -270,7 +270,9 @@ class ProjectController(QObject):
             figures=self.bookmarks.figures,
             is_demo=workspace.is_synthetic and scan.path.is_relative_to(cache_folder()),
         )
-        project = Project(scan.path, scan.options, inputs.params, inputs.pins, masks)
+        project = Project(
+            scan.path, scan.options, inputs.params, inputs.pins, masks, edits=inputs.edits
+        )
         return SavedProject(project, view)
 
     def _fingerprint(self, snapshot: Snapshot) -> str:
