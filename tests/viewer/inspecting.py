@@ -9,7 +9,7 @@ def renderer_pid(canvas):
 
 def pixel_position(picture_view, x, y):
     """Where a pixel of the image is in the widget."""
-    area = picture_view._area()
+    area = picture_view.image_area()
     return area.topLeft() + QPointF(x, y) * area.width() / picture_view.image.width()
 
 
