@@ -1,16 +1,19 @@
 """Colours for a scan's masks, stable across levels and parameters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sam3d.common.arrays import Array, Colors, Labels
-from sam3d.common.label_ops import count_labels, label_pairs
+from sam3d.common.label_ops import border_pairs, count_labels, label_pairs
 from sam3d.common.parallel import parallel_map
 from sam3d.common.swatches import (
     SWATCHES,
     choose_swatches,
     nearest_swatches,
+    separate_swatches,
+    swatch_gaps,
     swatch_likeness,
 )
 from sam3d.mask_sources import source_settings
@@ -24,6 +27,8 @@ from sam3d.stages.base import StageResult
 _REFERENCE_DELTAS = {0.5: 3.0, 0.3: 1.0, 0.7: 1.0}  # with their weights
 _PIXEL_STEP = 4
 _SIZEABLE = 30  # voxels
+_LEAST_GAPS = np.array([[30, 18], [18, 12]])
+"""How far apart in CIELAB two touching instances must be, by whether each is vivid or pale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,9 @@ class Palette:
     areas: Array
     touching: Array
     """Rows of (mask, mask, border length) for masks that touch in their frame."""
+    _scene_tables: WeakKeyDictionary[Result, Colors] = field(
+        default_factory=WeakKeyDictionary, init=False
+    )
 
     @classmethod
     def for_scan(cls, pipeline: Pipeline, params: Params, swatches: str = "default") -> "Palette":
@@ -88,17 +96,39 @@ class Palette:
         return colors
 
     def scene_table(self, result: Result) -> Colors:
-        """A colour for each of a result's labels. Instances that are geometry only are pale."""
-        stage = result.stage
-        if not stage:
-            return self.table(result.tree.root.mask_to_label)
-        colors = self.table(stage.mask_to_label) if stage.merge else self._regrouped_table(stage)
-        return np.concatenate([colors, self.pale(stage.label_count - len(colors))])
+        """A colour for each of a result's labels. Instances that are geometry only are pale.
+
+        Two that touch on the scene's surface never look alike: the smaller changes its colour.
+        """
+        if result not in self._scene_tables:
+            self._scene_tables[result] = self._separated(self._inherited_table(result), result)
+        return self._scene_tables[result].copy()
 
     def pale(self, count: int) -> Colors:
         """Colours for segments that no mask claims."""
         swatches = (self.swatches * 0.45 + 215 * 0.55).astype(np.uint8)
         return swatches[np.arange(count) * 7 % len(swatches)]
+
+    def _inherited_table(self, result: Result) -> Colors:
+        """The colours that follow from the masks. Labels past the method's are made by edits."""
+        if stage := result.stage:
+            own = self.table(stage.mask_to_label) if stage.merge else self._regrouped_table(stage)
+            colors = np.concatenate([own, self.pale(stage.label_count - len(own))])
+        else:
+            colors = self.table(result.tree.root.mask_to_label)
+        made = np.arange(len(colors), result.labels.max(initial=-1) + 1)
+        return np.concatenate([colors, self.swatches[made * 7 % len(self.swatches)]])
+
+    def _separated(self, table: Colors, result: Result) -> Colors:
+        swatches = np.concatenate([self.swatches, self.pale(len(self.swatches))])
+        is_pale = np.arange(len(swatches)) // len(self.swatches)
+        contrast = swatch_gaps(swatches) / _LEAST_GAPS[is_pale[:, None], is_pale]
+        sizes = count_labels(result.labels, 0, len(table))
+        chosen, used = np.zeros(len(table), np.int64), np.flatnonzero(sizes)
+        chosen[used] = nearest_swatches(table[used], swatches)
+        contacts = border_pairs(result.labels, result.scene.graph.edges)
+        table[used] = swatches[separate_swatches(chosen, contrast, is_pale, contacts, sizes)[used]]
+        return table
 
     def _regrouped_table(self, stage: StageResult) -> Colors:
         """The tree's instances keep their colours, and new ones differ from their neighbours."""

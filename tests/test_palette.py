@@ -1,7 +1,7 @@
 import numpy as np
 
 import sam3d
-from sam3d.common.swatches import GREY, distinct_table, paint
+from sam3d.common.swatches import GREY, distinct_table, paint, swatch_gaps
 from sam3d.palette import Palette
 from tests.scenes import BY_HAND, strips
 
@@ -17,15 +17,19 @@ def test_a_group_keeps_the_colour_of_its_largest_mask_at_every_level():
     assert tuple(paint(table, np.array([-1]))[0]) == GREY
 
 
-def test_neighbours_in_a_real_scan_differ(data):
+def test_touching_instances_of_a_real_scan_never_look_alike(data):
     scan = sam3d.open_scan(data / "office", mesh=data / "office_mesh/office.ply")
     pipeline = sam3d.Pipeline(scan, masks=data / "office_masks_vit_h")
     palette = Palette.for_scan(pipeline, sam3d.Params())
-    for params in (sam3d.Params(), sam3d.Params(delta=0.6, voxel_size=0.04)):
+    finer = sam3d.Params(delta=0.6, voxel_size=0.04)
+    for params in (sam3d.Params(), finer, sam3d.Params(ensemble=True)):
         result = pipeline.run(params)
         a, b = result.labels[result.scene.graph.edges].T
-        border, table = (a != b) & (a >= 0) & (b >= 0), palette.scene_table(result)
-        assert np.mean((table[a[border]] == table[b[border]]).all(axis=1)) < 0.01
+        border = (a != b) & (a >= 0) & (b >= 0)
+        colors, shades = np.unique(palette.scene_table(result), axis=0, return_inverse=True)
+        gaps = swatch_gaps(colors)[shades[a[border]], shades[b[border]]]
+        assert gaps[np.maximum(a, b)[border] < len(result.masks)].min() >= 30
+        assert gaps.min() >= 12
 
 
 def test_a_second_labelling_borrows_the_colours_of_the_first():

@@ -90,6 +90,23 @@ def label_pairs(a: Labels, b: Labels) -> Array:
     return count_pairs(a, b, 0, int(max(a.max(initial=0), b.max(initial=0))) + 1)
 
 
+def border_pairs(labels: Labels, edges: Array) -> Array:
+    """Rows of (label, label, edges between them), for E×2 `edges` over the labelled points."""
+    return label_pairs(*_border_ends(labels, edges))
+
+
+@kernel
+def _border_ends(labels: Labels, edges: Array) -> tuple[Labels, Labels]:
+    first, second = np.empty(len(edges), np.int32), np.empty(len(edges), np.int32)
+    used = 0
+    for edge in range(len(edges)):
+        a, b = labels[np.uint64(edges[edge, 0])], labels[np.uint64(edges[edge, 1])]
+        if a != b:
+            first[used], second[used] = min(a, b), max(a, b)
+            used += 1
+    return first[:used], second[:used]
+
+
 def pair_off(pairs: Array) -> dict[int, int]:
     """Rows of `label_pairs` matched one to one, the largest overlaps first."""
     partners: dict[int, int] = {}

@@ -66,11 +66,15 @@ def to_lab(colors: Colors) -> Array:
     return np.asarray(cv2.cvtColor(colors[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0])
 
 
+def swatch_gaps(swatches: Colors) -> Array:
+    """For each two swatches, their distance in CIELAB. Lightness counts less: shading varies it."""
+    lab = to_lab(swatches)
+    return np.asarray(np.linalg.norm((lab[:, None] - lab) * (0.7, 1, 1), axis=2), np.float64)
+
+
 def swatch_likeness(swatches: Colors) -> Array:
     """For each two swatches, 1 if they look the same, falling to 0."""
-    lab = to_lab(swatches)
-    gaps = np.linalg.norm((lab[:, None] - lab) * (0.7, 1, 1), axis=2)  # shading varies lightness
-    return np.asarray(np.exp(-((gaps / 24) ** 2)), np.float64)
+    return np.exp(-((swatch_gaps(swatches) / 24) ** 2))
 
 
 def choose_swatches(
@@ -78,21 +82,63 @@ def choose_swatches(
 ) -> Array:
     """A swatch for each id, largest first. `contacts` has rows of (id, id, weight)."""
     lab = to_lab(swatches)
-    ends = contacts[:, :2].astype(np.int64)
-    apart = ends[:, 0] != ends[:, 1]
-    ends = np.concatenate([ends[apart], ends[apart, ::-1]])
-    order = np.argsort(ends[:, 0], kind="stable")
-    starts = np.searchsorted(ends[order, 0], np.arange(len(sizes) + 1))
-    weights = np.sqrt(np.tile(contacts[apart, 2], 2)[order].astype(np.float64))
+    starts, others, weights = _neighbours(contacts, len(sizes))
     chosen = np.full(len(sizes), -1) if fixed is None else fixed.copy()
     by_size = np.argsort(-sizes, kind="stable")
     # Floors and walls get the pale swatches, which leaves the vivid ones for the things on them.
     vividness = (100 - lab[:, 0] + np.hypot(lab[:, 1], lab[:, 2])).astype(np.float64)
     vividness_cost = sizes / max(sizes.sum(), 1), vividness
-    _greedy(
-        chosen, by_size, starts, ends[order, 1], weights, swatch_likeness(swatches), vividness_cost
-    )
+    _greedy(chosen, by_size, starts, others, weights, swatch_likeness(swatches), vividness_cost)
     return chosen
+
+
+def separate_swatches(
+    chosen: Array, contrast: Array, families: Array, contacts: Array, sizes: Array
+) -> Array:
+    """`chosen`, changed so that no two ids in contact look alike. The smaller of two gives way.
+
+    `contrast`, S×S, is under 1 for swatches that look alike. An id keeps to its swatch's family.
+    Where every swatch of that is like some larger neighbour's, it takes the least alike.
+    """
+    starts, others, _ = _neighbours(contacts, len(sizes))
+    separated = chosen.copy()
+    touching = np.flatnonzero(np.diff(starts))
+    by_size = touching[np.argsort(-sizes[touching], kind="stable")]
+    _separate(separated, by_size, starts, others, np.minimum(contrast, 1), families)
+    return separated
+
+
+def _neighbours(contacts: Array, count: int) -> tuple[Array, Array, Array]:
+    """Where each id's neighbours start, the neighbours, and the roots of their weights."""
+    ends = contacts[:, :2].astype(np.int64)
+    apart = ends[:, 0] != ends[:, 1]
+    ends = np.concatenate([ends[apart], ends[apart, ::-1]])
+    order = np.argsort(ends[:, 0], kind="stable")
+    starts = np.searchsorted(ends[order, 0], np.arange(count + 1))
+    weights = np.sqrt(np.tile(contacts[apart, 2], 2)[order].astype(np.float64))
+    return starts, ends[order, 1], weights
+
+
+@kernel
+def _separate(
+    chosen: Array, order: Array, starts: Array, others: Array, contrast: Array, families: Array
+) -> None:
+    is_settled, uses = np.zeros(len(chosen), np.bool_), np.zeros(len(contrast))
+    for item in order:
+        least, clashes = np.ones(len(contrast)), np.zeros(len(contrast))
+        for other in others[starts[item] : starts[item + 1]]:
+            for swatch in range(len(contrast)):
+                if is_settled[other]:
+                    least[swatch] = min(least[swatch], contrast[chosen[other], swatch])
+                else:
+                    clashes[swatch] += contrast[chosen[other], swatch] < 1
+        if least[chosen[item]] < 1:
+            # First of all unlike the larger neighbours, then the smaller, and then seldom used.
+            costs = 1e12 * (1 - least) + 1e3 * clashes + uses
+            costs[families != families[chosen[item]]] = np.inf
+            chosen[item] = np.argmin(costs)
+        is_settled[item] = True
+        uses[chosen[item]] += 1
 
 
 @kernel

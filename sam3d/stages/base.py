@@ -11,7 +11,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from sam3d.common.arrays import UNLABELLED, Array, Labels
-from sam3d.common.label_ops import count_labels, label_pairs, look_up, pair_off
+from sam3d.common.label_ops import border_pairs, count_labels, label_pairs, look_up, pair_off
 from sam3d.common.memo import lazy
 from sam3d.merging.bidirectional import Merge
 from sam3d.merging.decisions import Decisions
@@ -120,9 +120,7 @@ class StageResult:
 
     def contacts(self) -> tuple[Array, Array]:
         """N×3 rows of (label, label, border length), and each label's size, to choose colours."""
-        ends = self.labels[self.given.scene.graph.edges]
-        ends = ends[ends[:, 0] != ends[:, 1]]
-        pairs = label_pairs(ends[:, 0].copy(), ends[:, 1].copy())
+        pairs = border_pairs(self.labels, self.given.scene.graph.edges)
         return pairs, count_labels(self.labels, 0, self.label_count)
 
     def origin(self, vertex: int) -> tuple[int, str] | None:
@@ -131,8 +129,7 @@ class StageResult:
         None if the vertex simply kept what the merge tree gave it.
         """
         label, before = int(self.labels[vertex]), int(self.given.transferred[vertex])
-        name = self.given.tree.masks.name
-        done = "left it unlabelled" if label == UNLABELLED else f"put it in {name(label)}"
+        done = "left it unlabelled" if label == UNLABELLED else f"put it in instance {label}"
         return label, f"{self.kind.subject} {done}.{self._before_in_words(label, before)}"
 
     def pin_anchors(self, a: int, b: int) -> Iterable[tuple[Anchor, Anchor]] | None:
@@ -145,8 +142,7 @@ class StageResult:
     def _before_in_words(self, label: int, before: int) -> str:
         if before == UNLABELLED:
             return " The merge tree had left it unlabelled."
-        name = self.given.tree.masks.name(before)
-        return f" The merge tree had put it in {name}." if before != label else ""
+        return f" The merge tree had put it in instance {before}." if before != label else ""
 
     @lazy
     def _overlaps(self) -> OverlapDecisions:

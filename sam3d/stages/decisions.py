@@ -73,6 +73,10 @@ class StageDecisions(ABC):
         """How the frames voted on a decision, weightiest first, if they did."""
         return ()
 
+    def close_calls(self, count: int) -> list[int]:
+        """At most `count` rows that could well have gone the other way, the closest first."""
+        return []
+
 
 @dataclass(frozen=True, eq=False)
 class OverlapDecisions(StageDecisions):
@@ -98,10 +102,9 @@ class OverlapDecisions(StageDecisions):
         return np.not_equal(self._rows[:, 0], self._rows[:, 1])
 
     def columns(self) -> list[DecisionColumn]:
-        name = self.masks.brief_name
         return [
-            DecisionColumn("From", self._rows[:, 0], name, "The merge tree's instance"),
-            DecisionColumn("To", self._rows[:, 1], name, "The final instance"),
+            DecisionColumn("From", self._rows[:, 0], "d", "The merge tree's instance"),
+            DecisionColumn("To", self._rows[:, 1], "d", "The final instance"),
             DecisionColumn("Vertices", self._rows[:, 2], "d"),
             DecisionColumn("Outcome", self.outcomes, self.outcome_names.__getitem__),
         ]
@@ -120,10 +123,9 @@ class OverlapDecisions(StageDecisions):
 
     def describe(self, row: int) -> str:
         source, target, count = self._rows[row].tolist()
-        name = self.masks.name
         if source == target:
-            return f"{self.subject} kept {count} vertices in {name(source)}."
-        return f"{self.subject} moved {count} vertices from {name(source)} to {name(target)}."
+            return f"{self.subject} kept {count} vertices in instance {source}."
+        return f"{self.subject} moved {count} vertices from instance {source} to {target}."
 
     def sides(self, row: int) -> tuple[Flags, Flags]:
         came, went = self.before == self._rows[row, 0], self.after == self._rows[row, 1]

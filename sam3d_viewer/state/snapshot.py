@@ -108,7 +108,7 @@ class Snapshot:
         table = (
             palette.table(self.mask_to_label)
             if self.site
-            else palette.scene_table(self.result).copy()
+            else palette.scene_table(self.result)
         )
         for handle, color in self.display.recolored:
             if (label := self.label_of(handle)) != UNLABELLED:
