@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sam3d.common.arrays import Array, Indices, Labels
+from sam3d.common.arrays import Array, Flags, Indices, Labels
 from sam3d.common.label_ops import look_up
 from sam3d.common.memo import Memo, lazy
 from sam3d.explain.ancestry import Ancestry
+from sam3d.explain.footprints import Footprints
 from sam3d.explain.report import Decision, Junction, MergeReport
 from sam3d.merging.decisions import Decisions
 from sam3d.merging.grid import RIGHT_HEAVIER, child_to_parent
@@ -88,6 +89,33 @@ class History:
             mask_to_label[node.geometry.masks.start : node.geometry.masks.stop] = node.mask_to_label
             return mask_to_label
         return (self.result.stage or self.tree.root).mask_to_label
+
+    @property
+    def footprints(self) -> Footprints:
+        return Footprints.of(self.tree.plan)
+
+    def voxels_of(self, members: Array) -> Indices:
+        """The root voxels that these 2D masks and segments cover, in rising order."""
+        count = len(self.masks)
+        voxels = self.footprints.voxels(members[members < count])
+        if members.max(initial=0) < count:
+            return voxels
+        on_segments = np.isin(self.result.segments, members - count)
+        return np.union1d(voxels, self.voxels_at(on_segments)).astype(np.int32)
+
+    def voxels_at(self, vertices: Flags) -> Indices:
+        """The root voxels that the flagged vertices take their labels from, in rising order."""
+        reached = np.zeros(self.tree.root.geometry.size + 1, bool)
+        reached[self.result.nearest[vertices]] = True
+        return np.flatnonzero(reached[:-1]).astype(np.int32)
+
+    def vertices_of(self, member: int) -> Flags:
+        """(V,) flags of the scene's vertices in one 2D mask or segment. UNLABELLED has none."""
+        if member >= len(self.masks):
+            return np.asarray(self.result.segments == member - len(self.masks))
+        covered = np.zeros(self.tree.root.geometry.size + 1, bool)
+        covered[self.footprints.voxels(np.array([member] if member >= 0 else [], int))] = True
+        return covered[self.result.nearest]
 
     def origins(self, node: Node) -> Labels:
         """For each point, the 2D mask from which its label descends."""

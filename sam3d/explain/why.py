@@ -102,6 +102,14 @@ def supplies(history: History, decision: Decision) -> tuple[Supply, ...]:
     return tuple(Supply(a, b, points) for (a, b), points in Counter(met).most_common())
 
 
+def deciding_masks(history: History, decision: Decision) -> tuple[int, int]:
+    """The 2D masks, of its source and of its target, that gave a decision most of its overlap."""
+    if decision.outcome == Outcome.DROPPED:
+        return decision.source, decision.target
+    share = supplies(history, decision)[0]
+    return share.source, share.target
+
+
 def _chain(history: History, a: int, b: int) -> tuple[Link, ...]:
     """From member a to member b: their first union, and how its suppliers reached either."""
     ancestry, chain = history.ancestry, []

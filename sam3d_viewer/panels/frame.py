@@ -9,9 +9,7 @@ from PySide6.QtWidgets import QComboBox
 
 from sam3d.common.arrays import UNLABELLED, Colors, Labels
 from sam3d.common.swatches import SWATCHES, paint
-from sam3d.explain.why import supplies
 from sam3d.masks.mask_set import resized_labels
-from sam3d.merging.decisions import Outcome
 from sam3d.pins import Anchor, Pin, PinKind
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
@@ -19,10 +17,12 @@ from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes import frame_pictures
 from sam3d_viewer.state.panes.merge_views import SOURCE, TARGET
+from sam3d_viewer.state.panes.selected import selected_masks
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.widgets.basics import button, column, row, slider, tool_button
+from sam3d_viewer.widgets.gallery import Gallery
 from sam3d_viewer.widgets.picture import PictureView, to_image
 
 _MODES = ("Masks", "Colour", "Depth")
@@ -67,7 +67,8 @@ class FramePanel(ResultPanel[list[_Shown]]):
             )
         }
         controls = row((self.slider, 1), self.mode, self.look)
-        self.set_content(column(controls, (row(*self.pictures), 1), row(*self.pins.values())))
+        self.gallery = Gallery(self.pictures)
+        self.set_content(column(controls, (self.gallery, 1), row(*self.pins.values())))
         document.scan.opened.connect(self._on_frame_changed)
         document.selection.frame_changed.connect(self._on_frame_changed)
         document.selection.changed.connect(self.refresh)
@@ -94,13 +95,17 @@ class FramePanel(ResultPanel[list[_Shown]]):
     def gather(self, snapshot: Snapshot, progress: Progress) -> list[_Shown]:
         masks, mode, shown = snapshot.result.masks, self._mode, []
         table: Colors = paint(snapshot.table, snapshot.mask_to_label[: len(masks)])
-        pair = [mask for mask in _decided_masks(snapshot) if 0 <= mask < len(masks)]
-        for mask, color in zip(pair, (SOURCE, TARGET), strict=False):
+        pair, decision = selected_masks(snapshot), snapshot.decision
+        groups = (decision.source, decision.target) if decision else pair
+        for mask, color, group in zip(pair, (SOURCE, TARGET), groups, strict=False):
+            if not 0 <= mask < len(masks):
+                continue
             index = masks.frame_of(mask)
             ids, size = masks.color_image(index), snapshot.result.tree.plan.mask_sizes[mask]
             picture = frame_pictures.in_mode(masks.frames[index], mode, None, table)
             picture = frame_pictures.outlined(picture, ids == mask, color)
             caption = f"{masks.brief_name(mask)}: {size:,} voxels"
+            caption += f", in {masks.brief_name(group)}" if group != mask else ""
             shown.append(_Shown(index, to_image(picture), caption, ids, mask))
         return shown or [_whole_frame(snapshot, mode, table)]
 
@@ -152,19 +157,6 @@ class FramePanel(ResultPanel[list[_Shown]]):
         else:
             ids = [shown.mask for shown in self._shown[: 1 if kind == "ignore-mask" else 2]]
             self.document.inputs.make_pin(lambda: Pin.on(kind, masks, *ids))
-
-
-def _decided_masks(snapshot: Snapshot) -> tuple[int, ...]:
-    decision, row = snapshot.decision, snapshot.selection.stage_row
-    if snapshot.selection.outlined:
-        return snapshot.selection.outlined
-    if decision and decision.outcome == Outcome.DROPPED:
-        return decision.source, decision.target
-    if decision:
-        share = supplies(snapshot.explainer, decision)[0]
-        return share.source, share.target
-    votes = snapshot.explainer.votes(row) if row is not None else ()
-    return votes[0].masks if votes else ()
 
 
 def _whole_frame(snapshot: Snapshot, mode: str, table: Colors) -> _Shown:

@@ -154,8 +154,7 @@ class TreePanel(ResultPanel[Array]):
     def _on_clicked(self, event: Any) -> None:
         found = self._site_at(event.scenePos())
         if found and self.live and event.button() == Qt.MouseButton.LeftButton:
-            self.document.display.update(whole_level=False)
-            navigation.select_site(self.document, found[0])
+            navigation.show_node(self.document, found[0])
 
     def _on_pointed(self, position: QPointF) -> None:
         if (found := self._site_at(position)) and (snapshot := self.live):

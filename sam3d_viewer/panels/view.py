@@ -2,27 +2,25 @@
 
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from sam3d.common.arrays import UNLABELLED, Points
+from sam3d.common.arrays import Points
 from sam3d.merging.plan import NodeGeometry
 from sam3d_viewer import heap
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.composition import Composition, compose, compose_preview
+from sam3d_viewer.state.panes.selected import selected_points
 from sam3d_viewer.state.selection import PickedPoint
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.camera import Camera, as_vector
-from sam3d_viewer.viewport.framing import core
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.viewport.widget.canvas import Canvas
 from sam3d_viewer.widgets.basics import column
 from sam3d_viewer.widgets.legend import Legend
 
-_OUTLIER_MARGIN = 1.2  # a mask picks up points through glass or past an edge
 _HINT = "Open a posed RGB-D scan from the File menu, or drop its folder here."
 
 
@@ -67,9 +65,7 @@ class ViewPanel(QWidget):
     def fly_to_selection(self) -> None:
         """Fly to the selected decision's masks or instance, or else to the current node."""
         if snapshot := self._document.snapshot:
-            self._picking.submit(
-                lambda _: core(_selected_points(snapshot), _OUTLIER_MARGIN), self._on_view_requested
-            )
+            self._picking.submit(lambda _: selected_points(snapshot), self._on_view_requested)
 
     def _on_opened(self) -> None:
         self._needs_fit = True
@@ -164,17 +160,3 @@ def _whole(snapshot: Snapshot) -> Composition:
 
 def _places(snapshot: Snapshot) -> list[NodeGeometry]:
     return [node.geometry for node in snapshot.nodes]
-
-
-def _selected_points(snapshot: Snapshot) -> Points:
-    site, decision, report = snapshot.site, snapshot.decision, snapshot.report
-    if decision and report:
-        children = snapshot.explainer.node(site).children if site else ()
-        clouds = [child.points for child in children] or [snapshot.result.points] * 2
-        sides = report.involved(decision)[:: 1 if decision.direction == 2 else -1]
-        return np.concatenate([cloud[side.mask] for cloud, side in zip(clouds, sides, strict=True)])
-    if groups := snapshot.decided_groups:
-        return snapshot.result.points.compress(np.logical_or(*groups), axis=0)
-    if snapshot.label != UNLABELLED:
-        return snapshot.points(site).compress(snapshot.explainer.labels(site) == snapshot.label, 0)
-    return snapshot.points(site)

@@ -33,6 +33,8 @@ class Document(QObject):
     """A message that the user should read."""
     view_requested = Signal(object)
     """A `Camera` to look through, or (N, 3) points to fly to."""
+    turn_requested = Signal()
+    """The camera should turn to what is selected."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)

@@ -5,20 +5,43 @@ from typing import Any
 from sam3d.explain.report import Decision
 from sam3d.merging.tree import Site
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.selection import STEPS, DecisionKey, Handle
-from sam3d_viewer.viewport.camera import Camera
+from sam3d_viewer.state.selection import STEPS, DecisionKey, Handle, PickedPoint
+from sam3d_viewer.viewport.camera import Camera, as_vector
 
 
 def select_site(document: Document, site: Site | None, **values: Any) -> None:
-    """Go to a node, keeping the current frame if the node holds it. `values` are selected too."""
+    """Go to a node, keeping the current frame if the node holds it. `values` are selected too.
+
+    If it is another node, the camera turns.
+    """
     if not (snapshot := document.snapshot):
         return
     if site is None or site == snapshot.explainer.last_site:
         document.selection.update(level=None, **values)
-        return
-    frames, frame = snapshot.explainer.node(site).frames, snapshot.selection.frame
-    frame = frame if frame in frames else frames[0]
-    document.selection.update(level=site.level, frame=frame, **values)
+    else:
+        frames, frame = snapshot.explainer.node(site).frames, snapshot.selection.frame
+        frame = frame if frame in frames else frames[0]
+        document.selection.update(level=site.level, frame=frame, **values)
+    if document.selection.current.site != snapshot.site:
+        show_selection(document)
+
+
+def show_selection(document: Document) -> None:
+    """Turn the camera to the selected masks, decision or node, as their frames saw it."""
+    document.turn_requested.emit()
+
+
+def show_masks(document: Document, masks: tuple[int, ...]) -> None:
+    """Highlight 2D masks or segments in the scene and in their frames, and turn to them."""
+    document.selection.update(level=None, instance=None, step="pooled", outlined=masks)
+    show_selection(document)
+
+
+def ask_why(document: Document, a: int, b: int) -> None:
+    """Make two of the scene's vertices points A and B."""
+    if snapshot := document.snapshot:
+        picks = tuple(PickedPoint(as_vector(snapshot.result.points[v]), None) for v in (a, b))
+        document.selection.update(level=None, instance=None, step="pooled", picks=picks)
 
 
 def select_decision(document: Document, decision: Decision) -> None:
@@ -39,6 +62,12 @@ def go_to_level(document: Document, level: int) -> None:
     if snapshot := document.snapshot:
         is_scene = level >= len(snapshot.result.tree.levels)
         document.selection.update(level=None if is_scene else max(level, 0))
+        if is_scene or not snapshot.display.whole_level:
+            show_selection(document)
+
+
+def go_to_scene(document: Document) -> None:
+    select_site(document, None)
 
 
 def step_level(document: Document, levels: int) -> None:
@@ -50,8 +79,14 @@ def go_to_node(document: Document, position: int) -> None:
     """Show one node of the current level alone, since the whole level would look the same."""
     if (snapshot := document.snapshot) and (site := snapshot.site):
         last = len(snapshot.result.tree.levels[site.level]) - 1
-        document.display.update(whole_level=False)
-        select_site(document, Site(site.level, min(max(position, 0), last)))
+        show_node(document, Site(site.level, min(max(position, 0), last)))
+
+
+def show_node(document: Document, site: Site) -> None:
+    """Show one node alone, as its frames saw it."""
+    document.display.update(whole_level=False)
+    select_site(document, site)
+    show_selection(document)
 
 
 def step_node(document: Document, nodes: int) -> None:
@@ -88,7 +123,10 @@ def clear_selection(document: Document) -> None:
     picks = document.selection.current.picks
     if len(picks) == 2:
         select_site(document, picks[0].site)
+    had_masks = bool(document.selection.current.outlined)
     document.selection.update(instance=None, picks=(), step="pooled")
+    if had_masks or len(picks) == 2:
+        show_selection(document)
 
 
 def hide_instance(document: Document) -> None:

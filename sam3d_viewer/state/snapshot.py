@@ -105,11 +105,7 @@ class Snapshot:
     def table(self) -> Colors:
         """(L, 3) the colour of each label at this level."""
         palette = self.explained.palette
-        table = (
-            palette.table(self.mask_to_label)
-            if self.site
-            else palette.scene_table(self.result)
-        )
+        table = palette.table(self.mask_to_label) if self.site else palette.scene_table(self.result)
         for handle, color in self.display.recolored:
             if (label := self.label_of(handle)) != UNLABELLED:
                 table[label] = color

@@ -156,15 +156,16 @@ class Camera:
                 (level, aside, -level, -aside),
                 key=lambda way: np.maximum(-facing @ _looking_down(way, vertical), 0).sum(),
             )
-        return self._facing(_looking_down(level, vertical), vertical).frame(points, aspect)
+        return self.facing(_looking_down(level, vertical), vertical).frame(points, aspect)
 
     def top_view(self, points: Points, world_up: Vector, aspect: float = 16 / 9) -> Self:
         """Straight down on N×3 `points`, with the walls along the picture's edges."""
         _, across, vertical = room_axes(bulk(points), world_up, aspect)
-        return self._facing(-vertical, across).frame(points, aspect)
+        return self.facing(-vertical, across).frame(points, aspect)
 
-    def _facing(self, forward: Array, up: Array) -> Self:
-        eye = as_vector(self.pivot - forward * self.distance_m)
+    def facing(self, forward: Array, up: Array) -> Self:
+        """Look at the same pivot along `forward`."""
+        eye = as_vector(self.pivot - unit(forward) * self.distance_m)
         return replace(self, eye=eye, up=as_vector(up), fov_deg=_FOV_DEG)
 
 

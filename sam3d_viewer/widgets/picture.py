@@ -82,7 +82,8 @@ class ZoomView(PictureView):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         zoom = self._zoom * _ZOOM_PER_NOTCH ** (event.angleDelta().y() / 120)
-        zoom, pointer = min(max(zoom, 1), _MOST_ZOOM), event.position() - super().image_area().center()
+        zoom = min(max(zoom, 1), _MOST_ZOOM)
+        pointer = event.position() - super().image_area().center()
         shift, self._zoom = pointer + (self._shift - pointer) * (zoom / self._zoom), zoom
         self._pan_to(shift)
 

@@ -27,6 +27,7 @@ from sam3d_viewer.window.preferences import config_folder, preferences
 from sam3d_viewer.window.project_dialogs import ProjectDialogs
 from sam3d_viewer.window.status import StatusBar
 from sam3d_viewer.window.toolbar import ToolBar
+from sam3d_viewer.window.turning import CameraTurner
 
 _LAYOUT_VERSION = 1
 _LAPTOP = QSize(1366, 768)
@@ -46,6 +47,7 @@ class MainWindow(QMainWindow):
         self.banner = Banner()
         self.misread = MisreadBanner(document)
         self.view = ViewPanel(document, renderer)
+        CameraTurner(document, self.view.canvas)
         self.levels = LevelBar(document)
         centre = column(
             self.banner, self.misread, (self.view, 1), column(self.levels, margin=SPACING)

@@ -237,7 +237,7 @@ def fill_tree_menu(
         "Previous node": (lambda: navigation.step_node(document, -1), "Left"),
         "Next node": (lambda: navigation.step_node(document, 1), "Right"),
         "Go to the frames": (lambda: navigation.go_to_level(document, 0), "Home"),
-        "Go to the scene": (lambda: document.selection.update(level=None), "End"),
+        "Go to the scene": (lambda: navigation.go_to_scene(document), "End"),
         "Play the levels": (levels.toggle_play, "Space"),
         "Previous step of the merge": (lambda: navigation.advance_step(document, -1), ","),
         "Next step of the merge": (lambda: navigation.advance_step(document, 1), "."),

@@ -59,6 +59,22 @@ def test_the_icicle_and_the_arrow_keys_move_through_the_tree(window):
     assert 10 < tree.values[1, 0] <= 100
 
 
+def test_the_camera_turns_to_what_a_chosen_nodes_frames_saw_and_back_to_the_scene(
+    window,
+):
+    canvas, tree = window.view.canvas, window.document.snapshot.result.tree
+    home = canvas.camera
+    for position in (0, 3):
+        click_node(window, Site(1, position))
+        node, camera = tree.levels[1][position], canvas.camera
+        x, y, _ = camera.project(node.points, canvas.width(), canvas.height()).T
+        assert np.mean((x > 0) & (x < canvas.width()) & (y > 0) & (y < canvas.height())) > 0.95
+        assert max(np.ptp(x) / canvas.width(), np.ptp(y) / canvas.height()) > 0.6
+        assert np.mean(((camera.eye - node.points) * node.normals).sum(axis=1) > 0) > 0.8
+    press(window, "End")
+    assert canvas.camera == home
+
+
 def test_a_merge_and_the_ensemble_are_shown_step_by_step(window):
     click_node(window, Site(1, 0))
     node, steps = window.document.snapshot.result.tree.levels[1][0], window.levels.steps.buttons

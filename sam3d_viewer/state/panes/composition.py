@@ -13,6 +13,7 @@ from sam3d.scans import Frame
 from sam3d_viewer.state.panes import coloring, merge_views
 from sam3d_viewer.state.panes.comparison import comparison_legend, comparison_panes
 from sam3d_viewer.state.panes.merge_views import LegendEntries
+from sam3d_viewer.state.panes.selected import outlined_vertices
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
@@ -92,6 +93,8 @@ def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
     layer = coloring.scene_layer(snapshot)
     if groups := snapshot.decided_groups:
         layer, legend = merge_views.groups_layer(snapshot, layer, *groups)
+    elif outlined := outlined_vertices(snapshot):
+        layer, legend = merge_views.masks_layer(snapshot, layer, outlined)
     return Composition((Pane((layer,)),), legend, {layer.geometry: (None, np.zeros(1, int))})
 
 

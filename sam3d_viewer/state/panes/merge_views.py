@@ -1,5 +1,6 @@
 """One merge, step by step, and one decision within it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,9 @@ TARGET: Rgb = (40, 110, 220)
 MATCHED: Rgb = (30, 170, 110)
 SOURCE_UNSEEN: Rgb = (250, 205, 150)
 TARGET_UNSEEN: Rgb = (165, 200, 245)
+THIRD: Rgb = (200, 70, 200)
+SIDES = SOURCE, TARGET, THIRD
+"""The colours of outlined masks, in their order."""
 LEFT, RIGHT = TARGET, SOURCE
 """In pass 1 the right side is the source."""
 
@@ -26,7 +30,7 @@ TWO_PANE_STEPS = ("apart", "pass-1", "pass-2")
 
 LegendEntries = tuple[tuple[str, Rgb], ...]
 
-_ROLES = np.array([TARGET, TARGET_UNSEEN, SOURCE, SOURCE_UNSEEN, MATCHED], np.uint8)
+_ROLES = np.array([TARGET, TARGET_UNSEEN, SOURCE, SOURCE_UNSEEN, MATCHED, THIRD], np.uint8)
 
 
 def side_sites(snapshot: Snapshot, report: MergeReport) -> tuple[Site | None, ...]:
@@ -111,6 +115,19 @@ def groups_layer(
         _highlighted(snapshot, layer.geometry, layer.colors, roles), visible=layer.visible
     )
     return highlighted, (("First group", SOURCE), ("Second group", TARGET))
+
+
+def masks_layer(
+    snapshot: Snapshot, layer: Layer, outlined: Sequence[Flags]
+) -> tuple[Layer, LegendEntries]:
+    """`layer`, dim but for the vertices of the outlined 2D masks."""
+    shared = np.sum(outlined[:2], axis=0) > 1
+    roles = np.select([shared, *outlined], [4, 2, 0, 5][: len(outlined) + 1], -1).astype(np.int32)
+    highlighted = _highlighted(snapshot, layer.geometry, layer.colors, roles)
+    named = zip(snapshot.selection.outlined, SIDES, strict=False)
+    legend = tuple((snapshot.result.masks.brief_name(m), color) for m, color in named if m >= 0)
+    both = (("Both", MATCHED),) if shared.any() else ()
+    return replace(highlighted, visible=layer.visible), legend + both
 
 
 def _highlighted(snapshot: Snapshot, geometry: Geometry, colors: Colors, roles: Array) -> Layer:
