@@ -55,8 +55,20 @@ class _Driver(NamedTuple):
 
 def has_bfloat16() -> bool:
     """Whether the processor multiplies bfloat16 in hardware. Without that it is the slower type."""
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
+    if re.fullmatch("SSE41|AVX|AVX2.*|AVX512_CORE(_VNNI)?", limit):
+        return False
     features = llvmlite.binding.get_host_cpu_features()
     return bool(features.get("avx512bf16") or features.get("amx-bf16"))
+
+
+def has_int8() -> bool:
+    """Whether this is an x86 processor on which oneDNN multiplies int8 quickly."""
+    return bool(llvmlite.binding.get_host_cpu_features().get("avx2"))
+
+
+def cpu_float_type() -> str:
+    return "bfloat16" if has_bfloat16() else "float32"
 
 
 def memory_bytes(device: str) -> int:

@@ -12,7 +12,7 @@ from sam3d.masks.hardware import recall_fact, remember_fact
 from sam3d.masks.source import MaskModel
 from sam3d.masks.weights import PUBLISHED, local_weights
 
-PRECISIONS = ("bfloat16", "float16", "float32")
+PRECISIONS = ("bfloat16", "float16", "float32", "int8")
 _VIT_H_MEMORY_BYTES = {"cpu": 7 << 30, "mps": 7 << 30, "cuda": 7 << 29}
 _CORE_SECONDS = {
     "vit_b": 3.0,

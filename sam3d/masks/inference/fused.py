@@ -68,7 +68,7 @@ def upscale(
     return torch.from_numpy(logits)
 
 
-def _kernel(function: F) -> F:
+def fast_kernel(function: F) -> F:
     """Like `parallel.kernel`, but sums may be reordered, or they would not vectorise."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))
 
@@ -77,18 +77,18 @@ def _bits(x: Tensor) -> Array:
     return x.view(torch.uint16).numpy()
 
 
-@_kernel
+@fast_kernel
 def _widen(bits: np.uint16) -> np.float32:
     return np.uint32(np.uint32(bits) << np.uint32(16)).view(_F32)
 
 
-@_kernel
+@fast_kernel
 def _narrow(value: np.float32) -> np.uint16:
     return np.uint16(np.uint32(_F32(value).view(np.uint32) + np.uint32(0x8000)) >> np.uint32(16))
 
 
-@_kernel
-def _gelu(x: np.float32) -> np.float32:
+@fast_kernel
+def gelu(x: np.float32) -> np.float32:
     t = min(max(x, _F32(-4)), _F32(4))
     s = t * t
     a, b, c, d, e, f, g, h = _ERF
@@ -96,7 +96,7 @@ def _gelu(x: np.float32) -> np.float32:
     return _F32(x * (t * series + _F32(0.5)))
 
 
-@_kernel
+@fast_kernel
 def _add_and_normalise(x: Array, other: Array, gain: Array, shift: Array, eps: np.float32) -> None:
     row = np.empty(256, _F32)
     for i in range(len(x)):
@@ -111,7 +111,7 @@ def _add_and_normalise(x: Array, other: Array, gain: Array, shift: Array, eps: n
             x[i, c] = _narrow((row[c] - mean) * scale * gain[c] + shift[c])
 
 
-@_kernel
+@fast_kernel
 def _normalise_and_gelu(x: Array, bias: Array, gain: Array, shift: Array, eps: np.float32) -> None:
     means, scales = np.empty(len(x), _F32), np.empty(len(x), _F32)
     for i in range(len(x)):
@@ -127,10 +127,10 @@ def _normalise_and_gelu(x: Array, bias: Array, gain: Array, shift: Array, eps: n
         mean, scale = means[i], scales[i]
         for c in range(x.shape[1]):
             value = (_widen(x[i, c]) + bias[c] - mean) * scale * gain[c] + shift[c]
-            x[i, c] = _narrow(_gelu(value))
+            x[i, c] = _narrow(gelu(value))
 
 
-@_kernel
+@fast_kernel
 def _gelu_and_filter(x: Array, bias: Array, filters: Array, wanted: Array, out: Array) -> None:
     """`x` has a row for each sub-pixel and channel, and a column for each quarter of a patch."""
     sums = np.empty((3, x.shape[1]), _F32)
@@ -142,7 +142,7 @@ def _gelu_and_filter(x: Array, bias: Array, filters: Array, wanted: Array, out: 
             line, shift = x[32 * sub + c], bias[c]
             f, g, h = filters[0, c], filters[1, c], filters[2, c]
             for i in range(len(line)):
-                value = _gelu(_widen(line[i]) + shift)
+                value = gelu(_widen(line[i]) + shift)
                 first[i] += f * value
                 second[i] += g * value
                 third[i] += h * value

@@ -12,6 +12,7 @@ from torch import Tensor
 from sam3d.common.arrays import Array, Colors
 from sam3d.errors import Sam3dError
 from sam3d.mask_sources import FULL_INPUT_SIZE
+from sam3d.masks import hardware
 from sam3d.masks.candidates import Candidates
 from sam3d.masks.inference.decoder import Decoder
 from sam3d.masks.inference.encoder import Encoder
@@ -46,11 +47,12 @@ class Generator:
 
     def __init__(self, sam: Any, model: MaskModel) -> None:
         self._device = torch.device(model.device)
-        self._dtype = getattr(torch, model.precision)
+        int8 = model.precision == "int8"
+        self._dtype = getattr(torch, hardware.cpu_float_type() if int8 else model.precision)
         self._points = prompt_points(model.prompts)
         self._encoder: Encoder | HieraEncoder
         if isinstance(sam, Sam2):
-            self._encoder = HieraEncoder(sam, self._dtype, model.input_size)
+            self._encoder = HieraEncoder(sam, self._device, self._dtype, model.input_size, int8)
         elif model.input_size == FULL_INPUT_SIZE:
             self._encoder = Encoder(sam, self._dtype)
         else:
