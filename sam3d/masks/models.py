@@ -12,7 +12,7 @@ from sam3d.masks.hardware import recall_fact, remember_fact
 from sam3d.masks.source import MaskModel
 from sam3d.masks.weights import PUBLISHED, local_weights
 
-PRECISIONS = ("bfloat16", "float16", "float32", "int8")
+_FLOATS = ("bfloat16", "float16", "float32")
 _VIT_H_MEMORY_BYTES = {"cpu": 7 << 30, "mps": 7 << 30, "cuda": 7 << 29}
 _CORE_SECONDS = {
     "vit_b": 3.0,
@@ -46,11 +46,10 @@ def choose_model(
     if not re.fullmatch(r"cpu|mps|cuda(:[0-9]{1,3})?", device):
         raise Sam3dError(f"There is no device {device!r}. Use cpu, cuda, cuda:N or mps.")
     on_cpu = device == "cpu"
-    if precision is None:
-        precision = ("bfloat16" if hardware.has_bfloat16() else "float32") if on_cpu else "float16"
-    if precision not in PRECISIONS:
-        raise Sam3dError(f"There is no precision {precision!r}. Use {', '.join(PRECISIONS)}.")
-    slow = on_cpu and not (precision == "bfloat16" and hardware.has_bfloat16())
+    floats = (
+        precision if precision in _FLOATS else hardware.cpu_float_type() if on_cpu else "float16"
+    )
+    slow = on_cpu and not (floats == "bfloat16" and hardware.has_bfloat16())
     if not model:
         roomy = hardware.memory_bytes(device) >= _VIT_H_MEMORY_BYTES[device.partition(":")[0]]
         model = "vit_h" if roomy and not slow else "vit_b"
@@ -63,6 +62,13 @@ def choose_model(
         path = Path(model).expanduser().absolute()
         name, title, download = str(path), path.name, 0
         key, size = _identify(path)
+    has_int8 = on_cpu and size.startswith("sam2") and hardware.has_int8()
+    precision = precision or ("int8" if has_int8 and slow else floats)
+    if precision not in (offered := (*_FLOATS, "int8") if has_int8 else _FLOATS):
+        raise Sam3dError(
+            f"There is no precision {precision!r} for SAM {title} on this {device}. "
+            f"Use {', '.join(offered)}."
+        )
     input_size = FULL_INPUT_SIZE if name.startswith("vit_") else input_size or FULL_INPUT_SIZE
     prompts = prompts or FULL_GRID
     if (input_size, prompts) != (FULL_INPUT_SIZE, FULL_GRID):
@@ -91,6 +97,11 @@ def published_size(model: str) -> str:
     """A published model's name, however `model` spells it; empty if it names a file."""
     size = model.lower().replace("-", "_")
     return size if size in PUBLISHED else ""
+
+
+def runs_side_by_side(model: MaskModel) -> bool:
+    """Whether a frame is light enough, in time and memory, for each core to take its own."""
+    return model.device == "cpu" and model.input_size < FULL_INPUT_SIZE
 
 
 def remember_rate(model: MaskModel, seconds_per_frame: float) -> None:

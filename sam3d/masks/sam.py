@@ -4,18 +4,19 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from sam3d.common.arrays import Labels
-from sam3d.common.parallel import parallel_map
+from sam3d.common.parallel import THREADS, parallel_map
 from sam3d.common.storage import cache_folder
-from sam3d.errors import Sam3dError
+from sam3d.errors import Cancelled, Sam3dError
 from sam3d.mask_sources import FULL_GRID, FULL_INPUT_SIZE, SamOptions
 from sam3d.masks.cache import CandidateCache, image_key
 from sam3d.masks.candidates import Candidates
-from sam3d.masks.models import choose_model, published_size, remember_rate
+from sam3d.masks.models import choose_model, published_size, remember_rate, runs_side_by_side
 from sam3d.masks.source import COMPUTING, MaskModel, MaskSource
 from sam3d.masks.weights import PUBLISHED, fetch_weights
 from sam3d.params import Params, SamThresholds
@@ -34,7 +35,7 @@ _POLL_SECONDS = 0.2
 _keys: weakref.WeakKeyDictionary[Frame, str] = weakref.WeakKeyDictionary()
 _loaded: dict[MaskModel, "Generator"] = {}
 """At most one network per process. It uses every core, so threads take turns with it."""
-_network_lock = threading.Lock()
+_network_lock = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -94,12 +95,18 @@ class SamMasks(MaskSource):
     ) -> None:
         """Run SAM on the missing frames. Progress repeats within a frame, which allows a cancel."""
         missing = self.missing(frames, thresholds)
+        if len(missing) >= THREADS > 1 and runs_side_by_side(self.model):
+            with _network_lock:
+                self._compute_side_by_side(missing, thresholds, progress)
+            return
         for done, frame in enumerate(missing):
             with _network_lock:
                 # Another thread or process may have computed it in the meantime.
                 if self._load(frame, thresholds) is None:
                     generator = _generator(self.model, progress)
+                    start = time.perf_counter()
                     self._compute(generator, frame, thresholds, _poll(progress, done, len(missing)))
+                    remember_rate(self.model, time.perf_counter() - start)
             progress(COMPUTING, done + 1, len(missing))
 
     def candidates(self, frame: Frame, thresholds: SamThresholds | None = None) -> Candidates:
@@ -149,7 +156,6 @@ class SamMasks(MaskSource):
         thresholds: SamThresholds,
         poll: Callable[[], None],
     ) -> None:
-        start = time.perf_counter()
         image = frame.read_color()
         _keys[frame] = key = image_key(image)
         loosest = SamThresholds(0.0, 0.0) if self.model.prompts <= _FEW_PROMPTS else LOOSEST_KEPT
@@ -158,7 +164,40 @@ class SamMasks(MaskSource):
             min(thresholds.stability, loosest.stability),
         )
         self._cache.store(key, kept, generator.generate(image, kept, poll))
-        remember_rate(self.model, time.perf_counter() - start)
+
+    def _compute_side_by_side(
+        self, frames: Sequence[Frame], thresholds: SamThresholds, progress: Progress
+    ) -> None:
+        """Each core takes whole frames, from reading the image to writing the masks."""
+        generator, stopped = _generator(self.model, progress), threading.Event()
+        from sam3d.masks.inference.generator import single_threaded_workers
+
+        def poll() -> None:
+            if stopped.is_set():
+                raise Cancelled
+
+        def compute(frame: Frame) -> None:
+            if self._load(frame, thresholds) is None:
+                self._compute(generator, frame, thresholds, poll)
+
+        start = time.perf_counter()
+        with single_threaded_workers() as workers:
+            try:
+                # Few frames are under way at once, so `progress` can hold the work back.
+                tasks = [workers.submit(compute, frame) for frame in frames[:THREADS]]
+                for done in range(len(frames)):
+                    if len(tasks) < len(frames):
+                        tasks.append(workers.submit(compute, frames[len(tasks)]))
+                    while True:
+                        progress(COMPUTING, done, len(frames))
+                        if wait([tasks[done]], _POLL_SECONDS).done:
+                            break
+                    tasks[done].result()
+                    if (done + 1) % THREADS == 0:
+                        remember_rate(self.model, (time.perf_counter() - start) / (done + 1))
+            finally:
+                stopped.set()
+        progress(COMPUTING, len(frames), len(frames))
 
 
 def _generator(model: MaskModel, progress: Progress) -> "Generator":

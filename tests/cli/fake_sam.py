@@ -3,6 +3,7 @@
 import os
 import sys
 import types
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -34,7 +35,11 @@ class Generator:
 
 
 def install(patch):
-    generator = types.SimpleNamespace(Generator=Generator, check_device=lambda device: None)
+    generator = types.SimpleNamespace(
+        Generator=Generator,
+        check_device=lambda device: None,
+        single_threaded_workers=lambda: ThreadPoolExecutor(1),
+    )
     network = types.SimpleNamespace(load_network=lambda path, name: name)
     patch.setitem(sys.modules, "sam3d.masks.inference.generator", generator)
     patch.setitem(sys.modules, "sam3d.masks.inference.network", network)

@@ -148,3 +148,19 @@ def test_partial_downloads_are_removed_unless_one_is_under_way(hub, tmp_path):
     with filelock.FileLock(tmp_path / "hub/.locks" / repository / "running.lock"):
         fetch_weights("vit_b", silent)
     assert [path.name for path in blobs.glob("*.incomplete")] == ["running.3c4d.incomplete"]
+
+
+def test_other_sizes_get_their_own_key_and_sams_own_keep_the_old_one():
+    assert choose_model("vit_h", input_size=512, prompts=1024).key == "vit_h"
+    assert choose_model("vit_h", prompts=64).key == "vit_h-1024px-64"
+    assert choose_model("SAM2.1-large", input_size=512).key == "sam2.1_large-512px-1024"
+    with pytest.raises(Sam3dError, match=r"input_size cannot be 500.*multiple of 32"):
+        choose_model("sam2.1_large", input_size=500)
+
+
+def test_without_bfloat16_only_sam2_runs_in_int8(monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    monkeypatch.setattr(hardware, "has_int8", lambda: True)
+    assert choose_model("sam2.1_large", "cpu").precision == "int8"
+    assert choose_model("vit_h", "cpu").precision == "float32"
+    assert choose_model("sam2.1_large", "mps").precision == "float16"

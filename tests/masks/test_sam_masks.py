@@ -94,6 +94,24 @@ def test_a_cancelled_run_resumes_where_it_stopped(source, frames, network):
     assert sorted(set(reports)) == [("Computing masks", done, 2) for done in range(3)]
 
 
+def test_frames_side_by_side_are_readable_as_reported_and_stop_soon(network, monkeypatch):
+    monkeypatch.setattr(sam, "THREADS", 2)
+    source = SamMasks(choose_model("sam2.1_tiny", "cpu", input_size=512, prompts=64))
+    frames = [frame_of(np.full((1, 4, 3), value, np.uint8)) for value in range(1, 10)]
+
+    def stop_after_three(task, done, total):
+        assert total == 9 and not source.missing(frames[:done])
+        if done == 3:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        source.prepare(frames, DEFAULT, stop_after_three)
+    assert len(network.seen) <= 6
+    source.prepare(frames, DEFAULT)
+    assert sorted(network.seen) == list(range(1, 10))
+    assert source.read(frames[8], SamThresholds(0, 0)).tolist() == [[0, 1, 2, -1]]
+
+
 def test_a_frame_that_another_run_finishes_meanwhile_is_not_computed(source, frames, network):
     def other_run(task, done, total):
         if done == 1 and 3 not in network.seen:

@@ -1,7 +1,7 @@
 """SAM's mask decoder for many single-point prompts on one image.
 
 A prompt has 7 tokens against 4,096 image positions, so each projection of the image is folded into
-the tokens instead. Tokens stay in float32; only the image side runs in the chosen precision.
+the tokens instead. Tokens stay in float32; the image side runs in the chosen precision.
 """
 
 from collections.abc import Callable
@@ -88,7 +88,7 @@ class Decoder:
             tokens = layer.norm1(tokens)
             seen = self._read(layer.cross_attn_token_to_image, tokens + prompt, image)
             tokens = layer.norm2(tokens + seen)
-            tokens = layer.norm3(tokens + layer.mlp(tokens))
+            tokens = layer.norm3(tokens + layer.mlp(tokens.to(layer.mlp.lin1.weight.dtype)))
             update = self._write(layer.cross_attn_image_to_token, tokens + prompt, tokens, image)
             image = self._image if image is None else image
             if self._fused:

@@ -23,7 +23,8 @@ from sam3d.masks.prompts import prompt_points
 from sam3d.masks.source import MaskModel
 from sam3d.params import SamThresholds
 
-_CPU_BATCH = 4
+_CPU_PATCHES = 4 * 64 * 64
+"""A batch of prompts on a CPU has about this many patches in all, which stays in the cache."""
 _MAX_BATCH = 128
 _PROMPT_BYTES = 32 << 20
 """A generous bound on the device memory that one prompt of a batch needs, in float32."""
@@ -53,12 +54,14 @@ class Generator:
         self._encoder: Encoder | HieraEncoder
         if isinstance(sam, Sam2):
             self._encoder = HieraEncoder(sam, self._device, self._dtype, model.input_size, int8)
-        elif model.input_size == FULL_INPUT_SIZE:
+            for layer in sam.mask_decoder.transformer.layers:
+                layer.mlp.to(self._dtype)  # At a small input size it is a third of the decoder.
+        elif model.input_size == FULL_INPUT_SIZE and not int8:
             self._encoder = Encoder(sam, self._dtype)
         else:
             raise Sam3dError(
-                f"{model.name} holds one of SAM's ViT models, which take only one input size. "
-                f"Use --input-size {FULL_INPUT_SIZE}."
+                f"{model.name} holds one of SAM's ViT models, which run neither in int8 nor at "
+                f"another size. Use --input-size {FULL_INPUT_SIZE}, or a model of SAM 2.1."
             )
         with _memory_explained():
             self._sam = sam.to(self._device)
@@ -90,9 +93,11 @@ class Generator:
         def encode(masks: list[tuple[Array, Array]]) -> list[RleMask]:
             return encode_masks(masks, rows, columns, thresholds.stability)
 
-        batches = torch.split(self._prompts(*embedding.extent), self._batch_size())
+        batches = torch.split(
+            self._prompts(*embedding.extent), self._batch_size(len(embedding.patches))
+        )
         encoded: list[RleMask] = []
-        with _single_threaded_workers() as workers:
+        with single_threaded_workers() as workers:
             if self._device.type == "cpu":
                 tasks = [workers.submit(lambda b: encode(decode(b)), batch) for batch in batches]
             else:
@@ -119,9 +124,9 @@ class Generator:
         prompts: Tensor = self._sam.prompt_encoder((points, foreground), None, None)[0]
         return prompts
 
-    def _batch_size(self) -> int:
+    def _batch_size(self, grid: int) -> int:
         if self._device.type == "cpu":
-            return _CPU_BATCH
+            return _CPU_PATCHES // grid**2
         if self._device.type == "cuda":
             free = torch.cuda.mem_get_info(self._device)[0]
             free += torch.cuda.memory_reserved(self._device)
@@ -143,12 +148,17 @@ def check_device(device: str) -> None:
 
 
 @contextmanager
-def _single_threaded_workers() -> Iterator[ThreadPoolExecutor]:
-    """The decoder's operations are too small to share out, so each core takes whole batches."""
+def single_threaded_workers() -> Iterator[ThreadPoolExecutor]:
+    """A worker for each of this thread's cores, for operations too small to share out."""
     threads = torch.get_num_threads()
-    workers = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    workers = ThreadPoolExecutor(threads, initializer=_use_one_thread)
     try:
         yield workers
     finally:
         workers.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+def _use_one_thread() -> None:
+    torch.get_num_threads()  # A thread's first use would reset its count to the process's.
+    torch.set_num_threads(1)

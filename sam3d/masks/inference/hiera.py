@@ -28,7 +28,9 @@ class HieraEncoder:
     With `int8`, the products of the last two stages, which are most of the work, run in int8.
     """
 
-    def __init__(self, sam: Any, device: torch.device, dtype: torch.dtype, size: int, int8: bool) -> None:
+    def __init__(
+        self, sam: Any, device: torch.device, dtype: torch.dtype, size: int, int8: bool
+    ) -> None:
         self._sam, self._size = sam, size
         trunk = sam.image_encoder.trunk
         third_width = 4 * trunk.pos_embed.shape[1]
@@ -135,7 +137,11 @@ class _Block:
             qkv = padded
 
         def in_windows(x: Tensor) -> Tensor:
-            x = x.unflatten(2, (self._heads, -1)).unflatten(1, (across, -1)).unflatten(0, (down, -1))
+            x = (
+                x.unflatten(2, (self._heads, -1))
+                .unflatten(1, (across, -1))
+                .unflatten(0, (down, -1))
+            )
             x = x.permute(0, 2, 4, 1, 3, 5)
             return x.new_empty(x.shape, dtype=self._dtype).copy_(x).flatten(3, 4).flatten(0, 2)
 

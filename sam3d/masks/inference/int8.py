@@ -43,15 +43,22 @@ class Int8Linear:
 
 
 @fast_kernel
+def _ordered(bits: np.int32) -> np.int32:
+    """A float's bits as an integer that sorts like it, or back. Only their range vectorises."""
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@fast_kernel
 def _quantise(x: Array, levels: Array) -> tuple[Array, Array]:
     """Fill `levels` so that a row of `x` is about its low plus its step times its levels."""
     lows, steps = np.empty(len(x), _F32), np.empty(len(x), _F32)
+    bits = x.view(np.int32)
     for i in range(len(x)):
         row, target = x[i], levels[i]
-        low = high = row[0]
+        least = most = _ordered(bits[i, 0])
         for c in range(len(row)):
-            low = row[c] if row[c] < low else low
-            high = row[c] if row[c] > high else high
+            least, most = min(least, _ordered(bits[i, c])), max(most, _ordered(bits[i, c]))
+        low, high = np.int32(_ordered(least)).view(_F32), np.int32(_ordered(most)).view(_F32)
         lows[i], steps[i] = low, max(high - low, _F32(1e-12)) / _F32(255)
         scale = _F32(1) / steps[i]
         for c in range(len(row)):
