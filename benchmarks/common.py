@@ -1,12 +1,16 @@
 """What the benchmarks share."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
@@ -22,6 +26,13 @@ def seconds(function):
 def median_seconds(function, values):
     """The median time of `function(value)`."""
     return statistics.median(seconds(lambda value=value: function(value)) for value in values)
+
+
+@contextmanager
+def empty_cache():
+    """An empty cache in place of the user's, for this process and its children."""
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, SAM3D_CACHE=cache):
+        yield
 
 
 def plain_seconds(plain: Path, scan: Path, masks: Path, voxel_size: float, runs: int = 3) -> float:

@@ -17,4 +17,4 @@ def prompt_points(count: int) -> Array:
         rank = np.block([[4 * rank, 4 * rank + 2], [4 * rank + 3, 4 * rank + 1]])
     # The shift centres the lattice of 64 points, as nearly as the grid allows.
     rows, columns = np.nonzero(np.roll(rank, (1, 1), (0, 1)) < count)
-    return (np.c_[columns, rows] + 0.5) / _SIDE
+    return (np.column_stack([columns, rows]) + 0.5) / _SIDE

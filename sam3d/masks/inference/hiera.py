@@ -137,12 +137,8 @@ class _Block:
             qkv = padded
 
         def in_windows(x: Tensor) -> Tensor:
-            x = (
-                x.unflatten(2, (self._heads, -1))
-                .unflatten(1, (across, -1))
-                .unflatten(0, (down, -1))
-            )
-            x = x.permute(0, 2, 4, 1, 3, 5)
+            length = len(x) // down
+            x = x.view(down, length, across, length, self._heads, -1).permute(0, 2, 4, 1, 3, 5)
             return x.new_empty(x.shape, dtype=self._dtype).copy_(x).flatten(3, 4).flatten(0, 2)
 
         q, k, v = qkv.chunk(3, -1)
