@@ -3,6 +3,7 @@
 Nothing here runs the user's code. `merging/user_ratio.py` does, when a merge needs it.
 """
 
+import ast
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ _MAX_SOURCE_BYTES = 1_000_000
 
 class CriterionError(Sam3dError):
     """The error for a user's criterion that cannot be read, fails, or has not been confirmed."""
+
+    criterion: "UserCriterion | None" = None
+    """The one whose code was running, if any was."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,6 +118,13 @@ def is_unconfirmed(criterion: str | UserCriterion) -> bool:
 
 def criterion_label(criterion: str | UserCriterion) -> str:
     return BUILT_IN[criterion] if isinstance(criterion, str) else criterion.label
+
+
+def function_names(path: Path) -> list[str]:
+    """The public functions that a file defines. It is not run."""
+    compile_source(source := read_source(path), path)
+    names = (node.name for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
+    return [name for name in dict.fromkeys(names) if not name.startswith("_")]
 
 
 def read_source(path: Path) -> bytes:

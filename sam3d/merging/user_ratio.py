@@ -61,9 +61,10 @@ def _load(criterion: CriterionFile) -> Callable[..., Any]:
             for name, value in vars(module).items()
             if inspect.isfunction(value) and value.__module__ == module.__name__
         ]
-        raise CriterionError(
+        raise _error(
+            criterion,
             f"{criterion.path} has no function {criterion.name}. "
-            f"It defines {', '.join(own) or 'none'}."
+            f"It defines {', '.join(own) or 'none'}.",
         )
     return function
 
@@ -85,9 +86,10 @@ def _caller(function: Callable[..., Any], criterion: UserCriterion) -> Callable[
     elif not named and parameters:
         return function
     if others or not wanted:
-        raise CriterionError(
+        raise _error(
+            criterion,
             f"The criterion {criterion.label} cannot take ({', '.join(map(str, parameters))}). "
-            f"Give it one argument for the pairs, or any of {', '.join(PAIR_COLUMNS)}."
+            f"Give it one argument for the pairs, or any of {', '.join(PAIR_COLUMNS)}.",
         )
     return lambda pairs: function(**{name: pairs[name] for name in wanted})
 
@@ -106,7 +108,7 @@ def _explained(criterion: UserCriterion) -> Iterator[None]:
         lines = [frame.lineno for frame in frames if frame.filename == own_file]
         where = f"{own_file}, line {lines[-1]}" if lines else f"The criterion {criterion.label}"
         what = f"{type(error).__name__}: {error}".removesuffix(": ")
-        raise CriterionError(f"{where}: {what:.500}") from error
+        raise _error(criterion, f"{where}: {what:.500}") from error
 
 
 def _checked(ratios: Array, returned: object, pairs: Pairs, criterion: UserCriterion) -> Array:
@@ -114,16 +116,23 @@ def _checked(ratios: Array, returned: object, pairs: Pairs, criterion: UserCrite
     remedy = f"It must return one number per pair, as an array of shape ({count},)."
     if ratios.dtype.kind not in "biuf":
         what = "None" if returned is None else f"values of type {ratios.dtype.name}"
-        raise CriterionError(f"{subject} {what}. {remedy}")
+        raise _error(criterion, f"{subject} {what}. {remedy}")
     if ratios.shape != (count,):
         what = f"an array of shape {ratios.shape}" if ratios.ndim else "a single number"
-        raise CriterionError(f"{subject} {what}. {remedy}")
+        raise _error(criterion, f"{subject} {what}. {remedy}")
     ratios = ratios.astype(np.float64)
     if len(bad := np.flatnonzero(~np.isfinite(ratios))):
         given = pairs.fresh()
         example = ", ".join(f"{name} {given[name][bad[0]]}" for name in PAIR_COLUMNS[:5])
-        raise CriterionError(
+        raise _error(
+            criterion,
             f"{subject} {'NaN' if np.isnan(ratios[bad[0]]) else 'infinity'} for the pair with "
-            f"{example}. Every ratio must be finite: look for a division by zero."
+            f"{example}. Every ratio must be finite: look for a division by zero.",
         )
     return ratios
+
+
+def _error(criterion: UserCriterion, message: str) -> CriterionError:
+    error = CriterionError(message)
+    error.criterion = criterion
+    return error

@@ -42,6 +42,9 @@ def load_other(path: Path, params: Params, progress: Progress, in_window: bool =
     saved = SavedProject.read(path)
     if not saved.path:
         saved = replace(saved, project=replace(saved.project, params=params))
+    elif str(saved.project.params.criterion) == str(params.criterion):  # the user has named it
+        confirmed = saved.project.params.changed(criterion=params.criterion)
+        saved = replace(saved, project=replace(saved.project, params=confirmed))
     return load(saved, progress, in_window)
 
 

@@ -1,15 +1,18 @@
 """The one state that every panel shows and changes, made of one small model per job."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from sam3d.common.settings import Context
+from sam3d.criteria import CriterionError, CriterionFile
 from sam3d.effects import Usage
 from sam3d.scans import ScanOptions
 from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.models.base import SignalQueue
+from sam3d_viewer.state.models.criterion import CriterionModel
 from sam3d_viewer.state.models.inputs import InputsModel
 from sam3d_viewer.state.models.results import ResultsModel
 from sam3d_viewer.state.models.scan import OpenRequest, ScanModel
@@ -48,6 +51,7 @@ class Document(QObject):
         self.results = ResultsModel(
             signals, workers, self.scan, self.inputs, self.selection, self.display
         )
+        self.criterion = CriterionModel(signals, workers, self.scan, self.inputs, self.results)
         self.is_picking = False
         """Whether plain clicks in the 3D view set points A and B in turn."""
         self._snapshot: Snapshot | None = None
@@ -104,7 +108,14 @@ class Document(QObject):
             if then:
                 then()
 
-        self.scan.load(request, swatches, on_loaded, stopped)
+        def on_stopped(reason: Exception) -> None:
+            failed = reason.criterion if isinstance(reason, CriterionError) else None
+            if isinstance(failed, CriterionFile):
+                self._open_without(failed, str(reason), request, then)
+            elif stopped:
+                stopped(reason)
+
+        self.scan.load(request, swatches, on_loaded, on_stopped)
 
     def reopen(self, **options: Any) -> None:
         """Open the same scan, with some options replaced."""
@@ -114,6 +125,24 @@ class Document(QObject):
 
     def close(self) -> None:
         self.workers.close()
+
+    def _open_without(
+        self,
+        file: CriterionFile,
+        problem: str,
+        request: OpenRequest,
+        then: Callable[[], None] | None,
+    ) -> None:
+        """The paper's criterion stands in for a file that fails, until that is saved again."""
+
+        def opened() -> None:
+            if then:
+                then()
+            self.criterion.follow(file, problem)
+            self.notified.emit(problem)
+
+        inputs = replace(request.inputs, params=request.inputs.params.changed(criterion="paper"))
+        self.open(replace(request, inputs=inputs), opened)
 
     def _announce_snapshot(self) -> None:
         """Once, however many models have changed together."""

@@ -64,8 +64,12 @@ class SettingsForm(QWidget):
     edited = Signal(str, object)
     """A setting's name, and the value that the user gave it."""
 
-    def __init__(self, settings: Iterable[Declared]) -> None:
+    def __init__(
+        self, settings: Iterable[Declared], own_editors: Mapping[str, QWidget] | None = None
+    ) -> None:
+        """`own_editors` take the place of the usual ones, and keep themselves up to date."""
         super().__init__()
+        self._own_editors = own_editors or {}
         self.editors: dict[str, QWidget] = {}
         self.sliders: dict[str, QSlider] = {}
         self.resets: dict[str, QToolButton] = {}
@@ -82,6 +86,8 @@ class SettingsForm(QWidget):
         for name, editor in self.editors.items():
             value, setting = getattr(values, name), self._settings[name]
             self.resets[name].setEnabled(value != setting.default)
+            if name in self._own_editors:
+                continue
             with QSignalBlocker(editor):
                 if isinstance(editor, _Number):
                     editor.setValue(editor.minimum() if value is None else value)
@@ -105,7 +111,7 @@ class SettingsForm(QWidget):
 
     def _add(self, setting: Declared) -> None:
         name, line = setting.name, self._grid.rowCount()
-        editor = self.editors[name] = self._editor(setting)
+        editor = self.editors[name] = self._own_editors.get(name) or self._editor(setting)
         editor.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         editor.setMinimumWidth(editor.fontMetrics().horizontalAdvance("0.000 voxels"))
         editor.setAccessibleName(setting.shown.label)

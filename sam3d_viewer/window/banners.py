@@ -34,6 +34,11 @@ class Banner(QFrame):
         self.action_button.setVisible(run is not None)
         self.show()
 
+    def withdraw(self, text: str) -> None:
+        """Hide this message, if it is the one on show."""
+        if self.message.text() == text:
+            self.hide()
+
     def _on_clicked(self) -> None:
         self.hide()
         if self._run:

@@ -89,6 +89,7 @@ class MainWindow(QMainWindow):
         document.workers.failed.connect(self._on_failed)
         document.notified.connect(self.banner.show_message)
         document.scan.opened.connect(self.banner.hide)
+        document.criterion.fixed.connect(self.banner.withdraw)
         document.selection.picks_changed.connect(self._on_picks_changed)
         self.project.changed.connect(self._on_project_changed)
         tell = self.status.showMessage

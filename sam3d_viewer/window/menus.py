@@ -19,6 +19,7 @@ from sam3d_viewer.viewport.camera import Vector
 from sam3d_viewer.window import help as help_dialogs
 from sam3d_viewer.window.actions import Actions
 from sam3d_viewer.window.appearance import THEMES, Appearance
+from sam3d_viewer.window.criterion_menu import fill_criterion_menu
 from sam3d_viewer.window.docks import Docks
 
 _UPS: dict[Vector | None, str] = {
@@ -90,6 +91,7 @@ def fill_edit_menu(
     titles = {setting.name: setting.shown.label for setting in declared(Params)}
     for name, stage in Params.stages().items():
         switch(name, titles[name], stage.shortcut)
+    fill_criterion_menu(menu.addMenu("Cr&iterion"), commands, document, status.window())
     menu.addSeparator()
     add(
         menu,

@@ -107,6 +107,7 @@ class User:
                 ("delta", (0, 0.3, 0.5, 1.2)),
                 ("voxel_size", (0.03, 0.05, 0.11, 1.5)),
                 ("rule", ("paper", "all-pairs", "released")),
+                ("criterion", ("paper", "iou", "covisible")),
                 ("ensemble_mode", ("merge", "fill")),
                 ("max_depth", (None, None, 2.5, 0.1)),
                 ("min_size", (None, 0, 500)),

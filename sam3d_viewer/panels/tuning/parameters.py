@@ -6,6 +6,7 @@ from superqt import QCollapsible
 from sam3d.common.settings import declared
 from sam3d.params import Params
 from sam3d.scans.options import ScanOptions
+from sam3d_viewer.panels.tuning.criterion import CriterionBox
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.widgets.basics import SPACING, column, icon, label
 from sam3d_viewer.widgets.form import SettingsForm
@@ -19,7 +20,10 @@ class ParametersPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.main = SettingsForm(s for s in declared(Params) if s.shown.main)
+        self.criterion = CriterionBox(document)
+        self.main = SettingsForm(
+            (s for s in declared(Params) if s.shown.main), {"criterion": self.criterion}
+        )
         self.other = SettingsForm(s for s in declared(Params) if not s.shown.main)
         self.fold = QCollapsible("Other parameters", self, icon("menu-down"), icon("menu-right"))
         self.fold.setDuration(0)
@@ -27,7 +31,8 @@ class ParametersPanel(QWidget):
         for part in (self.fold, self.fold.content()):
             part.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
         self.ignored = label(role="hint")
-        self.setLayout(column(self.main, self.ignored, self.fold, None, margin=SPACING))
+        parts = self.criterion.status, self.main, self.ignored, self.fold
+        self.setLayout(column(*parts, None, margin=SPACING))
         for form in (self.main, self.other):
             form.edited.connect(lambda name, value: document.inputs.set_params(**{name: value}))
         document.inputs.params_changed.connect(self._on_params_changed)

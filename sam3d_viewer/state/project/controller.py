@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from sam3d.common.memo import Memo
 from sam3d.common.storage import cache_folder
+from sam3d.criteria import is_unconfirmed
 from sam3d.errors import Sam3dError
 from sam3d.project import SUFFIX, Project, is_project, masks_fingerprint, option_paths
 from sam3d_viewer.state.background.open3d_jobs import load_demo
@@ -16,6 +17,7 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.project.autosave import Autosave
 from sam3d_viewer.state.project.bookmarks import Bookmarks
+from sam3d_viewer.state.project.consent import ask_consent
 from sam3d_viewer.state.project.recipe import Viewpoint
 from sam3d_viewer.state.project.saved import (
     SavedProject,
@@ -217,6 +219,13 @@ class ProjectController(QObject):
             text = f"{(saved.path or project.scan).name} needs {missing[0]}, which is not there."
             document.workers.failed.emit(Sam3dError(text))
             self._prompts.offer(text, "Locate…", lambda: self._locate(saved, missing[0], then))
+        elif is_unconfirmed(project.params.criterion):
+            ask_consent(
+                saved,
+                self._prompts.ask,
+                lambda chosen, is_same: self._open(chosen, is_saved and is_same, then),
+                document.workers.failed.emit,
+            )
         else:
             inputs = Inputs(project.params, project.pins, project.edits)
             document.open(OpenRequest(project.scan, project.options, inputs, view.display), opened)
