@@ -92,7 +92,7 @@ def parse_criterion(value: object) -> str | UserCriterion:
     if callable(value):
         return CriterionFunction(value)
     text = str(value).strip()
-    if (name := text.lower().replace("-", "")) in BUILT_IN:
+    if name := _built_in(text):
         return name
     path, _, function = text.rpartition(":")
     if not (path.lower().endswith(".py") and function.isidentifier()):
@@ -101,6 +101,24 @@ def parse_criterion(value: object) -> str | UserCriterion:
             f"your own as {text if text.endswith('.py') else 'FILE.py'}:FUNCTION."
         )
     return CriterionFile.read(Path(path), function)
+
+
+def parse_criteria(text: str) -> list[str | UserCriterion]:
+    """A typed list of them. A comma within a file's path does not end its item."""
+    found, item = [], ""
+    for part in text.split(","):
+        item += part
+        if _built_in(item) or ".py:" in item.lower():
+            found.append(parse_criterion(item))
+            item = ""
+        elif item.strip():
+            item += ","
+    return [*found, *map(parse_criterion, filter(None, [item.strip(", ")]))]
+
+
+def _built_in(text: str) -> str | None:
+    name = text.strip().lower().replace("-", "")
+    return name if name in BUILT_IN else None
 
 
 def saved_criterion(value: object, folder: Path) -> str | CriterionFile:

@@ -54,6 +54,11 @@ def with_parameters(*, without: Collection[str] = ()) -> Callable[[Command], Com
     return with_settings("parameters", Params, without)
 
 
+def with_parameter_lists(command: Command) -> Command:
+    """`with_parameters` for a sweep: all but the switches are text, to be read as lists."""
+    return with_settings("parameters", Params, (), as_lists=True)(command)
+
+
 def run_app(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit. A user's mistake gives one message and status 2; Ctrl-C gives 130."""
     for stream in (sys.stdout, sys.stderr):
@@ -79,7 +84,7 @@ def _fail(message: str) -> NoReturn:
 
 
 def with_settings(
-    argument: str, group: type[Settings], without: Collection[str]
+    argument: str, group: type[Settings], without: Collection[str], as_lists: bool = False
 ) -> Callable[[Command], Command]:
     settings = [setting for setting in declared(group) if setting.name not in without]
 
@@ -88,12 +93,13 @@ def with_settings(
         def expanded(**values: Any) -> None:
             typed = {setting.name: values.pop(setting.name) for setting in settings}
             given = {name: value for name, value in typed.items() if value is not None}
-            group(**given)  # A bad value is refused before any work.
+            if not as_lists:
+                group(**given)  # A bad value is refused before any work.
             command(**values, **{argument: given})
 
         own = inspect.signature(command).parameters.values()
         kept = [parameter for parameter in own if parameter.name != argument]
-        parameters = [*kept, *(_parameter(setting) for setting in settings)]
+        parameters = [*kept, *(_parameter(setting, as_lists) for setting in settings)]
         expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         expanded.__annotations__ = {p.name: p.annotation for p in parameters}
         return expanded
@@ -101,7 +107,7 @@ def with_settings(
     return decorate
 
 
-def _parameter(setting: Declared) -> inspect.Parameter:
+def _parameter(setting: Declared, as_list: bool) -> inspect.Parameter:
     """Every default is None, so that a value which the user typed can be told from it."""
     name, unit, facts = flag(setting.name), setting.shown.unit, []
     is_placeholder = unit != unit.lower()
@@ -117,13 +123,14 @@ def _parameter(setting: Declared) -> inspect.Parameter:
         if setting.default is not None:
             facts.append(f"Default: {setting.default}.")
     metavar = unit if is_placeholder else "NAME" if setting.choices else "N"
+    as_list = as_list and setting.kind is not bool
     option = typer.Option(
         name,
         help=" ".join([setting.help, *facts]),
-        metavar=None if setting.kind is bool else metavar,
+        metavar=None if setting.kind is bool else "LIST" if as_list else metavar,
         show_default=False,
     )
-    kind: Any = setting.kind | None
+    kind: Any = (str if as_list else setting.kind) | None
     return inspect.Parameter(
         setting.name,
         inspect.Parameter.KEYWORD_ONLY,

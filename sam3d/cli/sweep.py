@@ -1,41 +1,32 @@
 """`sam3d sweep`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from sam3d.cli.arguments import Classes, OutFolder, Source
-from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
-from sam3d.common.parsing import numbers, words
-from sam3d.common.settings import Context
+from sam3d.cli.options import Given, PinTexts, with_parameter_lists, with_scan_options
+from sam3d.common.settings import Context, flag
 from sam3d.errors import Sam3dError
+from sam3d.params import Params
 from sam3d.scans.truth.classes import class_names
+from sam3d.scoring.axes import AXES, STAGE
 
 _USUAL_DELTAS = "0.1:0.9:0.1"
-_STATES = {"off": False, "on": True}
 _PRINTED = ("ap", "ap50", "scene_view_agreement", "boundary_share", "instances", "labelled_share")
 
 
-@with_parameters(without=("delta", "voxel_size", "rule"))
+@with_parameter_lists
 @with_scan_options()
 def sweep(
     source: Source,
     out: OutFolder,
     scan_options: Given,
     parameters: Given,
-    delta: Annotated[
+    stage: Annotated[
         str | None,
-        typer.Option(
-            metavar="LIST",
-            help=f"Such as 0.3,0.5 or FIRST:LAST:STEP. With no list at all: {_USUAL_DELTAS}.",
-        ),
-    ] = None,
-    voxel_size: Annotated[
-        str | None, typer.Option(metavar="LIST", help="In metres, such as 0.02,0.05.")
-    ] = None,
-    rule: Annotated[
-        str | None, typer.Option(metavar="LIST", help="Any of paper,all-pairs,released.")
+        typer.Option(metavar="LIST", help=f"Last stages: any of none,{','.join(Params.stages())}."),
     ] = None,
     ensembles: Annotated[
         str | None, typer.Option(metavar="LIST", help="The ensemble's states: off,on.")
@@ -46,7 +37,8 @@ def sweep(
 ) -> None:
     """Score every combination of some parameters.
 
-    Writes sweep.csv, sweep.png and summary.json.
+    Any parameter may be a list, such as 0.3,0.5 or FIRST:LAST:STEP. With no list, δ goes from 0.1
+    to 0.9. Writes sweep.csv, sweep.png and summary.json.
     """
     from sam3d.batch.preflight import check_and_mask
     from sam3d.batch.run import SUMMARY, provenance, report_settings
@@ -63,21 +55,14 @@ def sweep(
 
     if f".{plot}" not in PLOT_SUFFIXES:
         raise Sam3dError(f"--plot cannot be {plot!r}. Use png, pdf or svg.")
-    if not set(states := words(ensembles or "")) <= set(_STATES):
-        raise Sam3dError(f"--ensembles cannot be {ensembles!r}. Write off,on.")
-    axes = (
-        numbers(delta if any((delta, voxel_size, rule, ensembles)) else _USUAL_DELTAS, "--delta"),
-        numbers(voxel_size, "--voxel-size"),
-        words(rule or ""),
-        [_STATES[state] for state in states],
-    )
-    project = project_from(source, scan_options, parameters, pin)
+    axes, fixed = _axes(parameters, stage, ensembles)
+    project = project_from(source, scan_options, fixed, pin)
     scored = class_names(classes)
-    swept = {
-        name for name, axis in zip(("delta", "voxel_size", "rule"), axes, strict=False) if axis
-    }
-    project = replace(project, typed=project.typed | swept)
-    grid = sweeps.sweep_grid(project.params, *axes)
+    grid = sweeps.sweep_grid(project.params, axes=axes)
+    if "criterion" in axes:  # A project's own is then never run.
+        project = replace(project, params=project.params.changed(criterion=grid[0].criterion))
+    project = replace(project, typed=project.typed | set(axes) - {STAGE, "ensemble"})
+    sweeps.load_criteria(grid)
     target = OutputFolder(out, "sweep")
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
@@ -88,24 +73,46 @@ def sweep(
         with target.rewritten() as folder:
             context, own = Context(has_classes=scored is not None), CommandOptions(classes=scored)
             usage = Usage(project.options, project.params, pipeline.scan, context, [own])
-            usage = sweeps.sweep_usage(usage, grid, bool(states))
+            usage = sweeps.sweep_usage(usage, grid, any(AXES[name].chooses_stage for name in axes))
             no_effect = report_settings(pipeline, usage, project, scored, terminal.tell)
             facts = check_and_mask(pipeline, project, terminal, terminal.tell)
             scorer, pins = Scorer(pipeline), project.pins
-            cells = [
-                *sweeps.sweep(scorer, project.params, *axes, terminal, classes=scored, pins=pins)
-            ]
+            cells = list(sweeps.score_grid(scorer, grid, scored, pins, terminal))
             terminal("Plotting", 0, 0)
-            sweeps.write_csv(folder / "sweep.csv", cells)
+            sweeps.write_csv(folder / "sweep.csv", cells, axes)
             write_plot(folder / f"sweep.{plot}", cells, pipeline.scan.path.name)
             facts |= {"pins": [p.model_dump() for p in pins], "protocol": cells[0].scores.protocol}
+            facts["axes"] = {name: AXES[name].values(grid) for name in axes}
             write_json(folder / SUMMARY, {**provenance(pipeline, project, no_effect), **facts})
 
     metrics = sweep_metrics(_PRINTED, grid)
     shown = [metric for metric in metrics if metric.of(cells[0].scores) is not None]
-    rows = [["δ", "Voxel size", "Rule", "Ensemble", *(metric.label for metric in shown)]]
-    for p, scores in cells:
-        setting = [f"{p.delta:g}", f"{p.voxel_size:g}", p.rule, "on" if p.ensemble else "off"]
+    is_usual = set(axes) <= set(sweeps.ALWAYS_LISTED)
+    listed = [AXES[name] for name in (sweeps.ALWAYS_LISTED if is_usual else axes)]
+    rows = [[*(axis.label for axis in listed), *(metric.label for metric in shown)]]
+    for params, scores in cells:
+        values = (axis.of(params) for axis in listed)
+        setting = (
+            f"{value:g}" if isinstance(value, float) else axis.text(value)
+            for axis, value in zip(listed, values, strict=True)
+        )
         rows.append([*setting, *(metric.text(scores) for metric in shown)])
     print_table(rows)
     print(f"Written to {out}")
+
+
+def _axes(
+    parameters: Given, stage: str | None, ensembles: str | None
+) -> tuple[dict[str, list[Any]], Given]:
+    """The lists that are swept, and the parameters that have one value for every cell."""
+    axes, fixed = {}, {}
+    for name, text in parameters.items():
+        values = AXES[name].parse(text, flag(name)) if isinstance(text, str) else [text]
+        if len(values) > 1 or (values and name in ("delta", "voxel_size", "rule")):
+            axes[name] = values
+        elif values:
+            fixed[name] = values[0]
+    for name, option, text in ((STAGE, "--stage", stage), ("ensemble", "--ensembles", ensembles)):
+        if values := AXES[name].parse(text or "", option):
+            axes[name] = values
+    return axes or {"delta": AXES["delta"].parse(_USUAL_DELTAS, "--delta")}, fixed

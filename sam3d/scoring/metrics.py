@@ -90,7 +90,7 @@ _ALL = (
 )
 METRICS = {metric.name: metric for metric in _ALL}
 NO_BEST = (
-    "Without ground truth no cell is the best: no score tells which δ or voxel size is better. "
+    "Without ground truth no cell is the best: no score tells which setting is better. "
     "Judge by the pictures."
 )
 

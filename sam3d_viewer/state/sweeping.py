@@ -1,7 +1,6 @@
 """A sweep that runs in the background, and the cells that it has so far."""
 
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,22 +9,20 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from sam3d.common.arrays import Colors
-from sam3d.common.memo import Memo
+from sam3d.common.memo import Memo, lazy
 from sam3d.common.swatches import paint
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.progress import Progress
+from sam3d.scoring.axes import Axis, axis_named
 from sam3d.scoring.scorer import Scores
-from sam3d.scoring.sweep import SweepCell, sweep, sweep_grid, write_csv
+from sam3d.scoring.sweep import Axes, SweepCell, score_grid, sweep_grid, write_csv
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.workspace import Inputs, Workspace
 from sam3d_viewer.viewport.content import Layer, Pane
 
 MOST_CELLS = 600
 _KEPT_BYTES = 64e6
-
-Variant = tuple[str, bool]
-"""What one chart of a sweep holds fixed: the rule, and whether the ensemble is on."""
 
 
 def _packed_results() -> Memo[tuple[bytes, Colors]]:
@@ -39,24 +36,31 @@ class Sweep:
     workspace: Workspace
     base: Inputs
     classes: tuple[str, ...] | None
-    swept: tuple[str, ...]
-    """The names of the parameters that a cell sets."""
+    axes: tuple[Axis, ...]
+    """One or two. The first runs across the chart."""
     grid: list[Params]
     scores: dict[Params, Scores] = field(default_factory=dict)
     """The scores so far. Only the GUI thread touches it."""
     _packed: Memo[tuple[bytes, Colors]] = field(default_factory=_packed_results)
 
     @property
-    def variants(self) -> list[Variant]:
-        return list(dict.fromkeys((params.rule, params.ensemble) for params in self.grid))
+    def swept(self) -> list[str]:
+        """The names of the parameters that a cell sets."""
+        return [name for axis in self.axes for name in axis.parameters]
 
-    def rows(self, variant: Variant) -> list[list[Params]]:
-        """A variant's cells: one row per voxel size, by rising δ."""
-        rows: dict[float, list[Params]] = {}
-        for params in self.grid:
-            if (params.rule, params.ensemble) == variant:
-                rows.setdefault(params.voxel_size, []).append(params)
-        return list(rows.values())
+    @lazy
+    def rows(self) -> list[list[Params]]:
+        """The cells: a row for each value of the second axis, in the order of the first."""
+        across, up = self.axes[0], self.axes[-1]
+        columns = across.values(self.grid)
+        ordered = sorted(self.grid, key=lambda params: columns.index(across.of(params)))
+        if across is up:
+            return [ordered]
+        return [[p for p in ordered if up.of(p) == value] for value in up.values(self.grid)]
+
+    def describe(self, params: Params) -> str:
+        """A cell's swept values, in words."""
+        return ", ".join(axis.describe(params) for axis in self.axes)
 
     def pane(self, params: Params, swatches: str, progress: Progress) -> Pane:
         """A cell's instances. It may take a while."""
@@ -99,45 +103,33 @@ class Sweeper(QObject):
 
     @property
     def is_stale(self) -> bool:
-        """Whether the pins, the classes or a parameter that was not swept have changed since."""
+        """Whether the pins, the classes, a criterion's file or another parameter have changed."""
         made, document = self.sweep, self._document
         if not made:
             return False
-        params = made.base.params.changed(
-            **{n: getattr(document.inputs.params, n) for n in made.swept}
-        )
-        now = document.inputs.current, document.display.current.classes
-        return (Inputs(params, made.base.pins, document.inputs.current.edits), made.classes) != now
+        params, pins = document.inputs.params, document.inputs.pins
+        same_name = {p.criterion for p in made.grid if str(p.criterion) == str(params.criterion)}
+        base = made.base.params.changed(**{name: getattr(params, name) for name in made.swept})
+        now = params, pins, document.display.current.classes
+        return (base, made.base.pins, made.classes) != now or bool(same_name - {params.criterion})
 
-    def start(
-        self,
-        deltas: Sequence[float],
-        voxel_sizes: Sequence[float],
-        rules: Sequence[str] = (),
-        ensembles: Sequence[bool] = (),
-    ) -> None:
-        """Sweep from the result on show. An empty axis keeps its value; a bad one raises now."""
+    def start(self, axes: Axes) -> None:
+        """Sweep one or two axes from the result on show. A bad value raises now."""
         if not (snapshot := self._document.snapshot):
             return
         base, display = snapshot.explained.inputs, snapshot.display
-        swept = ("delta", "voxel_size", *["rule"] * bool(rules))
-        if ensembles:  # the grid then switches the other stages off
-            swept += tuple(Params.stages())
-        axes = sorted(deltas), sorted(voxel_sizes), rules, ensembles
-        grid = sweep_grid(base.params, *axes)
+        grid = sweep_grid(base.params, axes=axes)
         if len(grid) > MOST_CELLS:
             raise Sam3dError(
                 f"That is {len(grid):,} cells, and this panel shows {MOST_CELLS} at most. "
                 "Give fewer values, or use sam3d sweep."
             )
-        made = self.sweep = Sweep(snapshot.workspace, base, display.classes, swept, grid)
+        varied = tuple(map(axis_named, axes))
+        made = self.sweep = Sweep(snapshot.workspace, base, display.classes, varied, grid)
 
         def work(progress: Progress) -> None:
-            scorer = made.workspace.scorer
-            cells = sweep(
-                scorer, base.params, *axes, progress, classes=made.classes, pins=base.pins
-            )
-            for cell in cells:
+            _require_masks(made)
+            for cell in score_grid(made.workspace.scorer, grid, made.classes, base.pins, progress):
                 made.pack(cell.params, display.swatches, progress)
                 self._document.workers.post(partial(self._on_cell, made, cell))
 
@@ -162,6 +154,7 @@ class Sweeper(QObject):
         if not (made := self.sweep):
             return
         cells, scan = [SweepCell(*item) for item in made.scores.items()], made.workspace.scan
+        names = [axis.name for axis in made.axes]
 
         def work(progress: Progress) -> None:
             progress(f"Saving {path.name}", 0, 0)
@@ -169,11 +162,11 @@ class Sweeper(QObject):
                 raise Sam3dError(f"{path} is inside the scan's folder. Choose another place.")
             made.workspace.protect(path)
             if path.suffix.lower() == ".csv":
-                write_csv(path, cells)
+                write_csv(path, cells, names)
             else:
                 from sam3d.scoring.plot import write_plot
 
-                write_plot(path, cells, scan.path.name)
+                write_plot(path, cells, scan.path.name, names)
 
         self._saving.submit(work, lambda _: self._document.notified.emit(f"Saved {path}"))
 
@@ -189,3 +182,14 @@ class Sweeper(QObject):
         self._running.drop()
         self.sweep = None
         self.replaced.emit()
+
+
+def _require_masks(made: Sweep) -> None:
+    """SAM never runs in the window's process."""
+    pipeline = made.workspace.pipeline
+    sources = {source.key: source for source in map(pipeline.source.tuned, made.grid)}
+    if any(source.missing(pipeline.scan.frames) for source in sources.values()):
+        raise Sam3dError(
+            "This sweep needs masks that have not been computed. Set SAM's lowest thresholds under "
+            "Parameters and compute the masks first, or use sam3d sweep."
+        )

@@ -22,7 +22,7 @@ def row_colors(count: int) -> list[QColor]:
 
 
 class Curves(QWidget):
-    """A plot of one score against δ, with a curve for each row of a heat map."""
+    """A plot of one score against a parameter, with a curve for each row of a heat map."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,6 +31,7 @@ class Curves(QWidget):
         self.title.setMinimumWidth(40)
         self.plot = plot(height=36)
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance("00.0%") + 4)
+        self._name, self._places = "", np.zeros(0)
         self.lines: list[pyqtgraph.PlotDataItem] = []
         pen = pyqtgraph.mkPen(AXIS_COLOR, style=Qt.PenStyle.DotLine)
         self._rule = pyqtgraph.InfiniteLine(pen=pen)
@@ -39,11 +40,16 @@ class Curves(QWidget):
         layout.setSpacing(0)
         self.setLayout(layout)
 
-    def show_curves(
-        self, metric: Metric, deltas: Sequence[float], values: Array, span: tuple[float, float]
-    ) -> None:
-        """`values` is curves × deltas, with NaN where there is none yet."""
-        self.title.setText(f"{metric.label} by δ")
+    def set_axis(self, name: str, places: Sequence[float], texts: Sequence[str]) -> None:
+        """The columns' positions along the plot, and what they are called."""
+        self._name, self._places = name, np.array(places, float)
+        named = sorted({0, len(places) // 2, len(places) - 1})
+        self.plot.getAxis("bottom").setTicks([[(places[i], texts[i]) for i in named]])
+        self.plot.setXRange(places[0], places[-1], padding=0.1 if len(places) > 4 else 0.25)
+
+    def show_curves(self, metric: Metric, values: Array, span: tuple[float, float]) -> None:
+        """`values` is curves × columns, with NaN where there is none yet."""
+        self.title.setText(f"{metric.label} by {self._name}")
         self.setToolTip(tooltip(metric.help))
         if len(self.lines) != len(values):
             for line in self.lines:
@@ -61,13 +67,11 @@ class Curves(QWidget):
             ]
         for line, row in zip(self.lines, values, strict=True):
             known = np.isfinite(row)
-            line.setData(np.array(deltas)[known], row[known])
+            line.setData(self._places[known], row[known])
         ticks = [(value, format(value, metric.format.replace("d", ".0f"))) for value in set(span)]
         self.plot.getAxis("left").setTicks([ticks])
-        named = {deltas[0], deltas[len(deltas) // 2], deltas[-1]}
-        self.plot.getAxis("bottom").setTicks([[(delta, f"{delta:g}") for delta in named]])
-        self.plot.setXRange(deltas[0], deltas[-1], padding=0.1)
         self.plot.setYRange(*span, padding=0.14)
 
-    def mark(self, delta: float) -> None:
-        self._rule.setValue(delta)
+    def mark(self, place: float | None) -> None:
+        self._rule.setVisible(place is not None)
+        self._rule.setValue(place or 0)

@@ -24,7 +24,7 @@ from sam3d_viewer.widgets.plots import AXIS_COLOR, plot
 Place = tuple[int, int]
 """A row, from the bottom, and a column."""
 
-_PICTURE_ROOM = QSizeF(44, 42)
+_PICTURE_ROOM = QSizeF(130, 110)  # smaller, and instances cannot be told apart
 _KEY_PX = 9
 _MARK_COLOR = QColor(226, 60, 90)
 _RAMP = pyqtgraph.ColorMap(None, [(40, 48, 96), (50, 112, 160), (104, 184, 180), (218, 238, 206)])
@@ -135,7 +135,8 @@ class HeatMap(QWidget):
 
     def paint_cells(self, painter: QPainter) -> None:
         font, roomy = self.font(), self.has_room_for_pictures
-        font.setPointSizeF(font.pointSizeF() * 0.85)
+        if self.area((0, 0)).width() < 1.3 * self.fontMetrics().horizontalAdvance("00.0%"):
+            font.setPointSizeF(font.pointSizeF() * 0.85)
         painter.setFont(font)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         for row, column_ in np.ndindex(self._colors.shape[:2]):
@@ -158,16 +159,16 @@ class HeatMap(QWidget):
         area, metrics = self.area(place), painter.fontMetrics()
         strip = QRectF(area)
         if roomy and (picture := self.pictures.get(place)):
-            strip.setTop(area.bottom() - metrics.height() - 1)
-            above = QRectF(area.topLeft(), strip.topRight())
+            strip.setBottom(area.top() + metrics.height() + 4)
+            below = QRectF(strip.bottomLeft(), area.bottomRight())
             # A narrow cell gives up the picture's sides, down to a square.
-            aspect, whole = above.width() / above.height(), picture.size()
+            aspect, whole = below.width() / below.height(), picture.size()
             width = round(np.clip(aspect * whole.height(), whole.height(), whole.width()))
             picture = picture.copy((whole.width() - width) // 2, 0, width, whole.height())
-            size = QSizeF(picture.size()).scaled(above.size(), Qt.AspectRatioMode.KeepAspectRatio)
+            size = QSizeF(picture.size()).scaled(below.size(), Qt.AspectRatioMode.KeepAspectRatio)
             target = QRectF(QPointF(), size)
-            target.moveCenter(above.center())
-            painter.fillRect(above, self.palette().base())
+            target.moveCenter(below.center())
+            painter.fillRect(below, self.palette().base())
             pixels = (size * self.devicePixelRatioF()).toSize()
             smooth = Qt.TransformationMode.SmoothTransformation
             painter.drawImage(target, picture.scaled(pixels, mode=smooth))

@@ -183,3 +183,35 @@ def test_a_sweep_over_the_ensemble_sets_refinement_aside():
     grid = sweep_grid(Params(refine=True), ensembles=[False, True])
     assert [(cell.ensemble, cell.refine) for cell in grid] == [(False, False), (True, False)]
     assert all(cell.refine for cell in sweep_grid(Params(refine=True), [0.3, 0.5]))
+
+
+def test_any_parameter_is_an_axis_and_the_slowest_varies_least_often():
+    axes = {"refine_threshold": [0.4, 0.6], "stage": ["none", "refine"], "max_depth": [2, None]}
+    grid = sweep_grid(Params(ensemble=True), axes=axes)
+    assert [(p.max_depth, p.refine_threshold, p.refine, p.ensemble) for p in grid] == [
+        (depth, threshold, refine, False)
+        for depth in (2, None)
+        for threshold in (0.4, 0.6)
+        for refine in (False, True)
+    ]
+    for bad, complaint in [
+        ({"detla": [1]}, "cannot vary 'detla'"),
+        ({"stage": ["last"]}, "Use none, ensemble, refine"),
+        ({"rule": "paper"}, "must be a list"),
+        ({"stage": ["none"], "ensemble": [True]}, "not both"),
+        ({"min_size": [1.5]}, "min_size cannot be 1.5"),
+    ]:
+        with pytest.raises(Sam3dError, match=complaint):
+            sweep_grid(Params(), axes=bad)
+
+
+def test_the_plot_takes_its_axes_from_the_cells(wall):
+    def never(pairs):
+        return pairs.overlap * 0
+
+    never.__name__ = "$^$"
+    axes = {"criterion": ["paper", never], "stage": ["none", "ensemble"]}
+    figure = plot_sweep(list(sweep(scorer_of(wall), Params(), axes=axes)))
+    figure.draw_without_rendering()
+    assert [text.get_text() for text in figure.axes[0].get_xticklabels()] == ["Paper", r"\$^\$"]
+    assert [text.get_text() for text in figure.axes[0].get_yticklabels()] == ["none", "ensemble"]

@@ -52,9 +52,7 @@ def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window
     of_refinement = {"refine_threshold", "min_confidence", "segment_k", "segment_min_size"}
     assert enabled == {"ensemble", "refine", "max_depth", *of_refinement}
     assert "Minimum size" in panel.ignored.text()
-    assert not sweep.run.isEnabled()
-    sweep.both_ensembles.setChecked(True)
-    assert sweep.run.isEnabled()
+    assert (list(sweep.axes.read()), sweep.run.isEnabled()) == (["refine_threshold"], True)
 
     snapshot = document.snapshot
     refinement = snapshot.result.refinement

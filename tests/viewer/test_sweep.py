@@ -11,10 +11,12 @@ from sam3d.scoring.scorer import Scorer
 from tests.viewer.driving import LEFT, click, settle, show_panel, wait_until
 
 
-def type_axes(panel, deltas, voxel_sizes):
-    for editor, text in ((panel.deltas, deltas), (panel.voxel_sizes, voxel_sizes)):
-        editor.clear()
-        QTest.keyClicks(editor, text)
+def type_axes(panel, across, up, names=("delta", "voxel_size")):
+    editors = panel.axes.across, panel.axes.up
+    for editor, name, text in zip(editors, names, (across, up), strict=True):
+        editor.choose(name)
+        editor.values.clear()
+        QTest.keyClicks(editor.values, text)
 
 
 def centre(panel, place):
@@ -31,10 +33,9 @@ def test_every_cell_equals_a_fresh_run_and_can_be_applied_and_saved(
 ):
     document, heat_map = window.document, panel.chart.heat_map
     type_axes(panel, "0.9, 0.3", "0.06:0.1:0.04")
-    panel.both_ensembles.trigger()
     click(window, panel.run)
     scores = panel.sweeper.sweep.scores
-    assert len(scores) == 8
+    assert len(scores) == 4
     for params, found in scores.items():
         assert found == Scorer(Pipeline(document.scan.workspace.scan)).score(params)
     wanted = Params(delta=0.9, voxel_size=0.06)
@@ -50,9 +51,8 @@ def test_every_cell_equals_a_fresh_run_and_can_be_applied_and_saved(
     click(window, heat_map, centre(panel, (0, 1)))
     assert (document.snapshot.result.params, heat_map.current) == (wanted, (0, 1))
     QTest.keyClick(heat_map, Qt.Key.Key_Up)
-    QTest.keyClick(panel.variant, Qt.Key.Key_Down)
     click(window, heat_map, centre(panel, (1, 0)))
-    assert document.inputs.params == Params(delta=0.3, voxel_size=0.1, ensemble=True)
+    assert document.inputs.params == Params(delta=0.3, voxel_size=0.1)
     document.inputs.undo()
     assert document.inputs.params == Params(delta=0.9, voxel_size=0.1)
 
@@ -71,7 +71,7 @@ def test_thumbnails_follow_the_camera_and_changes_make_the_sweep_stale(window, p
     document, heat_map, canvas = window.document, panel.chart.heat_map, window.view.canvas
     window.resizeDocks([panel.parent()], [260], Qt.Orientation.Vertical)
     type_axes(panel, "0.5, 50", "")
-    QTest.keyClick(panel.deltas, Qt.Key.Key_Return)
+    QTest.keyClick(panel.axes.across.values, Qt.Key.Key_Return)
     settle(window)
     before = dict(heat_map.pictures)
     assert before[0, 0] != before[0, 1]
@@ -82,7 +82,7 @@ def test_thumbnails_follow_the_camera_and_changes_make_the_sweep_stale(window, p
     assert all(heat_map.pictures[place] != picture for place, picture in before.items())
     QTest.mouseMove(heat_map, centre(panel, (0, 1)))
     wait_until(panel.chart.card.isVisible, 10)
-    assert panel.chart.card_title.text() == "δ 50 at 5 cm"
+    assert panel.chart.card_title.text() == "δ 50"
 
     pin = Pin.on("ignore-mask", document.snapshot.result.masks, 0)
     for change in (
@@ -103,8 +103,28 @@ def test_thumbnails_follow_the_camera_and_changes_make_the_sweep_stale(window, p
     assert panel.hint.isVisible()
 
 
+def test_the_stage_and_the_criterion_are_axes_and_small_cells_hold_only_scores(window, panel):
+    document, heat_map = window.document, panel.chart.heat_map
+    type_axes(panel, "0.3, 0.6", "", ("refine_threshold", None))
+    assert not panel.run.isEnabled()
+    assert panel.warning.text().startswith("Refine threshold has no effect")
+    type_axes(panel, "none, ensemble", "paper, iou, covisible", ("stage", "criterion"))
+    click(window, panel.run)
+    assert (len(heat_map.texts), heat_map.pictures, heat_map.current) == (6, {}, (0, 0))
+    click(window, heat_map, centre(panel, (1, 1)))
+    wanted = Params(ensemble=True, criterion="iou")
+    assert document.snapshot.result.params == wanted
+    assert heat_map.texts[1, 1] == f"{document.scan.workspace.scorer.score(wanted).ap.ap:.1f}"
+    assert not panel.warning.isVisible()
+
+
 def test_cancelling_keeps_the_cells_so_far_and_bad_lists_start_nothing(window, panel, monkeypatch):
-    for deltas, complaint in [("a", "'a'"), ("-1", "delta"), ("0:0.9:0.001", "600")]:
+    for deltas, complaint in [
+        ("", "Give some values"),
+        ("a", "'a'"),
+        ("-1", "delta"),
+        ("0:0.9:0.001", "600"),
+    ]:
         type_axes(panel, deltas, "")
         click(window, panel.run)
         assert complaint in panel.warning.text()

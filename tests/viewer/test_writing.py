@@ -74,7 +74,7 @@ def test_no_dialog_replaces_a_label_file_that_is_compared(window, tmp_path, monk
         (tmp_path / name).hardlink_to(scene)
     window.document.inputs.set_params(delta=1.2)
     sweeper = window.panels["Sweep"].sweeper
-    sweeper.start([0.5], [])
+    sweeper.start({"delta": [0.5]})
     settle(window)
     before = contents(folder), scene.read_bytes()
 

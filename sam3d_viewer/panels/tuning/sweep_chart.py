@@ -1,4 +1,4 @@
-"""One variant of a sweep: its heat map, its curves, and a card for the hovered cell."""
+"""A sweep: its heat map, its curves, and a card for the hovered cell."""
 
 import numpy as np
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
@@ -9,7 +9,7 @@ from sam3d.common.arrays import Array
 from sam3d.params import Params
 from sam3d.scoring.metrics import METRICS, Metric, sweep_metrics
 from sam3d_viewer.panels.tuning.thumbnails import SIZE, Thumbnails
-from sam3d_viewer.state.sweeping import Sweep, Variant
+from sam3d_viewer.state.sweeping import Sweep
 from sam3d_viewer.widgets.basics import SPACING, column, label, row
 from sam3d_viewer.widgets.curves import Curves, row_colors
 from sam3d_viewer.widgets.heat_map import HeatMap, Place
@@ -20,12 +20,8 @@ _TALL_PX = 175
 _ON_CARD = ("ap", "scene_view_agreement", "boundary_share", "instances", "labelled_share")
 
 
-def setting_name(params: Params) -> str:
-    return f"δ {params.delta:g} at {100 * params.voxel_size:g} cm"
-
-
 class SweepChart(QWidget):
-    """A heat map and curves of one metric over a sweep's δ and voxel sizes."""
+    """A heat map and curves of one metric over a sweep's one or two axes."""
 
     chosen = Signal(object)
     """A cell's `Params`."""
@@ -36,7 +32,7 @@ class SweepChart(QWidget):
         self._is_exposed = True
         self._sweep: Sweep | None = None
         self._cells: dict[Place, Params] = {}
-        self._shown: tuple[Sweep, Variant] | None = None
+        self._is_running = False
         self.heat_map, self.curves, self.second_curves = HeatMap(), Curves(), Curves()
         self._both_curves = row((self.curves, 1), (self.second_curves, 1))
         self._halves = row((self.heat_map, 5), (self._both_curves, 4))
@@ -58,26 +54,32 @@ class SweepChart(QWidget):
         thumbnails.drawn.connect(self.show_pictures)
 
     def clear(self) -> None:
-        self._sweep, self._shown, self._cells = None, None, {}
+        self._sweep, self._cells = None, {}
         self.show_pictures()
 
-    def show_variant(
-        self, sweep: Sweep, variant: Variant, metric: Metric, current: Params, is_stale: bool
+    def show_sweep(
+        self, sweep: Sweep, metric: Metric, current: Params, is_stale: bool, is_running: bool
     ) -> None:
-        """All variants share their scales. The second curves show fragmentation or instances."""
-        rows = sweep.rows(variant)
-        deltas = [params.delta for params in rows[0]]
-        if self._shown != (sweep, variant):
-            self._sweep, self._shown = sweep, (sweep, variant)
+        """The second curves show fragmentation or instances."""
+        rows, across, self._is_running = sweep.rows, sweep.axes[0], is_running
+        columns = [across.of(params) for params in rows[0]]
+        places = across.positions(columns)
+        if self._sweep is not sweep:
+            self._sweep, names = sweep, [across.text(value) for value in columns]
             self._cells = {(r, c): p for r, line in enumerate(rows) for c, p in enumerate(line)}
-            sizes = [f"{100 * line[0].voxel_size:g} cm" for line in rows]
-            self.heat_map.set_axes([f"{d:g}" for d in deltas], sizes, row_colors(len(rows)))
+            sides = ["".join(up.text(up.of(line[0])) for up in sweep.axes[1:]) for line in rows]
+            self.heat_map.set_axes(names, sides, row_colors(len(rows)))
+            for curves in (self.curves, self.second_curves):
+                curves.set_axis(across.label, places, names)
+        now = across.of(current)
+        if not across.is_continuous([*columns, now]):
+            now = places[columns.index(now)] if now in columns else None
         is_fragmentation = metric.name == "boundary_share"
         beside = METRICS["instances" if is_fragmentation else "boundary_share"]
         for curves, drawn in ((self.second_curves, beside), (self.curves, metric)):
             values, (low, high) = _values(sweep, rows, drawn)
-            curves.show_curves(drawn, deltas, values, (low, high))
-            curves.mark(current.delta)
+            curves.show_curves(drawn, values, (low, high))
+            curves.mark(now)
         texts = {
             place: metric.text(sweep.scores[params])
             for place, params in self._cells.items()
@@ -89,11 +91,12 @@ class SweepChart(QWidget):
         self.show_pictures()
 
     def show_pictures(self) -> None:
-        """Show the thumbnails so far, and request the missing ones that would be visible."""
+        """Show the thumbnails so far, and request those that are due. The scores come first."""
         sweep, heat_map = self._sweep, self.heat_map
         done = {at: p for at, p in self._cells.items() if sweep and p in sweep.scores}
         pointed = done.get(heat_map.pointed) if heat_map.pointed else None
-        wanted = [*filter(None, [pointed]), *[*done.values()] * heat_map.has_room_for_pictures]
+        in_cells = heat_map.has_room_for_pictures and not self._is_running
+        wanted = [*filter(None, [pointed]), *[*done.values()] * in_cells]
         self._thumbnails.want(sweep, wanted if self._is_exposed else [])
         images = self._thumbnails.images
         heat_map.show_pictures({at: images[p] for at, p in done.items() if p in images})
@@ -120,7 +123,7 @@ class SweepChart(QWidget):
 
     def _show_card(self, sweep: Sweep, params: Params, place: Place) -> None:
         scores = sweep.scores[params]
-        self.card_title.setText(setting_name(params))
+        self.card_title.setText(sweep.describe(params))
         if image := self._thumbnails.images.get(params):
             self.card_picture.setPixmap(QPixmap.fromImage(image))
         else:
@@ -143,7 +146,7 @@ class SweepChart(QWidget):
 def _values(
     sweep: Sweep, rows: list[list[Params]], metric: Metric
 ) -> tuple[Array, tuple[float, float]]:
-    """(voxel sizes, δs) values, NaN where unknown, and their range over the whole sweep."""
+    """(rows, columns) values, NaN where unknown, and their range over the whole sweep."""
     known = {p: v for p, scores in sweep.scores.items() if (v := metric.of(scores)) is not None}
     values = np.array([[known.get(params, np.nan) for params in line] for line in rows], float)
     return values, (min(known.values(), default=0), max(known.values(), default=1))
