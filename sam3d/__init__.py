@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sam3d.params import Params
     from sam3d.pins import Anchor, Pin
     from sam3d.pipeline import Pipeline
+    from sam3d.presets import preset
     from sam3d.result import Result
     from sam3d.scans import open_scan
     from sam3d.scans.options import ScanOptions
@@ -25,6 +26,7 @@ __all__ = [
     "Sam3dError",
     "ScanOptions",
     "open_scan",
+    "preset",
 ]
 
 # Names load on first use, so that a process which needs one small module does not pay for numba.
@@ -39,6 +41,7 @@ _HOMES = {
     "Sam3dError": "errors",
     "ScanOptions": "scans.options",
     "open_scan": "scans",
+    "preset": "presets",
 }
 if not TYPE_CHECKING:
     __getattr__ = lazy_names(__name__, _HOMES)

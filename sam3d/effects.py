@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from sam3d.common.settings import WITHOUT_TRUTH, Context, Settings, flag
 from sam3d.mask_sources import unused_settings
 from sam3d.params import Params
+from sam3d.presets import set_by_presets
 from sam3d.scans.options import ScanOptions
 
 if TYPE_CHECKING:
@@ -54,9 +55,11 @@ class Usage:
         return reasons | dict(self.replaced)
 
     def ignored(self, typed: Collection[str] = ()) -> dict[str, str]:
-        """Those of them that the user chose: the `typed` ones, and any not at its default."""
+        """Those of them that the user chose: the `typed` ones, and any whose value is neither its
+        default nor a preset's.
+        """
         groups = (self.options, self.params, *self.others)
-        chosen = set(typed).union(*(group.non_default() for group in groups))
+        chosen = set(typed).union(*(g.non_default() - set_by_presets(g) for g in groups))
         reasons = self.without_effect()
         return {
             name: why

@@ -17,6 +17,7 @@ from sam3d.mask_sources import source_kind
 from sam3d.masks.source import open_source, source_files
 from sam3d.params import Params
 from sam3d.pins import Pin
+from sam3d.presets import expanded, preset_of
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.text import read_json
 
@@ -47,6 +48,14 @@ class Project:
     typed: frozenset[str] = field(default=frozenset(), compare=False)
     """The names of the options and parameters that were given on the command line."""
     edits: tuple[Edit, ...] = ()
+    preset: str | None = field(default=None, compare=False)
+    """The preset that was named on the command line. Its values are in `options` and `params`."""
+
+    @property
+    def preset_name(self) -> str | None:
+        """For the record: the preset that was named, or else the one that the options hold."""
+        held = preset_of(self.options)
+        return self.preset or (held.name if held else None)
 
     @property
     def classes(self) -> tuple[str, ...] | None:
@@ -81,11 +90,17 @@ class Project:
     def overridden(
         self, options: Mapping[str, Any], params: Mapping[str, Any], pins: Sequence[Pin] = ()
     ) -> "Project":
-        """With some values replaced and pins added. Naming a model sets saved masks aside."""
+        """With some values replaced and pins added. Naming a model sets saved masks aside.
+
+        A "preset" among the options replaces the project's values, and gives way to the others.
+        """
         typed = self.typed | {*options, *params}
         options = {"masks": None, **options} if "model" in options else options
+        preset = options.get("preset", self.preset)
+        options, params = expanded(options, params)
         new = replace(
             self,
+            preset=preset,
             options=self.options.changed(**options),
             params=self.params.changed(**params),
             pins=(*self.pins, *pins),
@@ -165,6 +180,7 @@ def write_project(path: Path, project: Project) -> None:
         "format": FORMAT,
         "version": VERSION if project.edits else 1,
         "scan": portable_path(project.scan, folder),
+        "preset": project.preset_name,
         "options": options.model_dump(exclude_none=True) | paths,
         "params": project.params.to_saved(folder),
         "pins": [pin.model_dump() for pin in project.pins],

@@ -10,6 +10,7 @@ import typer
 from sam3d.cli.options import Given, PinTexts, new_app, run_app, with_parameters, with_scan_options
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
+from sam3d.presets import expanded
 from sam3d.scans.options import ScanOptions
 from sam3d_viewer.viewport.process.launch import RendererProcess
 
@@ -39,9 +40,10 @@ def view(
     from sam3d_viewer.state.project.controller import LaunchRequest
     from sam3d_viewer.state.workspace import Inputs
 
-    inputs = Inputs(Params(**parameters), tuple(map(parse_pin, pin or ())))
+    options, params = expanded(scan_options, parameters)
+    inputs = Inputs(Params(**params), tuple(map(parse_pin, pin or ())))
     request = LaunchRequest(
-        scan, ScanOptions(**scan_options), inputs, None, scan_options, parameters
+        scan, ScanOptions(**options), inputs, typed_options=scan_options, typed_params=parameters
     )
     if scan_options or parameters:
         _warn_of_typed(scan, scan_options, parameters)

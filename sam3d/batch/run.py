@@ -152,8 +152,10 @@ def provenance(pipeline: Pipeline, project: Project, no_effect: dict[str, str]) 
         "inputs": {
             **{name: path and str(path) for name, path in files.items()},
             "options": scan.options.model_dump(exclude_none=True),
+            "frames": [frame.name for frame in scan.frames],
             "masks_fingerprint": masks_fingerprint(pipeline, project.params),
         },
+        "preset": project.preset_name,
         "parameters": project.params.model_dump() | off,
         "criterion_sha256": getattr(project.params.criterion, "digest", None),
         "no_effect": no_effect,

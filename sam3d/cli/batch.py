@@ -10,8 +10,6 @@ from sam3d.cli.arguments import AsJson, Classes, Exports, OutFolder
 from sam3d.cli.options import Given, with_parameters, with_scan_options
 from sam3d.common.parsing import words
 from sam3d.errors import Sam3dError
-from sam3d.params import Params
-from sam3d.scans.options import ScanOptions
 from sam3d.scans.truth.classes import class_names
 
 _SOME_FAILED = 1
@@ -58,10 +56,8 @@ def batch(
     from sam3d.project import Project
 
     root, out = (path.resolve() if ".." in path.parts else path.absolute() for path in (root, out))
-    options, target = ScanOptions(**scan_options), OutputFolder(out, "batch")
-    shared = Project(
-        root, params=Params(**parameters), typed=frozenset({*scan_options, *parameters})
-    )
+    shared = Project(root).overridden(scan_options, parameters)
+    options, target = shared.options, OutputFolder(out, "batch")
     ratio_for(shared.params.criterion)  # One that cannot be loaded would fail every scan.
     each = Run(
         shared,

@@ -9,10 +9,12 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Annotated, Any, NoReturn
 
 import typer
+from pydantic import Field, field_validator
 
-from sam3d.common.settings import Declared, Settings, declared, flag
+from sam3d.common.settings import Declared, Settings, Shown, declared, flag
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.params import Params
+from sam3d.presets import PRESETS, preset
 from sam3d.scans.options import ScanOptions
 
 Given = dict[str, Any]
@@ -34,6 +36,23 @@ MISTAKE = 2
 _INTERRUPTED = 130
 
 
+class _PresetOption(Settings):
+    preset: Annotated[str | None, Shown("Preset", "NAME")] = Field(
+        default=None,
+        description=" ".join(f"{name}: {one.summary}" for name, one in PRESETS.items())
+        + " Other options override its values. Default: paper.",
+    )
+
+    @field_validator("preset")
+    @classmethod
+    def _check_preset(cls, name: str | None) -> str | None:
+        return None if name is None else preset(name).name
+
+
+class _TypedScanOptions(ScanOptions, _PresetOption):
+    """The scan options of a command line."""
+
+
 def new_app(description: str) -> typer.Typer:
     """An app with plain help, which stays readable with forty options and takes no markup."""
     return typer.Typer(
@@ -45,8 +64,11 @@ def new_app(description: str) -> typer.Typer:
 
 
 def with_scan_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Turns a command's argument `scan_options: Given` into an option for each scan option."""
-    return with_settings("scan_options", ScanOptions, without)
+    """Turns a command's argument `scan_options: Given` into an option for each scan option.
+
+    `--preset` is among them. `Project.overridden` or `presets.expanded` turns it into values.
+    """
+    return with_settings("scan_options", _TypedScanOptions, without)
 
 
 def with_parameters(*, without: Collection[str] = ()) -> Callable[[Command], Command]:

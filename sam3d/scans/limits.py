@@ -2,6 +2,8 @@
 
 from sam3d.errors import Sam3dError
 
+ROOM_AREA_M2 = 50
+"""The surface of a typical room, for which budgets of frames and views are given."""
 THIN_ABOVE_FRAMES = 400
 MAX_USED_FRAMES = 20_000
 MAX_LISTED_FRAMES = 1_000_000

@@ -146,6 +146,13 @@ class Scan:
     """The depth intrinsics as written, if they were rescaled on a guess at their image size."""
     up: tuple[float, ...] | None = None
     """The world's up, as a unit vector, where it is known without the cameras."""
+    before_budget: tuple[Frame, ...] = ()
+    """The frames from which a frame budget chose `frames`; empty if there is no budget."""
+
+    @property
+    def scene_frames(self) -> tuple[Frame, ...]:
+        """The frames that shape the scene, such as its fused mesh, whatever the frame budget."""
+        return self.before_budget or self.frames
 
     @property
     def is_rendered(self) -> bool:

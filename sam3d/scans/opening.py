@@ -12,6 +12,7 @@ from sam3d.progress import Progress, silent
 from sam3d.scans import sidecars
 from sam3d.scans.corrections import correct_depth, correct_entries
 from sam3d.scans.errors import Unusable
+from sam3d.scans.frame_choice import FrameChooser
 from sam3d.scans.frames import FrameMaker
 from sam3d.scans.images.label_images import list_label_images, read_label_image
 from sam3d.scans.layouts import list_scan
@@ -42,8 +43,14 @@ def open_scan(
     entries = correct_entries(listing.entries, reading)[options.frame_slice]
     if total and not entries:
         raise Sam3dError(f"--frames {options.frames} chooses none of the {total} frames of {path}.")
+    has_budget = _has_budget(options, isinstance(listing, ViewListing))
     masks: dict[str, Path] = {}
-    if options.masks and entries:
+    if options.masks and entries and has_budget:
+        # The frames without masks stay for the scene, which is then the one that SAM's run had.
+        masks = _mask_files([entry.name for entry in entries], options)
+        kept = {entry.name for entry in (entries if options.frames else _thinned(entries, []))}
+        entries = [entry for entry in entries if entry.name in masks or entry.name in kept]
+    elif options.masks and entries:
         masks = _mask_files([entry.name for entry in entries], options)
         notes += _mask_notes(len(masks), len(entries))
         entries = [entry for entry in entries if entry.name in masks]
@@ -56,7 +63,7 @@ def open_scan(
     if isinstance(listing, ViewListing):
         frames = tuple(replace(f, largest_mask_share=listing.largest_mask_share) for f in frames)
     mesh = options.mesh or listing.mesh or sidecars.find_mesh(path)
-    return Scan(
+    scan = Scan(
         path,
         listing.layout,
         options,
@@ -72,6 +79,7 @@ def open_scan(
         unscaled_intrinsics=maker.unscaled_intrinsics,
         up=listing.up if isinstance(listing, ViewListing) else None,
     )
+    return _within_budget(scan, masks, progress) if has_budget else scan
 
 
 def with_masks(scan: Scan, folder: Path | str) -> Scan:
@@ -80,7 +88,7 @@ def with_masks(scan: Scan, folder: Path | str) -> Scan:
     if folder == scan.options.masks:
         return scan
     options = scan.options.changed(masks=folder)
-    if scan.thinned or scan.options.masks:
+    if scan.thinned or scan.options.masks or scan.before_budget:
         return open_scan(scan.path, options)
     names = [frame.name for frame in scan.frames] + [item.frame for item in scan.skipped]
     masks = _mask_files(names, options)
@@ -115,6 +123,32 @@ class Reopener:
     @lazy
     def _listed(self) -> Listing:
         return _listing(self._scan.path, self._scan.options)
+
+
+def _has_budget(options: ScanOptions, is_rendered: bool) -> bool:
+    return bool(options.frame_budget or (options.room_frames and not (options.frames or is_rendered)))
+
+
+def _within_budget(scan: Scan, masks: Collection[str], progress: Progress) -> Scan:
+    """With only the frames that the budget chooses, of those named in `masks` if any are."""
+    options, chooser = scan.options, FrameChooser(scan.frames, progress)
+    count = options.frame_budget or chooser.budget(options.room_frames or 0)
+    frames = [frame for frame in scan.frames if not masks or frame.name in masks]
+    if not frames:
+        raise Sam3dError(f"{options.masks} has masks for none of the usable frames of {scan.path}.")
+    notes = []
+    if count < len(frames):
+        chosen = set(chooser.first(count, frames))
+        notes.append(
+            f"{count} of {len(frames)} frames were chosen, for their sharpness and to cover about "
+            f"{chooser.area_m2:,.0f} m² of surface. --frame-budget sets another number."
+        )
+        frames = [frame for frame in frames if frame in chosen]
+    elif masks:
+        notes += _mask_notes(len(frames), len(scan.frames))
+    return replace(
+        scan, frames=tuple(frames), before_budget=scan.frames, notes=(*scan.notes, *notes)
+    )
 
 
 def _reading(listing: Listing, options: ScanOptions) -> ScanOptions:

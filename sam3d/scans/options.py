@@ -14,7 +14,7 @@ from sam3d.common.settings import (
     Shown,
 )
 from sam3d.mask_sources import SourceOptions
-from sam3d.scans.limits import THIN_ABOVE_FRAMES
+from sam3d.scans.limits import MAX_USED_FRAMES, ROOM_AREA_M2, THIN_ABOVE_FRAMES
 
 PoseConvention = Literal[
     "camera-to-world",
@@ -33,6 +33,11 @@ _WITH_PHOTOS = NoEffect(lambda _, c: not c.may_be_rendered, "the scan has frames
 _RENDERED = NoEffect(
     lambda _, c: not c.may_have_photos, "the frames are rendered from the mesh or cloud"
 )
+_FRAMES_GIVEN = NoEffect(
+    lambda options, _: bool(options.frames or options.frame_budget),
+    "--frames or --frame-budget chooses the frames",
+)
+_VIEWS_GIVEN = NoEffect(lambda options, _: bool(options.views), "--views is given")
 _MESH_UNREAD = NoEffect(
     lambda _, c: not c.may_have_mesh, "the scan has no mesh or cloud of its own"
 )
@@ -51,6 +56,20 @@ class ReadingOptions(Settings):
     frames: Annotated[str | None, Shown("Frames", "START:STOP:STEP")] = Field(
         default=None, description="The frames to use, by position in frame order."
     )
+    frame_budget: Annotated[int | None, Shown("Frame budget", "N")] = Field(
+        default=None,
+        ge=1,
+        le=MAX_USED_FRAMES,
+        description="Use the masks of only this many frames: sharp ones that cover the scan.",
+    )
+    room_frames: Annotated[int | None, Shown("Frames per room", "N"), _RENDERED, _FRAMES_GIVEN] = (
+        Field(
+            default=None,
+            ge=1,
+            le=MAX_USED_FRAMES,
+            description=f"A frame budget that grows with the surface: N for {ROOM_AREA_M2} m².",
+        )
+    )
     masks: Annotated[Path | None, Shown("Masks", "DIR")] = Field(
         default=None, description="A folder of label images, one per frame, in place of SAM."
     )
@@ -68,6 +87,14 @@ class ReadingOptions(Settings):
         ge=1,
         le=THIN_ABOVE_FRAMES,
         description="How many views of a bare mesh or cloud to render. Unset, its area decides.",
+    )
+    room_views: Annotated[int | None, Shown("Views per room", "N"), _WITH_PHOTOS, _VIEWS_GIVEN] = (
+        Field(
+            default=None,
+            ge=1,
+            le=THIN_ABOVE_FRAMES,
+            description=f"A number of views that grows with the surface: N for {ROOM_AREA_M2} m².",
+        )
     )
     up: Annotated[Axis | None, Shown("Up", "AXIS"), _WITH_PHOTOS] = Field(
         default=None, description="The axis that points up in a bare mesh or cloud."

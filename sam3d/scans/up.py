@@ -19,7 +19,7 @@ def estimate_up(scan: Scan) -> Array:
     if scan.layout in _GRAVITY_AXES and not scan.options.poses:
         known: Array = np.eye(3)[_GRAVITY_AXES[scan.layout]]
         return known
-    rotations = np.array([frame.camera_to_world[:3, :3] for frame in scan.frames])
+    rotations = np.array([frame.camera_to_world[:3, :3] for frame in scan.scene_frames])
     rights, overhead = rotations[:, :, 0], -rotations[:, :, 1].mean(axis=0)
     spread = rights.T @ rights / len(rights)
     if np.linalg.norm(overhead) < 1e-6:

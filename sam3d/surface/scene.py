@@ -29,7 +29,7 @@ def load_surface(
             f"{annotation} labels the vertices of a mesh, but the scan has none. "
             "Give that mesh with --mesh."
         )
-    return fused_surface(scan.frames, resolution_m, max_depth_m, progress)
+    return fused_surface(scan.scene_frames, resolution_m, max_depth_m, progress)
 
 
 class Scene:
@@ -51,7 +51,8 @@ class Scene:
 
     @lazy
     def graph(self) -> SurfaceGraph:
-        camera_centres = np.array([frame.camera_to_world[:3, 3] for frame in self._scan.frames])
+        frames = self._scan.scene_frames
+        camera_centres = np.array([frame.camera_to_world[:3, 3] for frame in frames])
         return surface_graph(self.surface, camera_centres)
 
     @property

@@ -68,6 +68,8 @@ class MisreadScan(Sam3dError):
 @np.errstate(over="ignore", invalid="ignore")  # Damaged depth may hold any number.
 def check_scan(scan: Scan, surface: Surface | None = None) -> ScanCheck:
     """Compare a sample of frames with each other, their masks, and `surface` if it is given."""
+    if not scan.options.masks:  # A budget's frames lie too far apart to be compared well.
+        scan = replace(scan, frames=scan.scene_frames)
     if scan.is_rendered and not scan.options.mesh:
         surface = None  # The frames were drawn from it.
     if scan.is_rendered and not (surface or scan.options.masks):

@@ -9,6 +9,7 @@ from sam3d.common.arrays import Array, Indices
 from sam3d.common.parallel import parallel_map
 from sam3d.common.point_clouds import bounds
 from sam3d.progress import Progress, counted
+from sam3d.scans.limits import ROOM_AREA_M2, THIN_ABOVE_FRAMES
 from sam3d.scans.rendered.candidates import CAMERA, CandidateViews, candidate_views
 from sam3d.scans.rendered.samples import SurfaceSamples
 
@@ -32,11 +33,11 @@ class ChosenViews:
 
 
 def choose_views(
-    samples: SurfaceSamples, up: Array, count: int | None, progress: Progress
+    samples: SurfaceSamples, up: Array, count: int | None, progress: Progress, room_views: int | None = None
 ) -> ChosenViews:
     """`count` views, or a number that grows with the area. Each adds the most to those before."""
     area_m2 = samples.areas_m2.sum()
-    count = count or min(_LEAST_VIEWS + round(area_m2 / _AREA_PER_VIEW_M2), _MOST_VIEWS)
+    count = count or _view_count(area_m2, room_views)
     axes = _upright_axes(up)
     normals = (samples.normals @ axes).astype(np.float32)
     samples = replace(samples, points=samples.points @ axes, normals=normals)
@@ -52,6 +53,13 @@ def choose_views(
     poses = candidates.poses[chosen][_overlapping_order(seen)]
     poses[:, :3] = axes @ poses[:, :3]
     return ChosenViews(poses, candidates.is_inside)
+
+
+def _view_count(area_m2: float, room_views: int | None) -> int:
+    """It grows with the area. `room_views` scales it, so that a typical room gets that many."""
+    usual = min(_LEAST_VIEWS + round(area_m2 / _AREA_PER_VIEW_M2), _MOST_VIEWS)
+    scale = room_views / (_LEAST_VIEWS + ROOM_AREA_M2 / _AREA_PER_VIEW_M2) if room_views else 1
+    return min(max(round(usual * scale), 1), THIN_ABOVE_FRAMES)
 
 
 def _upright_axes(up: Array) -> Array:

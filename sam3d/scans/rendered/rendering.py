@@ -79,7 +79,7 @@ def plan_rendering(path: Path, options: ScanOptions, progress: Progress) -> Rend
         up = _AXES[options.up.rjust(2, "+")]
     else:
         up = find_up(subject.samples, _AXES[file.usual_up])
-    views = choose_views(subject.samples, up, options.views, progress)
+    views = choose_views(subject.samples, up, options.views, progress, options.room_views)
 
     poses = views.poses.copy()
     poses[:, :3, 3] += subject.centre

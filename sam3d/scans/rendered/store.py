@@ -76,6 +76,7 @@ def _folder(path: Path, options: ScanOptions) -> Path:
             options.views,
             options.mesh_scale,
             options.up,
+            *filter(None, [None if options.views else options.room_views]),
         )
     )
     return cache_folder() / f"views-{_VERSION}" / hashlib.sha256(key.encode()).hexdigest()[:32]

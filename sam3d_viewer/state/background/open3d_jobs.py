@@ -31,6 +31,6 @@ def load_surface_in_subprocess(
     if scan.mesh and scan.mesh.suffix.lower() == ".ply":
         return load_surface(scan, resolution_m, max_depth_m, progress)
     is_fused = not (scan.mesh or scan.segments or scan.truth)
-    if is_fused and (kept := cached_surface(scan.frames, resolution_m, max_depth_m)):
+    if is_fused and (kept := cached_surface(scan.scene_frames, resolution_m, max_depth_m)):
         return kept
     return run_in_subprocess(load_surface, scan, resolution_m, max_depth_m, progress=progress)
