@@ -1,16 +1,17 @@
-"""The checks, notes and time estimates that come before any long work."""
+"""The checks, notes and masks that come before a command's own work."""
 
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from sam3d.masks.source import MaskModel
+from sam3d.batch.estimates import Estimate, fast_advice
 from sam3d.merging.user_ratio import ratio_for
 from sam3d.params import Params
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, masks_fingerprint
 from sam3d.scans.check import ScanCheck, require_sound
+from sam3d.scans.frame_choice import mask_order
 from sam3d.scans.model import Surface
 
 Tell = Callable[[str], None]
@@ -43,7 +44,7 @@ def check_and_mask(
     ratio_for(params.criterion)  # One that cannot be loaded is refused before any long work.
     check = require_sound_scan(pipeline, params, progress, tell)
     pipeline.scene(params, progress)  # A scene that is empty or too large is refused before SAM.
-    announce_model(pipeline, params, tell)
+    compute_masks(pipeline, params, progress, tell)
     pipeline.masks(params, progress)
     facts = describe(pipeline, check)
     if project.masks_fingerprint not in ("", masks_fingerprint(pipeline, params)):
@@ -83,21 +84,15 @@ def describe(pipeline: Pipeline, check: ScanCheck) -> dict[str, Any]:
     }
 
 
-def announce_model(pipeline: Pipeline, params: Params, tell: Tell) -> None:
-    source, frames = pipeline.source.tuned(params), pipeline.scan.frames
-    if (model := source.running_model) and (missing := source.missing(frames)):
-        tell(
-            f"{len(missing)} of {len(frames)} frames need masks. "
-            f"{describe_estimate(model, len(missing))} An interrupted run resumes."
-        )
-
-
-def describe_estimate(model: MaskModel, frame_count: int) -> str:
-    seconds = model.seconds_per_frame * frame_count
-    time = f"{seconds:.2g} s" if seconds < 99 else f"{seconds / 60:.0f} min"
-    work = "per frame" if frame_count == 1 else f"for {frame_count} frames"
-    download = f", after a download of {model.download_bytes / 1e9:.1f} GB"
-    return (
-        f"{model.title} on {model.device} in {model.precision} takes about {time} {work}"
-        f"{download if model.download_bytes else ''}. {model.device_note}"
-    ).strip()
+def compute_masks(pipeline: Pipeline, params: Params, progress: Progress, tell: Tell) -> None:
+    """Say how long the missing masks will take, and compute those first that cover the scan."""
+    source, scan = pipeline.source.tuned(params), pipeline.scan
+    if not (missing := set(source.missing(scan.frames))):
+        return
+    if model := source.running_model:
+        estimate = Estimate(model, len(missing))
+        needed = f"{len(missing)} of {len(scan.frames)} frames need masks."
+        tell(f"{needed} {estimate} An interrupted run resumes.")
+        if advice := fast_advice(scan, estimate):
+            tell(advice)
+    source.compute([frame for frame in mask_order(scan, progress) if frame in missing], progress)

@@ -44,8 +44,8 @@ def batch(
     {scan} in any path stands for the scan's name. The status is 1 if a scan failed.
     """
     from sam3d.batch.cluster import process_on_cluster
+    from sam3d.batch.estimates import Estimate
     from sam3d.batch.finding import PLACEHOLDER, find_scans, options_for
-    from sam3d.batch.preflight import describe_estimate
     from sam3d.batch.run import SUMMARY, Run
     from sam3d.batch.table import TABLE, write_results
     from sam3d.batch.tasks import Task, process_here
@@ -78,7 +78,7 @@ def batch(
         if not options.masks and (model := open_source(options, precision).running_model):
             options, precision = options.changed(model=model.name), model.precision
             remote = f"Every worker runs {model.title} in {precision}."
-            terminal.tell(remote if scheduler else describe_estimate(model, 1))
+            terminal.tell(remote if scheduler else str(Estimate(model, 1)))
         tasks = []
         for name, scan in scans.items():
             project = replace(shared, scan=scan, options=options_for(name, scan, options))

@@ -11,7 +11,8 @@ from sam3d.common.settings import Context
 @with_scan_options()
 def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
     """Describe a scan, and check that its frames line up."""
-    from sam3d.batch.preflight import describe, describe_estimate, own_surface, tell_about
+    from sam3d.batch.estimates import Estimate, fast_advice
+    from sam3d.batch.preflight import describe, own_surface, tell_about
     from sam3d.cli.opening import pipeline_for, project_from, warn_of_typed
     from sam3d.cli.terminal import Terminal, print_facts, print_json
     from sam3d.scans.check import check_scan
@@ -36,13 +37,15 @@ def info(source: Source, scan_options: Given, as_json: AsJson = False) -> None:
         "segments": scan.segments,
         "truth": scan.truth,
         "masks": masks.describe(),
+        "preset": project.preset_name,
     }
     if as_json:
         print_json(facts)
         return
     origin = masks.origin
     if model := masks.running_model:
-        origin = f"{describe_estimate(model, len(scan.frames))} Cached frames take no time."
+        estimate = Estimate(model, len(scan.frames))
+        origin = f"{estimate} Cached frames take no time. {fast_advice(scan, estimate)}".strip()
     verdict = "misread" if check.is_misread else "doubtful" if check.findings else "passed"
     if check.agreement is not None:
         verdict += f"; {check.agreement:.0%} of neighbours' depth agrees"

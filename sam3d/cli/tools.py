@@ -28,7 +28,7 @@ def masks(source: Source, out: OutFolder, scan_options: Given, parameters: Given
 
     Writes one 16-bit PNG per frame, with 0 for unlabelled. --masks reads such a folder.
     """
-    from sam3d.batch.preflight import announce_model, require_sound_scan
+    from sam3d.batch.preflight import compute_masks, require_sound_scan
     from sam3d.cli.opening import pipeline_for, project_from, warn_of_typed
     from sam3d.cli.terminal import Terminal, print_facts
     from sam3d.export.files import OutputFolder
@@ -44,7 +44,7 @@ def masks(source: Source, out: OutFolder, scan_options: Given, parameters: Given
         target.require_free(f"{frame.name}.png" for frame in frames)
         require_sound_scan(pipeline, project.params, terminal, terminal.tell)
         with target.rewritten() as folder:
-            announce_model(pipeline, project.params, terminal.tell)
+            compute_masks(pipeline, project.params, terminal, terminal.tell)
             write_masks(pipeline.source.tuned(project.params), frames, folder, terminal)
     made_by = {name.capitalize(): value for name, value in pipeline.source.describe().items()}
     print_facts({"Frames": len(frames), **made_by, "Written to": out})

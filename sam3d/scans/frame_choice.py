@@ -16,6 +16,7 @@ from sam3d.progress import Progress, counted, silent
 from sam3d.scans.errors import Unusable
 from sam3d.scans.limits import MAX_USED_FRAMES, ROOM_AREA_M2
 from sam3d.scans.model import Frame, Scan
+from sam3d.scans.options import ScanOptions
 
 _GROWTH = 0.15
 """What each further room's worth of surface adds to a budget, as a share of one room's."""
@@ -42,7 +43,9 @@ class FrameChooser:
         counts = (depths_m > 0) & (depths_m < _FARTHEST_DEPTHS * typical_m)
         cell_m = typical_m / _CELLS_PER_DEPTH
         keys = np.floor((points[counts] - frames[0].camera_to_world[:3, 3]) / cell_m)
-        cells, inverse = np.unique(keys.astype(np.int64) @ (1 << 42, 1 << 21, 1), return_inverse=True)
+        cells, inverse = np.unique(
+            keys.astype(np.int64) @ (1 << 42, 1 << 21, 1), return_inverse=True
+        )
         self._cells = np.zeros(counts.shape, np.intp)
         """(F, S) the cell in which each frame's samples lie."""
         self._cells[counts] = inverse
@@ -101,6 +104,19 @@ def mask_order(scan: Scan, progress: Progress = silent) -> list[Frame]:
     return FrameChooser(scan.scene_frames, progress).first(len(scan.frames), scan.frames)
 
 
+def uses_room_frames(options: ScanOptions, is_rendered: bool) -> bool:
+    """`room_frames` gives way to frames that the user names, and `room_views` is for views."""
+    return bool(options.room_frames and not (options.frames or is_rendered))
+
+
+def frames_for_surface(scan: Scan, options: ScanOptions) -> int:
+    """How many of the scan's frames `options.room_frames` allows."""
+    frames = scan.scene_frames
+    if not uses_room_frames(options, scan.is_rendered):
+        return len(frames)
+    return min(FrameChooser(frames).budget(options.room_frames or 0), len(frames))
+
+
 def sharpness(frame: Frame) -> float:
     """The standard deviation of the photo's Laplacian. It is 0 if the photo cannot be read."""
     try:
@@ -116,7 +132,10 @@ def _samples(frame: Frame) -> tuple[Array, Array]:
     """(S, 3) world points and (S,) depths in metres, on a coarse grid of pixels. 0 is invalid."""
     depth, camera = frame.read_depth(), frame.depth_intrinsics
     shares = (np.arange(_SAMPLES_PER_SIDE) + 0.5) / _SAMPLES_PER_SIDE
-    rows, columns = (shares[:, None] * camera.height).astype(int), (shares * camera.width).astype(int)
+    rows, columns = (
+        (shares[:, None] * camera.height).astype(int),
+        (shares * camera.width).astype(int),
+    )
     z = depth.values[rows, columns].astype(np.float64) / depth.units_per_metre
     x, y = camera.unproject(columns, rows)
     pose = frame.camera_to_world

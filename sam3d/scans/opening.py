@@ -12,13 +12,13 @@ from sam3d.progress import Progress, silent
 from sam3d.scans import sidecars
 from sam3d.scans.corrections import correct_depth, correct_entries
 from sam3d.scans.errors import Unusable
-from sam3d.scans.frame_choice import FrameChooser
+from sam3d.scans.frame_choice import FrameChooser, uses_room_frames
 from sam3d.scans.frames import FrameMaker
 from sam3d.scans.images.label_images import list_label_images, read_label_image
 from sam3d.scans.layouts import list_scan
 from sam3d.scans.limits import MAX_LISTED_FRAMES, MAX_USED_FRAMES, THIN_ABOVE_FRAMES, require_within
 from sam3d.scans.listing import Entry, Listing
-from sam3d.scans.model import Frame, Scan, Skipped
+from sam3d.scans.model import RENDERED, Frame, Scan, Skipped
 from sam3d.scans.names import safe_names
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.rendered.store import ViewListing
@@ -43,7 +43,7 @@ def open_scan(
     entries = correct_entries(listing.entries, reading)[options.frame_slice]
     if total and not entries:
         raise Sam3dError(f"--frames {options.frames} chooses none of the {total} frames of {path}.")
-    has_budget = _has_budget(options, isinstance(listing, ViewListing))
+    has_budget = options.frame_budget or uses_room_frames(options, listing.layout == RENDERED)
     masks: dict[str, Path] = {}
     if options.masks and entries and has_budget:
         # The frames without masks stay for the scene, which is then the one that SAM's run had.
@@ -123,10 +123,6 @@ class Reopener:
     @lazy
     def _listed(self) -> Listing:
         return _listing(self._scan.path, self._scan.options)
-
-
-def _has_budget(options: ScanOptions, is_rendered: bool) -> bool:
-    return bool(options.frame_budget or (options.room_frames and not (options.frames or is_rendered)))
 
 
 def _within_budget(scan: Scan, masks: Collection[str], progress: Progress) -> Scan:

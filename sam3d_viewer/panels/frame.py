@@ -18,9 +18,9 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes import frame_pictures
 from sam3d_viewer.state.panes.merge_views import SOURCE, TARGET
 from sam3d_viewer.state.panes.selected import selected_masks
+from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.widgets.basics import button, column, row, slider, tool_button
 from sam3d_viewer.widgets.gallery import Gallery
 from sam3d_viewer.widgets.picture import PictureView, to_image

@@ -18,7 +18,7 @@ from sam3d.scans.surface import bare_surface
 from sam3d.scans.up import estimate_up
 from sam3d_viewer.state.background.open3d_jobs import render_views_in_subprocess
 from sam3d_viewer.state.background.workers import Workers
-from sam3d_viewer.state.workspace import rgb_cloud
+from sam3d_viewer.state.preview import rgb_cloud
 from sam3d_viewer.viewport.camera import Vector, as_vector
 from sam3d_viewer.viewport.content import Layer, Pane
 from sam3d_viewer.viewport.style import Style

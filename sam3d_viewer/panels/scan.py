@@ -10,9 +10,9 @@ from sam3d.errors import Sam3dError
 from sam3d.masks import hardware
 from sam3d.masks.source import published_models
 from sam3d.scans import Scan, ScanOptions
+from sam3d_viewer.panels.mask_controls import MaskControls
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.workspace import Preview
-from sam3d_viewer.widgets.basics import SPACING, button, column, label, narrow_combo, tooltip
+from sam3d_viewer.widgets.basics import SPACING, column, label, narrow_combo, tooltip
 
 _MOST_SKIPPED = 200
 _FILE, _FOLDER = "Weights from a file…", "Masks from a folder…"
@@ -36,33 +36,19 @@ class ScanPanel(QWidget):
         self.device.activated.connect(lambda: self._reopen(device=self.device.currentData()))
         self._gpus: tuple[hardware.Gpu, ...] = ()
         self._surveying = document.workers.new(quiet=True)
-        self.estimate = label()
-        self.compute = button("Compute masks", self._on_compute)
-        self.compute.setProperty("role", "primary")
+        self.masks = MaskControls(document)
         self.findings = label(role="warning")
         self.notes = label(role="hint")
         form = QFormLayout()
         form.addRow("Frames", self.frames)
         form.addRow("Masks", self.model)
         form.addRow("Device", self.device)
-        parts = (
-            self.title,
-            self.summary,
-            form,
-            self.estimate,
-            self.compute,
-            self.findings,
-            self.notes,
-        )
+        parts = self.title, self.summary, self.masks, form, self.findings, self.notes
         self.setLayout(column(*parts, None, margin=SPACING))
-        results = document.results
         document.scan.opened.connect(self._on_opened)
         document.scan.checked.connect(self._on_checked)
-        for signal in (results.changed, results.masking_started, results.stopped):
-            signal.connect(self._on_masking_changed)
         document.workers.failed.connect(self._show_options)
         self._on_opened()
-        self._on_masking_changed()
 
     def _on_opened(self) -> None:
         workspace = self._document.scan.workspace
@@ -131,29 +117,6 @@ class ScanPanel(QWidget):
                 agreement = f"Neighbouring depths agree to {check.agreement:.0%}."
                 self.summary.setText(f"{self.summary.text()} {agreement}")
 
-    def _on_masking_changed(self) -> None:
-        document = self._document
-        shown, workspace = document.results.shown, document.scan.workspace
-        model = workspace.pipeline.source.running_model if workspace else None
-        self.estimate.setVisible(isinstance(shown, Preview))
-        self.compute.setVisible(isinstance(shown, Preview))
-        if isinstance(shown, Preview) and model:
-            count = len(shown.missing)
-            text = (
-                f"{count:,} frames need masks: about {_duration(count * model.seconds_per_frame)} "
-                f"with {model.title} on {model.device.upper()}."
-            )
-            if model.download_bytes and not document.results.is_masking:
-                text += f" Its weights, {model.download_bytes / 1e9:.1f} GB, are downloaded first."
-            self.estimate.setText(f"{text} {model.device_note}".strip())
-            self.compute.setText("Stop" if document.results.is_masking else "Compute masks")
-
-    def _on_compute(self) -> None:
-        if self._document.results.is_masking:
-            self._document.workers.cancel()
-        else:
-            self._document.results.compute_masks()
-
     def _on_frames_edited(self) -> None:
         if self.frames.isModified():
             self.frames.setModified(False)
@@ -181,9 +144,3 @@ def _skipped(scan: Scan) -> list[str]:
     lines = [f"Skipped frame {item.frame}: {item.reason}" for item in scan.skipped[:_MOST_SKIPPED]]
     more = len(scan.skipped) - _MOST_SKIPPED
     return lines + [f"{more:,} more were skipped; sam3d info lists them."] * (more > 0)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(round(seconds), 1)} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

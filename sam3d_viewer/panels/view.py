@@ -12,9 +12,9 @@ from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.composition import Composition, compose, compose_preview
 from sam3d_viewer.state.panes.selected import selected_points
+from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.selection import PickedPoint
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.camera import Camera, as_vector
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.viewport.widget.canvas import Canvas
@@ -36,6 +36,7 @@ class ViewPanel(QWidget):
         self._composition = Composition(())
         self._composed: Snapshot | None = None
         self._needs_fit = False
+        self._place: object = None
         self.canvas = Canvas(renderer=renderer)
         self.canvas.set_hint(_HINT)
         self.canvas.set_style(document.display.current.style)
@@ -68,7 +69,10 @@ class ViewPanel(QWidget):
             self._picking.submit(lambda _: selected_points(snapshot), self._on_view_requested)
 
     def _on_opened(self) -> None:
-        self._needs_fit = True
+        """The camera stays if only the masks or the frame budget have changed."""
+        workspace = self._document.scan.workspace
+        place = workspace and (workspace.scan.path, workspace.scan.mesh, workspace.poses)
+        self._needs_fit, self._place = self._needs_fit or place != self._place, place
         self._picking.drop()
         self._on_opening_changed()
 

@@ -17,9 +17,10 @@ from sam3d_viewer.state.models.inputs import InputsModel
 from sam3d_viewer.state.models.results import ResultsModel
 from sam3d_viewer.state.models.scan import OpenRequest, ScanModel
 from sam3d_viewer.state.models.view import ComparisonModel, DisplayModel, SelectionModel
+from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.selection import Display, Selection
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import ExplainedResult, Preview, Workspace
+from sam3d_viewer.state.workspace import ExplainedResult, Inputs, Workspace
 
 
 class Document(QObject):
@@ -56,6 +57,7 @@ class Document(QObject):
         """Whether plain clicks in the 3D view set points A and B in turn."""
         self._snapshot: Snapshot | None = None
         self._announced: Snapshot | None = None
+        self.results.masks_kept.connect(self._on_masks_kept)
         for model in (self.results, self.selection, self.display, self.comparison):
             model.changed.connect(self._announce_snapshot)
         for signal in (
@@ -96,15 +98,17 @@ class Document(QObject):
         """Open a scan. Whatever is open stays so until the new one is ready to be shown."""
         swatches = (request.display or self.display.current).swatches
 
-        def on_loaded(workspace: Workspace, shown: ExplainedResult | Preview) -> None:
+        def on_loaded(
+            workspace: Workspace, inputs: Inputs, shown: ExplainedResult | Preview
+        ) -> None:
             earlier = self.scan.workspace
             with self._signals.batch():
-                self.scan.reset(workspace, request.inputs.params)
-                self.inputs.reset(request.inputs)
+                self.scan.reset(workspace, inputs.params)
+                self.inputs.reset(inputs)
                 self.selection.set(Selection())
                 self.display.reset(earlier, workspace, request.display)
                 self.comparison.set(None)
-                self.results.reset(request.inputs, swatches, shown)
+                self.results.reset(inputs, swatches, shown)
             if then:
                 then()
 
@@ -143,6 +147,17 @@ class Document(QObject):
 
         inputs = replace(request.inputs, params=request.inputs.params.changed(criterion="paper"))
         self.open(replace(request, inputs=inputs), opened)
+
+    def _on_masks_kept(self, budget: int) -> None:
+        assert self.scan.workspace
+        scan = self.scan.workspace.scan
+
+        def opened() -> None:
+            assert self.scan.workspace
+            self.scan.workspace.full_budget = scan.options.frame_budget
+
+        options = scan.options.changed(frame_budget=budget)
+        self.open(OpenRequest(scan.path, options, self.inputs.current), opened)
 
     def _announce_snapshot(self) -> None:
         """Once, however many models have changed together."""

@@ -2,7 +2,11 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
+from sam3d.errors import Sam3dError
+from sam3d.params import Params
+from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.result import Result
 from sam3d_viewer import heap
@@ -18,6 +22,13 @@ def prefetch(result: Result, geometries: GeometryCache, progress: Progress) -> N
     for _ in _steps(result, geometries):
         progress("Getting ready", 0, 0)
     heap.trim()
+
+
+def prefetch_scene(pipeline: Pipeline, params: Params, progress: Progress) -> None:
+    """Read or fuse the mesh. A failure is reported when a result needs it."""
+    pause(progress)
+    with suppress(Sam3dError):
+        pipeline.scene(params, progress)
 
 
 def pause(progress: Progress) -> None:

@@ -6,16 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from sam3d.batch.preflight import own_surface
-from sam3d.common.arrays import Colors, Labels
 from sam3d.common.memo import Memo, lazy
 from sam3d.demo import is_synthetic
 from sam3d.edits.edit import Edit
 from sam3d.explain import Explainer
 from sam3d.export.inputs import protect_file
-from sam3d.masks.source import MaskSource, MasksSoFar
 from sam3d.merging.tree import MergeTree
 from sam3d.palette import Palette
 from sam3d.params import Params
@@ -23,8 +19,9 @@ from sam3d.pins import Pin
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress, silent
 from sam3d.result import Result
-from sam3d.scans import Frame, Scan, ScanOptions, open_scan
+from sam3d.scans import ScanOptions, open_scan
 from sam3d.scans.check import ScanCheck, check_scan
+from sam3d.scans.frame_choice import frames_for_surface
 from sam3d.scans.up import estimate_up
 from sam3d.scoring.scorer import Scorer
 from sam3d.surface.scene import load_surface
@@ -33,8 +30,8 @@ from sam3d_viewer.state.background.open3d_jobs import (
     render_views_in_subprocess,
 )
 from sam3d_viewer.state.clouds import GeometryCache
+from sam3d_viewer.state.preview import Preview, Previewer
 from sam3d_viewer.viewport.camera import as_vector
-from sam3d_viewer.viewport.content import Geometry
 
 
 @dataclass(frozen=True)
@@ -60,22 +57,6 @@ class ExplainedResult:
         return Inputs(self.result.params, self.result.given_pins, self.result.edits)
 
 
-@dataclass(frozen=True, eq=False)
-class Preview:
-    """What is shown while masks are missing: the RGB cloud, with the instances so far."""
-
-    geometry: Geometry
-    colors: Colors
-    """(N, 3) RGB of each point."""
-    labels: Labels
-    """(N,) the instances, merged from the masks that there are."""
-    missing: tuple[Frame, ...]
-    source: MaskSource
-    """The masks so far, in which a missing frame has none."""
-    views: tuple[Frame, ...] = ()
-    """The frames that were rendered from a bare mesh or cloud, whose cameras are drawn."""
-
-
 class Workspace:
     """An open scan with its pipeline and caches. Its methods run off the GUI thread."""
 
@@ -98,7 +79,21 @@ class Workspace:
         self._complete: set[Hashable] = set()
         self._palettes: Memo[Palette] = Memo(4)
         self._adapted: WeakKeyDictionary[MergeTree, dict[str, Palette]] = WeakKeyDictionary()
-        self._previewed: Memo[tuple[Geometry, Colors]] = Memo(1)
+        self.previewer = Previewer(self.pipeline, self.geometries)
+        self.full_budget: int | None = None
+        """The frame budget that was in force before a stop lowered it."""
+        self._frames_for_surface = frames_for_surface(self.scan, self.scan.options)
+
+    @property
+    def frames_left_out(self) -> int:
+        """How many more frames could get masks, if the frame budget were `full_budget`."""
+        count = min(self.full_budget or self._frames_for_surface, len(self.scan.scene_frames))
+        return max(count - len(self.scan.frames), 0) if self.pipeline.source.running_model else 0
+
+    @lazy
+    def poses(self) -> bytes:
+        """Equal for openings of a scan that put it in the same place, whatever the budget."""
+        return b"".join(frame.camera_to_world.tobytes() for frame in self.scan.scene_frames)
 
     @lazy
     def scorer(self) -> Scorer:
@@ -125,7 +120,7 @@ class Workspace:
         if source.key not in self._complete:
             progress("Looking for masks", 0, 0)
             if missing := source.missing(self.scan.frames):
-                return self._preview(params, missing, progress)
+                return self.previewer.preview(params, pins, missing, progress)
             self._complete.add(source.key)
         start = time.perf_counter()
         result = self.pipeline.run(params, pins, progress, edits)
@@ -141,22 +136,3 @@ class Workspace:
                 lambda: Palette.for_scan(self.pipeline, result.params, swatches),
             ).adapted(result.tree)
         return adapted[swatches]
-
-    def _preview(self, params: Params, missing: list[Frame], progress: Progress) -> Preview:
-        source = MasksSoFar(self.pipeline.source.tuned(params), frozenset(missing))
-        root = Pipeline(self.scan, source).merge(params, (), progress).root
-        geometry, colors = self._previewed.get(
-            (params.voxel_size, params.max_depth),
-            lambda: (Geometry(root.points, params.voxel_size, root.normals), root.colors),
-        )
-        views = self.scan.frames if self.scan.is_rendered else ()
-        return Preview(geometry, colors, root.labels, tuple(missing), source, views)
-
-
-def rgb_cloud(scan: Scan, progress: Progress) -> tuple[Geometry, Colors]:
-    """A scan's cloud and its (N, 3) colours, at a voxel size that suits its depths."""
-    depth_m = scan.frames[0].read_depth().metres
-    voxel_size = float(np.clip(np.median(depth_m[depth_m > 0]) / 100, 0.002, 2))
-    pipeline = Pipeline(scan, MasksSoFar())
-    root = pipeline.merge(Params(voxel_size=voxel_size), (), progress).root
-    return Geometry(root.points, voxel_size, root.normals), root.colors

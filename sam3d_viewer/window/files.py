@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
 
 from sam3d.errors import Sam3dError
+from sam3d.presets import PAPER, preset_of
 from sam3d.project import is_project
 from sam3d.scans import ScanOptions, UnknownLayout
 from sam3d.scans.check import MisreadScan
@@ -17,6 +18,7 @@ from sam3d_viewer.panels.importing import ImportDialog
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.project.controller import LaunchRequest, ProjectController
+from sam3d_viewer.state.workspace import Inputs
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.window import preferences
 from sam3d_viewer.window.actions import Actions
@@ -77,6 +79,7 @@ class FileMenu:
         if request.path and is_project(request.path):
             project.leave(lambda: project.open(request))
         else:
+            request = replace(request, may_preselect=True)
             project.leave(lambda: self._open_scan(request, project.start_untitled))
         if isinstance(request, LaunchRequest):
             QTimer.singleShot(0, self._window, project.offer_recovery)
@@ -151,7 +154,8 @@ class FileMenu:
 
     def _open_recent(self, path: Path, options: str) -> None:
         try:
-            self.open(OpenRequest(path, ScanOptions.model_validate_json(options)))
+            chosen = ScanOptions.model_validate_json(options)
+            self.open(OpenRequest(path, chosen, Inputs((preset_of(chosen) or PAPER).params)))
         except (Sam3dError, ValueError):
             self.open(OpenRequest(path))
 

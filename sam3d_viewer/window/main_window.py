@@ -70,6 +70,7 @@ class MainWindow(QMainWindow):
         self.commands = commands = Actions(
             document.scan.opened,
             document.scan.checked,
+            document.scan.opening_changed,
             document.inputs.edited,
             document.results.changed,
             document.results.masking_started,

@@ -7,14 +7,14 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStatusBar
 
 from sam3d.common.settings import declared
 from sam3d.params import Params
+from sam3d.presets import PRESETS
 from sam3d.reproduce import run_command
 from sam3d_viewer.panels.levels import LevelBar
 from sam3d_viewer.panels.view import ViewPanel
-from sam3d_viewer.state import navigation
+from sam3d_viewer.state import masking, navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.coloring import is_available
 from sam3d_viewer.state.selection import COLOR_MODES
-from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.camera import Vector
 from sam3d_viewer.window import help as help_dialogs
 from sam3d_viewer.window.actions import Actions
@@ -93,14 +93,27 @@ def fill_edit_menu(
         switch(name, titles[name], stage.shortcut)
     fill_criterion_menu(menu.addMenu("Cr&iterion"), commands, document, status.window())
     menu.addSeparator()
+    commands.add_choice(
+        menu.addMenu("&Preset"),
+        {one: one.name.capitalize() for one in PRESETS.values()},
+        lambda: masking.current_preset(document),
+        lambda one: one and masking.choose_preset(document, one),
+        {one: f"Ctrl+Alt+{number}" for number, one in enumerate(PRESETS.values(), 1)},
+        lambda _: document.scan.workspace,
+    )
     add(
         menu,
         "Compute &masks",
-        document.results.compute_masks,
+        lambda: masking.compute(document),
         "Ctrl+Return",
-        enabled=lambda: (
-            isinstance(document.results.shown, Preview) and not document.results.is_masking
-        ),
+        enabled=lambda: masking.can_compute(document),
+    )
+    add(
+        menu,
+        "Keep the masks so &far",
+        document.results.keep_masks,
+        "Ctrl+Shift+Return",
+        enabled=lambda: masking.can_keep(document),
     )
     add(
         menu,

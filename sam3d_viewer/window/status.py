@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 from sam3d.scoring.sizes import count_instances, labelled_share
 from sam3d_viewer.state.background.compiling import compile_watch
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets.basics import SPACING, button, label
 
@@ -51,8 +52,14 @@ class StatusBar(QStatusBar):
             self._counting.submit(lambda _: _describe(snapshot), self.counts.setText)
         else:
             self._counting.drop()
-            is_open = self._document.results.shown is not None
-            self.counts.setText("Masks are yet to be computed" if is_open else "")
+            shown, workspace = self._document.results.shown, self._document.scan.workspace
+            if workspace and isinstance(shown, Preview):
+                total = len(workspace.scan.frames)
+                self._counting.submit(
+                    lambda _: _describe_preview(shown, total), self.counts.setText
+                )
+            else:
+                self.counts.clear()
 
     def _poll(self) -> None:
         status, is_stale = self._document.workers.status, self._document.results.is_stale
@@ -69,6 +76,15 @@ class StatusBar(QStatusBar):
         self.cancel.setVisible(is_slow)
         self.progress_bar.setMaximum(1000 if total and not is_compiling else 0)
         self.progress_bar.setValue(round(1000 * done / max(total, 1)))
+
+
+def _describe_preview(preview: Preview, frame_count: int) -> str:
+    if not (ready := frame_count - len(preview.missing)):
+        return "Masks are yet to be computed"
+    return (
+        f"{count_instances(preview.labels):,} instances so far  ·  "
+        f"{labelled_share(preview.labels):.0%} labelled  ·  {ready:,} of {frame_count:,} frames"
+    )
 
 
 def _describe(snapshot: Snapshot) -> str:

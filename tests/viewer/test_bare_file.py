@@ -23,7 +23,9 @@ def test_a_dropped_cloud_opens_as_a_scan_of_views(empty_window, tmp_path):
     assert workspace.scan.is_rendered
     np.testing.assert_array_equal(workspace.up, (0, 0, 1))
     count = len(workspace.scan.frames)
-    assert empty_window.panels["Scan"].estimate.text().startswith(f"{count} frames need masks")
+    assert (
+        empty_window.panels["Scan"].masks.estimate.text().startswith(f"{count} frames need masks")
+    )
     (cameras,) = empty_window.view.canvas.panes[0].lines
     assert len(cameras.segments) == 8 * count
     empty_window.document.display.update(cameras=False)

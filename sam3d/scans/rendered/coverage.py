@@ -33,7 +33,11 @@ class ChosenViews:
 
 
 def choose_views(
-    samples: SurfaceSamples, up: Array, count: int | None, progress: Progress, room_views: int | None = None
+    samples: SurfaceSamples,
+    up: Array,
+    count: int | None,
+    progress: Progress,
+    room_views: int | None = None,
 ) -> ChosenViews:
     """`count` views, or a number that grows with the area. Each adds the most to those before."""
     area_m2 = samples.areas_m2.sum()
@@ -56,10 +60,13 @@ def choose_views(
 
 
 def _view_count(area_m2: float, room_views: int | None) -> int:
-    """It grows with the area. `room_views` scales it, so that a typical room gets that many."""
     usual = min(_LEAST_VIEWS + round(area_m2 / _AREA_PER_VIEW_M2), _MOST_VIEWS)
-    scale = room_views / (_LEAST_VIEWS + ROOM_AREA_M2 / _AREA_PER_VIEW_M2) if room_views else 1
-    return min(max(round(usual * scale), 1), THIN_ABOVE_FRAMES)
+    return min(max(round(usual * view_scale(room_views)), 1), THIN_ABOVE_FRAMES)
+
+
+def view_scale(room_views: int | None) -> float:
+    """The factor on the usual number of views that gives a typical room `room_views`."""
+    return room_views / (_LEAST_VIEWS + ROOM_AREA_M2 / _AREA_PER_VIEW_M2) if room_views else 1
 
 
 def _upright_axes(up: Array) -> Array:

@@ -1,5 +1,6 @@
 """Work that needs Open3D, sent to a child process unless its result is on disk."""
 
+import threading
 from pathlib import Path
 
 from sam3d.demo import demo_is_ready, demo_scan
@@ -11,6 +12,9 @@ from sam3d.scans.surface import bare_surface
 from sam3d.surface.fusion import cached_surface
 from sam3d.surface.scene import load_surface
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
+
+_loading_surface = threading.Lock()
+"""A second worker that needs the same mesh waits, and then finds it in the cache."""
 
 
 def load_demo(progress: Progress) -> tuple[Path, Path]:
@@ -31,6 +35,11 @@ def load_surface_in_subprocess(
     if scan.mesh and scan.mesh.suffix.lower() == ".ply":
         return load_surface(scan, resolution_m, max_depth_m, progress)
     is_fused = not (scan.mesh or scan.segments or scan.truth)
-    if is_fused and (kept := cached_surface(scan.scene_frames, resolution_m, max_depth_m)):
-        return kept
-    return run_in_subprocess(load_surface, scan, resolution_m, max_depth_m, progress=progress)
+    while not _loading_surface.acquire(timeout=0.05):
+        progress("Fusing a mesh" if is_fused else "Reading the mesh", 0, 0)
+    try:
+        if is_fused and (kept := cached_surface(scan.scene_frames, resolution_m, max_depth_m)):
+            return kept
+        return run_in_subprocess(load_surface, scan, resolution_m, max_depth_m, progress=progress)
+    finally:
+        _loading_surface.release()

@@ -1,13 +1,16 @@
 """Which scan is open, and whether it passed its check."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from sam3d.batch.estimates import is_slow_to_mask
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
+from sam3d.presets import FAST, PAPER, preset_of
 from sam3d.progress import Progress
 from sam3d.scans import ScanOptions
 from sam3d.scans.check import ScanCheck, require_sound
@@ -15,8 +18,9 @@ from sam3d_viewer.state.background.open3d_jobs import load_demo
 from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.models.base import SignalQueue
 from sam3d_viewer.state.prefetch import pause
+from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.selection import Display
-from sam3d_viewer.state.workspace import ExplainedResult, Inputs, Preview, Workspace
+from sam3d_viewer.state.workspace import ExplainedResult, Inputs, Workspace
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,11 @@ class OpenRequest:
     options: ScanOptions = field(default_factory=ScanOptions)
     inputs: Inputs = field(default_factory=Inputs)
     display: Display | None = None
+    typed_options: Mapping[str, Any] = field(default_factory=dict)
+    typed_params: Mapping[str, Any] = field(default_factory=dict)
+    """What was given on the command line. It overrides a project's values, and a preset's."""
+    may_preselect: bool = False
+    """Whether to use the `fast` preset if nothing else is chosen and `paper` would take long."""
 
 
 class ScanModel(QObject):
@@ -60,7 +69,7 @@ class ScanModel(QObject):
         self,
         request: OpenRequest,
         swatches: str,
-        done: Callable[[Workspace, ExplainedResult | Preview], None],
+        done: Callable[[Workspace, Inputs, ExplainedResult | Preview], None],
         stopped: Callable[[Exception], None] | None,
     ) -> None:
         """Read a scan and compute its first result in the background. What is open stays open."""
@@ -71,7 +80,9 @@ class ScanModel(QObject):
                 stopped(reason)
 
         self._opening.submit(
-            lambda progress: _load(request, swatches, progress), lambda both: done(*both), failed
+            lambda progress: _load(request, swatches, progress),
+            lambda loaded: done(*loaded),
+            failed,
         )
         self._signals.send(self.opening_changed)
 
@@ -93,16 +104,27 @@ class ScanModel(QObject):
 
 def _load(
     request: OpenRequest, swatches: str, progress: Progress
-) -> tuple[Workspace, ExplainedResult | Preview]:
+) -> tuple[Workspace, Inputs, ExplainedResult | Preview]:
     path, options, inputs = request.path, request.options, request.inputs
     if path is None:
         path, masks = load_demo(progress)
         options = options if options.masks or options.model else options.changed(masks=masks)
     workspace = Workspace(path, options, progress)
+    source = workspace.pipeline.source.tuned(inputs.params)
+    if _leaves_choice(request) and is_slow_to_mask(workspace.scan, source):
+        own, params = FAST.under({}, request.typed_params)
+        workspace = Workspace(path, options.changed(**own), progress)
+        inputs = replace(inputs, params=inputs.params.changed(**params))
     try:
-        return workspace, workspace.compute(
-            inputs.params, inputs.pins, swatches, progress, inputs.edits
-        )
+        shown = workspace.compute(inputs.params, inputs.pins, swatches, progress, inputs.edits)
+        return workspace, inputs, shown
     except Sam3dError:
         require_sound(workspace.scan)  # A misread scan would be the real cause.
         raise
+
+
+def _leaves_choice(request: OpenRequest) -> bool:
+    """Whether no preset, model or budget was asked for."""
+    options = request.options
+    is_chosen = "preset" in request.typed_options or options.model or options.frame_budget
+    return request.may_preselect and not is_chosen and preset_of(options) is PAPER

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sam3d.common.arrays import Array
-from sam3d.common.swatches import GREY, SWATCHES
+from sam3d.common.swatches import GREY
 from sam3d.explain.report import MergeReport
 from sam3d.merging.tree import Site
 from sam3d.scans import Frame
@@ -14,8 +14,8 @@ from sam3d_viewer.state.panes import coloring, merge_views
 from sam3d_viewer.state.panes.comparison import comparison_legend, comparison_panes
 from sam3d_viewer.state.panes.merge_views import LegendEntries
 from sam3d_viewer.state.panes.selected import outlined_vertices
+from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.state.workspace import Preview
 from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
 
 _MOST_CAMERAS = 128
@@ -67,13 +67,12 @@ def compose(snapshot: Snapshot, coarse: bool = False) -> Composition:
 
 
 def compose_preview(preview: Preview, cameras: bool) -> Composition:
-    """The RGB cloud, taking on instances' colours as their masks arrive."""
-    swatches, colors = SWATCHES["default"], preview.colors.copy()
-    labelled = preview.labels >= 0
-    colors[labelled] = swatches[preview.labels[labelled] % len(swatches)]
+    """The scan in RGB, taking on instances' colours as their masks arrive."""
     views = preview.views if cameras else ()
     lines = (Lines(_frustums(views, 0.15), _CAMERA_COLOR),) if views else ()
-    return Composition((Pane((Layer(preview.geometry, colors),), lines=lines),))
+    return Composition(
+        (Pane((Layer(preview.geometry, preview.colors, preview.labels),), lines=lines),)
+    )
 
 
 def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:

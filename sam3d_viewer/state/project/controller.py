@@ -1,9 +1,9 @@
 """Opening and saving the project, and never losing its changes."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -34,9 +34,6 @@ _AUTOSAVE_MS = 2000
 @dataclass(frozen=True)
 class LaunchRequest(OpenRequest):
     """The command line's request to open something. Typed values override a project's."""
-
-    typed_options: dict[str, Any] = field(default_factory=dict)
-    typed_params: dict[str, Any] = field(default_factory=dict)
 
 
 class ProjectPrompts(Protocol):
