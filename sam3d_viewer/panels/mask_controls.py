@@ -1,7 +1,5 @@
 """The Scan panel's presets, and its buttons that start and stop the masks."""
 
-from functools import partial
-
 from PySide6.QtWidgets import QButtonGroup, QGridLayout, QRadioButton, QWidget
 
 from sam3d.batch.estimates import Estimate, duration, estimate_preset, gigabytes
@@ -30,7 +28,7 @@ class MaskControls(QWidget):
         grid.setColumnStretch(1, 1)
         for line, (name, choice) in enumerate(self.presets.items()):
             self._group.addButton(choice)
-            choice.clicked.connect(partial(self._on_preset_clicked, name))
+            choice.clicked.connect(lambda _=False, name=name: masking.choose_preset(document, name))
             grid.addWidget(choice, line, 0)
             grid.addWidget(self.costs[name], line, 1)
         self.estimate = label()
@@ -49,9 +47,6 @@ class MaskControls(QWidget):
             signal.connect(self._show_state)
         document.scan.opening_changed.connect(self._show_state)
         self._show_state()
-
-    def _on_preset_clicked(self, name: str) -> None:
-        masking.choose_preset(self._document, PRESETS[name])
 
     def _on_opened(self) -> None:
         assert self._document.scan.workspace
@@ -84,7 +79,7 @@ class MaskControls(QWidget):
             chosen = masking.current_preset(document)
             self._group.setExclusive(False)  # so that none may be checked
             for name, choice in self.presets.items():
-                choice.setChecked(PRESETS[name] is chosen)
+                choice.setChecked(name == chosen)
             self._group.setExclusive(True)
         is_masking, is_preview = document.results.is_masking, isinstance(shown, Preview)
         count = len(shown.missing) if isinstance(shown, Preview) else workspace.frames_left_out

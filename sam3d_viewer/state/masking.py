@@ -2,25 +2,26 @@
 
 from dataclasses import replace
 
-from sam3d.presets import Preset, preset_of
+from sam3d.presets import PRESETS, preset_of
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.preview import Preview
 
 
-def current_preset(document: Document) -> Preset | None:
-    """None if no scan is open, a folder holds its masks, or its options are no preset's."""
+def current_preset(document: Document) -> str:
+    """Its name. Empty if a folder holds the masks, or the options are no preset's."""
     workspace = document.scan.workspace
     if not workspace or not workspace.pipeline.source.running_model:
-        return None
-    return preset_of(workspace.scan.options)
+        return ""
+    held = preset_of(workspace.scan.options)
+    return held.name if held else ""
 
 
-def choose_preset(document: Document, preset: Preset) -> None:
+def choose_preset(document: Document, name: str) -> None:
     """Open the scan again with a preset's values. Masks are not computed until that is asked."""
     if workspace := document.scan.workspace:
         scan, inputs = workspace.scan, document.inputs.current
-        options, params = preset.under({"masks": None}, {})
+        options, params = PRESETS[name].under({"masks": None}, {})
         inputs = replace(inputs, params=inputs.params.changed(**params))
         document.open(OpenRequest(scan.path, scan.options.changed(**options), inputs))
 

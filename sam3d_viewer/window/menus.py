@@ -95,10 +95,10 @@ def fill_edit_menu(
     menu.addSeparator()
     commands.add_choice(
         menu.addMenu("&Preset"),
-        {one: one.name.capitalize() for one in PRESETS.values()},
+        {name: name.capitalize() for name in PRESETS},
         lambda: masking.current_preset(document),
-        lambda one: one and masking.choose_preset(document, one),
-        {one: f"Ctrl+Alt+{number}" for number, one in enumerate(PRESETS.values(), 1)},
+        lambda name: masking.choose_preset(document, name),
+        {name: f"Ctrl+Alt+{number}" for number, name in enumerate(PRESETS, 1)},
         lambda _: document.scan.workspace,
     )
     add(

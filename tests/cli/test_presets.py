@@ -28,8 +28,8 @@ def overridden(project, **typed):
 
 def test_a_preset_replaces_a_projects_values_and_gives_way_to_typed_ones(room):
     saved = overridden(Project(room), model="vit_l", delta=0.3, ensemble=True, frame_budget=3)
-    fast = overridden(saved, preset="fast", prompts=7)
-    assert (fast.options.model, fast.options.prompts) == (FAST.options.model, 7)
+    fast = overridden(saved, preset="fast", room_views=7)
+    assert (fast.options.model, fast.options.room_views) == (FAST.options.model, 7)
     assert (fast.params.delta, fast.params.refine, fast.params.ensemble) == (0.3, True, False)
     assert fast.options.frame_budget is None
     assert not overridden(saved, preset="fast", refine=False).params.refine
@@ -49,7 +49,7 @@ def test_a_saved_project_outlives_a_change_of_the_preset(room, tmp_path, monkeyp
 def test_options_tell_which_preset_they_hold():
     assert preset_of(api.ScanOptions(model="vit_b", frames="::2")) is PAPER
     assert preset_of(api.preset("best").options.changed(frame_budget=3)).name == "best"
-    assert preset_of(api.preset("best").options.changed(prompts=3)) is None
+    assert preset_of(api.preset("best").options.changed(room_views=3)) is None
 
 
 def test_best_reuses_the_masks_of_fast_and_exported_masks_give_the_same_frames(

@@ -19,7 +19,7 @@ from tests.viewer.driving import click, settle, wait_until
 
 @pytest.fixture
 def gate(monkeypatch, sam_log):  # noqa: F811
-    """The stand-in for SAM runs in the worker's thread, and waits after 3 frames until this is set."""
+    """The stand-in for SAM runs in a thread, and waits after 3 frames until this is set."""
     opened = threading.Event()
 
     def run(function, frames, progress):
