@@ -42,8 +42,8 @@ class Preset:
         return {**own_options, "frame_budget": None, **options}, {**own_params, **params}
 
 
-_SAM2 = ScanOptions(model="vit_b")
-_UNFILTERED_AND_REFINED = Params(refine=True)
+_SAM2 = ScanOptions(model="sam2.1_large", input_size=512, prompts=128)
+_UNFILTERED_AND_REFINED = Params(sam_iou=0, sam_stability=0, refine=True)
 
 PAPER = Preset("paper", "The method as published.", ScanOptions(), Params())
 FAST = Preset(
