@@ -146,7 +146,7 @@ def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:
 
     def measure(frame: int) -> tuple[Array, Array]:
         first, end = masks.starts[frame : frame + 2]
-        image = masks.label_map(frame)[::_PIXEL_STEP, ::_PIXEL_STEP]
+        image = masks.label_map(frame, _PIXEL_STEP)
         before = np.concatenate([image[:-2].ravel(), image[:, :-2].ravel()])
         after = np.concatenate([image[2:].ravel(), image[:, 2:].ravel()])
         return count_labels(image.ravel(), 0, end - first), label_pairs(before, after) + (

@@ -36,6 +36,11 @@ class Memo(Generic[V]):
             self._trim(keep=1)
         return value
 
+    def resize(self, capacity: float) -> None:
+        with self._lock:
+            self._capacity = capacity
+            self._trim(keep=1)
+
     def clear(self) -> None:
         with self._lock:
             self._values, self._held = {}, 0

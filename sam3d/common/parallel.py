@@ -5,7 +5,7 @@ gathered in order, so no result depends on the number of threads.
 """
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
@@ -40,3 +40,9 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if len(items) < 2 or threading.current_thread().name.startswith(_NAME):
         return [function(item) for item in items]
     return list(_pool.map(function, items))
+
+
+def batched_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`parallel_map`, a few items at a time, for results that are too large to hold all at once."""
+    for start in range(0, len(items), 4 * THREADS):
+        yield from parallel_map(function, items[start : start + 4 * THREADS])

@@ -38,9 +38,12 @@ class MaskSet:
         """Equal for the same masks of one scan's frames."""
         return self.source.key
 
-    def label_map(self, frame: int) -> Labels:
-        """On a frame's depth grid, shape (H, W): id − `starts[frame]`, or -1 where unlabelled."""
-        return _unpacked(self._packed_maps[frame])
+    def label_map(self, frame: int, step: int = 1) -> Labels:
+        """On a frame's depth grid, shape (H, W): id − `starts[frame]`, or -1 where unlabelled.
+
+        With a `step`, only every so many rows and columns are unpacked.
+        """
+        return _unpacked(self._packed_maps[frame][::step, ::step])
 
     def labels_at(self, frame: int, pixels: Array) -> Labels:
         """`label_map` at these indices of the flattened image, without unpacking the rest."""
@@ -116,11 +119,14 @@ def read_masks(source: MaskSource, frames: Sequence[Frame], progress: Progress) 
     def read(frame: Frame) -> tuple[Labels, Array]:
         image = np.ascontiguousarray(source.read(frame), np.int32)
         present = count_labels(image.reshape(-1), 0, int(image.max()) + 1) > 0
-        rank = np.cumsum(present, dtype=np.int32) - np.int32(1)
-        packed = look_up(rank, image.reshape(-1), 0).reshape(image.shape) + 1
-        labels = np.flatnonzero(present).astype(np.int32)
+        labels, image = np.flatnonzero(present).astype(np.int32), frame.on_depth_grid(image, -1)
+        if not present.all():
+            rank = np.cumsum(present, dtype=np.int32) - np.int32(1)
+            image = look_up(rank, image.reshape(-1), 0).reshape(image.shape)
+        packed = image.astype(np.min_scalar_type(len(labels)))
+        packed += 1  # -1 has wrapped round, and now does so again
         step()
-        return labels, frame.on_depth_grid(packed.astype(np.min_scalar_type(len(labels))), 0)
+        return labels, packed
 
     labels, images = zip(*parallel_map(read, frames), strict=True)
     starts = np.cumsum([0, *map(len, labels)])

@@ -11,6 +11,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Indices, Points
 from sam3d.common.capacity import require_memory
+from sam3d.common.parallel import batched_map
 from sam3d.common.storage import atomic_path, cache_folder
 from sam3d.errors import Sam3dError
 from sam3d.merging.grid import Grid
@@ -76,9 +77,10 @@ def _touched_blocks(
 
     volume, touched = _new_volume(grid, 1), {}
     union, recent = np.empty((0, 3), np.int32), list[Array]()
-    for done, frame in enumerate(frames):
+    clouds = batched_map(lambda frame: lift_frame(frame, grid, max_depth_m).cloud, frames)
+    for done, (frame, lifted) in enumerate(zip(frames, clouds, strict=True)):
         progress(_TASK, done, 3 * len(frames))
-        seen = lift_frame(frame, grid, max_depth_m).cloud.points - grid.origin
+        seen = lifted.points - grid.origin
         if len(seen):
             cloud = o3d.t.geometry.PointCloud(o3d.core.Tensor(seen.astype(np.float32)))
             found = volume.compute_unique_block_coordinates(cloud, _TRUNCATION_VOXELS)
@@ -148,16 +150,16 @@ def _fuse_tile(
     tensor, parts = o3d.core.Tensor, list(touched.values())
     # Room for every block is made first: a volume that grows by doubling takes thrice the memory.
     volume = _new_volume(grid, len(_distinct(parts)) + max(map(len, parts)))
-    for frame, blocks in touched.items():
+    images = batched_map(_images, list(touched))
+    for (frame, blocks), (depth_m, color) in zip(touched.items(), images, strict=True):
         step()
         pose = frame.camera_to_world.copy()
         pose[:3, 3] -= grid.origin
         camera = frame.depth_intrinsics
-        color = frame.on_depth_grid(frame.read_color(), outside=128)
         volume.integrate(
             tensor(blocks),
-            o3d.t.geometry.Image(tensor(frame.read_depth().metres.astype(np.float32))),
-            o3d.t.geometry.Image(tensor(color.astype(np.float32) / 255)),
+            o3d.t.geometry.Image(tensor.from_numpy(depth_m)),
+            o3d.t.geometry.Image(tensor.from_numpy(color)),
             # Open3D truncates to a pixel where we round.
             tensor([[camera.fx, 0, camera.cx + 0.5], [0, camera.fy, camera.cy + 0.5], [0, 0, 1]]),
             tensor(np.linalg.inv(pose)),
@@ -171,6 +173,13 @@ def _fuse_tile(
         return None
     points = mesh.vertex.positions.numpy().astype(np.float64) + grid.origin
     return points, mesh.triangle.indices.numpy(), mesh.vertex.colors.numpy()
+
+
+def _images(frame: Frame) -> tuple[Array, Array]:
+    """Depth in metres, and colour from 0 to 1 on the depth's grid, both in float32."""
+    color = frame.on_depth_grid(frame.read_color(), outside=128)
+    depth_m = frame.read_depth().metres.astype(np.float32, order="C")
+    return depth_m, np.divide(color, 255, dtype=np.float32, order="C")
 
 
 def _in_fixed_order(points: Points, faces: Indices, colors: Array) -> Surface:

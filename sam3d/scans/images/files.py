@@ -29,6 +29,7 @@ DEPTH_SUFFIXES = (".npy", ".tif", ".tiff", ".exr", ".png", ".pgm", ".jpg", ".jpe
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "PPM")
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_JPEG = b"\xff\xd8"
 _EXR = b"v/1\x01"
 _ENDINGS = {"PNG": b"IEND\xaeB`\x82", "JPEG": b"\xff\xd9"}
 _DAMAGE = (
@@ -110,6 +111,16 @@ class ImageFile:
             rgb = np.array(image if image.mode == "RGB" else image.convert("RGBA").convert("RGB"))
             # Pillow keeps the high bytes, which are all 0 where 8-bit values were stored in 16.
             return rgb if rgb.any() else _as_rgb(_with_opencv(content))
+
+    def small_grey(self, side: int) -> Array | None:
+        """HW uint8, if it is a JPEG: decoded quickly, at a reduced size of at least `side`."""
+        content = self.content()
+        if not content.startswith(_JPEG):
+            return None
+        with reading(self):
+            image = self._open(content)
+            image.draft("L", (side, side))
+            return np.asarray(image.convert("L"))
 
     def _open(self, content: bytes) -> Image.Image:
         try:

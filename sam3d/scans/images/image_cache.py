@@ -1,11 +1,15 @@
 """Decoded images, kept so that each is decoded once. Nothing here travels with a pickled scan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from sam3d.common.arrays import Array
+from sam3d.common.capacity import free_memory
 from sam3d.common.memo import Memo
 
-images: Memo[Array] = Memo(250e6, lambda image: image.nbytes)
+_USUAL_BYTES, _OPENING_BYTES = 250e6, 1e9
+
+images: Memo[Array] = Memo(_USUAL_BYTES, lambda image: image.nbytes)
 
 
 def decoded(key: str, decode: Callable[[], Array]) -> Array:
@@ -13,3 +17,13 @@ def decoded(key: str, decode: Callable[[], Array]) -> Array:
     image = images.get(key, decode)
     image.flags.writeable = False
     return image
+
+
+@contextmanager
+def keeping_images() -> Iterator[None]:
+    """Keep more for a while, so that a long scan's check and its first run decode each once."""
+    images.resize(max(min(_OPENING_BYTES, free_memory() / 4), _USUAL_BYTES))
+    try:
+        yield
+    finally:
+        images.resize(_USUAL_BYTES)

@@ -14,6 +14,7 @@ from sam3d.presets import FAST, PAPER, preset_of
 from sam3d.progress import Progress
 from sam3d.scans import ScanOptions
 from sam3d.scans.check import ScanCheck, require_sound
+from sam3d.scans.images.image_cache import keeping_images
 from sam3d_viewer.state.background.open3d_jobs import load_demo
 from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.models.base import SignalQueue
@@ -102,6 +103,7 @@ class ScanModel(QObject):
         self._signals.send(self.checked)
 
 
+@keeping_images()
 def _load(
     request: OpenRequest, swatches: str, progress: Progress
 ) -> tuple[Workspace, Inputs, ExplainedResult | Preview]:
