@@ -104,7 +104,7 @@ class ReadingOptions(Settings):
     )
     truth: Annotated[Path | None, Shown("Ground truth", "FILE"), WITHOUT_SCENE] = Field(
         default=None,
-        description="True instances: ScanNet's aggregation.json, or one id per vertex.",
+        description="True instances: ScanNet's aggregation.json, or any file of labels.",
     )
     label_map: Annotated[
         Path | None, Shown("Label map", "FILE"), WITHOUT_SCENE, WITHOUT_TRUTH, _WITHOUT_CLASSES

@@ -82,11 +82,11 @@ class Scene:
 
     def truth(self, classes: Collection[str] | None = None) -> Truth | None:
         """The ground truth, if the scan has one; with `classes`, all others are void."""
-        path, count = self._scan.truth, len(self.surface.points)
+        path, points = self._scan.truth, self.surface.points
         if not path:
             return None
         label_map = self._scan.options.label_map
         return self._truths.get(
             None if classes is None else frozenset(classes),
-            lambda: read_truth(path, count, self._scan.segments, classes, label_map),
+            lambda: read_truth(path, points, self._scan.segments, classes, label_map),
         )

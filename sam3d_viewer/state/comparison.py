@@ -37,7 +37,7 @@ class Labelling:
 
     @classmethod
     def from_file(cls, path: Path, scene: Scene) -> "Labelling":
-        return cls(path.name, scene, small_ids(read_truth(path, len(scene.surface.points)).labels))
+        return cls(path.name, scene, small_ids(read_truth(path, scene.surface.points).labels))
 
     @lazy
     def _resampled(self) -> Memo[Labels]:

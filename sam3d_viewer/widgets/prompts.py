@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from sam3d.scans.layouts import SCAN_SUFFIXES
 
-LABEL_FILES = "One id per vertex (*.npy *.txt *.ply *.json);;All files (*)"
+LABEL_FILES = "Labels (*.npy *.npz *.txt *.ply *.json *.pth *.pt instances.csv);;All files (*)"
 SCENE_FILES = f"Projects, scans, meshes and clouds (*.json *{' *'.join(SCAN_SUFFIXES)} coord.npy)"
 _Role = QMessageBox.ButtonRole
 

@@ -28,7 +28,7 @@ def test_eval_gives_a_hand_worked_ap(sam3d, tmp_path):
     np.save(tmp_path / "truth.npy", np.zeros(999, int))
     assert sam3d(*arguments).refused("1,000", "999")
     assert sam3d(*arguments[:2]).refused("--truth")
-    assert sam3d("eval", tmp_path / "labels.pth", *arguments[2:]).refused("pickle")
+    assert sam3d("eval", tmp_path / "labels.pkl", *arguments[2:]).refused("pickle")
 
 
 def test_eval_of_a_run_has_every_score_while_the_scan_is_there(sam3d, room, tmp_path):

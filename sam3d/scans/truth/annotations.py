@@ -11,11 +11,8 @@ import numpy as np
 from sam3d.common.arrays import UNLABELLED, Array, Labels
 from sam3d.common.storage import atomic_path
 from sam3d.errors import Sam3dError
-from sam3d.scans.images.files import map_array
-from sam3d.scans.limits import MAX_VERTICES, require_within
 from sam3d.scans.names import Folder
-from sam3d.scans.surface import read_ply
-from sam3d.scans.text import below_headings, read_json, read_rows
+from sam3d.scans.text import read_json
 from sam3d.scans.truth.benchmark_truth import is_benchmark_truth, scored_ids
 from sam3d.scans.truth.classes import (
     LABEL_MAP_NAME,
@@ -24,6 +21,7 @@ from sam3d.scans.truth.classes import (
     normal_name,
     read_label_map,
 )
+from sam3d.scans.truth.label_files import Vertices, read_predictions
 
 VOID_CLASSES = ("wall", "floor", "ceiling")
 
@@ -46,13 +44,7 @@ class Truth:
 
 def read_segments(path: Path | str, vertex_count: int | None) -> Labels:
     """(N,) ids from a segs.json as written, or from any file that `read_labels` reads."""
-    path = Path(path)
-    if path.suffix.lower() != ".json":
-        return read_labels(path, vertex_count)
-    content = read_json(path)
-    if "segIndices" not in content:
-        raise Sam3dError(f"{path} has no segIndices. Give the mesh's segs.json.")
-    return _checked(content["segIndices"], path, vertex_count)
+    return read_labels(path, vertex_count)
 
 
 def write_segments(path: Path, segments: Labels, k: float, min_size: int, scene: str) -> None:
@@ -66,23 +58,14 @@ def write_segments(path: Path, segments: Labels, k: float, min_size: int, scene:
         scratch.write_text(json.dumps(content, separators=(",", ":")), encoding="utf-8")
 
 
-def read_labels(path: Path | str, vertex_count: int | None = None) -> Labels:
-    """(N,) ids from .npy, text, a PLY's `instance` or a segs.json. Negative ids become -1."""
-    path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix == ".json":
-        return read_segments(path, vertex_count)
-    if suffix in (".pth", ".pt", ".pkl"):
-        raise Sam3dError(
-            f"{path} is a pickle, which can run code and so is never opened. Save its ids as .npy."
-        )
-    reader = {".npy": _npy_ids, ".ply": _ply_ids}.get(suffix, _text_ids)
-    return _checked(reader(path), path, vertex_count)
+def read_labels(path: Path | str, vertices: Vertices = None) -> Labels:
+    """(N,) ids from any file that `read_predictions` reads. Negative ids become -1."""
+    return read_predictions(path, vertices).labels
 
 
 def read_truth(
     path: Path | str,
-    vertex_count: int | None = None,
+    vertices: Vertices = None,
     segments: Path | None = None,
     classes: Collection[str] | None = None,
     label_map: Path | None = None,
@@ -99,8 +82,9 @@ def read_truth(
     content = read_json(path) if path.suffix.lower() == ".json" else {}
     if "segGroups" in content:
         segments = _segments_of(path, content, segments)
-        return _aggregation_truth(path, content, segments, vertex_count, wanted, label_map)
-    labels = read_labels(path, vertex_count)
+        return _aggregation_truth(path, content, segments, vertices, wanted, label_map)
+    found = read_predictions(path, vertices)
+    labels = found.labels
     if is_benchmark_truth(np.unique(labels)):
         return _benchmark_truth(labels, wanted, label_map)
     if wanted is not None:
@@ -108,11 +92,16 @@ def read_truth(
             f"{path} names no classes. A class list needs an aggregation.json, or the benchmark's "
             "ids (class × 1000 + instance)."
         )
-    return Truth(labels, {}, "Class-agnostic, on per-vertex ids; negative ids are void.")
+    remarks = ["Class-agnostic, on per-vertex ids; negative ids are void.", found.note]
+    if found.overlapping:
+        remarks.append("Where true masks overlap, the surest has the vertex, or else the smallest.")
+    return Truth(labels, {}, " ".join(filter(None, remarks)))
 
 
 def has_classes(truth: Path) -> bool:
     """Whether a list of classes can apply to this ground truth."""
+    if truth.is_dir() or truth.name == "instances.csv":
+        return False
     is_aggregation = truth.suffix.lower() == ".json" and "segGroups" in read_json(truth)
     return is_aggregation or is_benchmark_truth(np.unique(read_labels(truth)))
 
@@ -133,11 +122,11 @@ def _aggregation_truth(
     path: Path,
     content: dict[str, Any],
     segments: Path,
-    vertex_count: int | None,
+    vertices: Vertices,
     wanted: list[str] | None,
     map_path: Path | None,
 ) -> Truth:
-    known, segment_of = np.unique(read_segments(segments, vertex_count), return_inverse=True)
+    known, segment_of = np.unique(read_labels(segments, vertices), return_inverse=True)
     groups = _groups(content, path)
     present = {normal_name(name) for name, _ in groups}
     unmatched = [name for name in wanted or () if name not in present]
@@ -200,53 +189,3 @@ def _segments_of(path: Path, content: dict[str, Any], given: Path | None) -> Pat
     if found := given or next(iter(own), None) or (beside[0] if len(beside) == 1 else None):
         return found
     raise Sam3dError(f"{path} needs its segs.json. Put that beside it, or give --segments.")
-
-
-def _npy_ids(path: Path) -> Array:
-    try:
-        return map_array(path)
-    except OSError as error:
-        raise Sam3dError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except ValueError as error:
-        raise Sam3dError(
-            f"{path} is damaged or holds Python objects. Save one array of integers."
-        ) from error
-
-
-def _ply_ids(path: Path) -> Array:
-    vertices = read_ply(path).vertices
-    if "instance" not in vertices:
-        raise Sam3dError(f"{path} has no vertex property named instance. Give one id per vertex.")
-    return vertices["instance"]
-
-
-def _text_ids(path: Path) -> list[float]:
-    rows = below_headings(read_rows(path))
-    for row in rows:
-        if not row.numbers:
-            raise Sam3dError(f"{row.problem(path)} Give one id per line.")
-        if len(row.numbers) > 1 and len(rows) > 1:
-            raise Sam3dError(f"{path}, line {row.line}, has several numbers. Give one id per line.")
-    return [number for row in rows for number in row.numbers]
-
-
-def _checked(values: Any, path: Path, vertex_count: int | None) -> Labels:
-    not_ids = Sam3dError(f"{path} does not hold ids. Give one 32-bit whole number per vertex.")
-    try:
-        ids = np.asarray(values)
-    except ValueError as error:
-        raise not_ids from error
-    if ids.dtype.kind not in "uif" or not ids.size or ids.size not in ids.shape:
-        raise not_ids
-    require_within(ids.size, MAX_VERTICES, "ids", path, "Simplify the mesh.")
-    ids = ids.ravel()
-    with np.errstate(invalid="ignore"):
-        labels: Labels = ids.astype(np.int32)
-    if ids.dtype != np.uint32 and (labels != ids).any():
-        raise not_ids
-    if vertex_count is not None and len(ids) != vertex_count:
-        raise Sam3dError(
-            f"{path} is for {len(ids):,} vertices, but the scene has {vertex_count:,}. "
-            "Give the mesh that it was made for, with --mesh."
-        )
-    return np.maximum(labels, UNLABELLED)

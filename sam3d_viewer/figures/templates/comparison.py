@@ -127,5 +127,5 @@ def _labelling(snapshot: Snapshot, name: str, is_own: bool) -> Labels | None:
         scan = snapshot.workspace.scan.path
         raise Sam3dError(f"{scan} has no ground truth. Give --truth, or leave that panel out.")
     else:
-        labels = read_labels(Path(name), len(result.points))
+        labels = read_labels(Path(name), result.points)
     return small_ids(labels)
