@@ -3,6 +3,7 @@
 from sam3d.scans.truth.annotations import Truth
 
 EDITED = "The labels were edited after the run."
+RANKED = "Predictions are ranked by their confidences."
 
 
 def corrections(pin_count: int, min_confidence: float, edit_count: int = 0) -> str:

@@ -1,13 +1,16 @@
 """Two labellings of the scene, A and B, to be compared."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from sam3d.common.arrays import Colors, Labels
+from sam3d.common.arrays import Colors, Indices, Labels
 from sam3d.common.memo import Memo, lazy
 from sam3d.compare import Difference, difference, resample
-from sam3d.scans.truth.annotations import read_truth
+from sam3d.scans.truth.annotations import Truth, as_truth, read_truth
+from sam3d.scans.truth.label_files import read_predictions
+from sam3d.scoring.ap import Matching, match_instances, match_masks
 from sam3d.scoring.sizes import small_ids
 from sam3d.surface.scene import Scene
 from sam3d_viewer.state.workspace import ExplainedResult
@@ -30,6 +33,8 @@ class Labelling:
     """(V,) one id per vertex of `scene`."""
     explained: ExplainedResult | None = None
     """The result that gave the labels, if one did."""
+    overlapping: Mapping[int, Indices] | None = None
+    """A file's masks, if they overlap. They are scored as they are, and drawn flattened."""
 
     @classmethod
     def of(cls, explained: ExplainedResult, name: str) -> "Labelling":
@@ -37,7 +42,17 @@ class Labelling:
 
     @classmethod
     def from_file(cls, path: Path, scene: Scene) -> "Labelling":
-        return cls(path.name, scene, small_ids(read_truth(path, scene.surface.points).labels))
+        points = scene.surface.points
+        if path.suffix.lower() == ".json":
+            return cls(path.name, scene, small_ids(read_truth(path, points).labels))
+        found = read_predictions(path, points)
+        labels = as_truth(found, path).labels
+        return cls(path.name, scene, small_ids(labels), overlapping=found.overlapping)
+
+    def matched(self, truth: Truth) -> Matching:
+        if self.overlapping:
+            return match_masks(self.overlapping, truth.labels)
+        return match_instances(self.labels, truth.labels)
 
     @lazy
     def _resampled(self) -> Memo[Labels]:

@@ -37,6 +37,8 @@ class Document(QObject):
     """A message that the user should read."""
     view_requested = Signal(object)
     """A `Camera` to look through, or (N, 3) points to fly to."""
+    panel_requested = Signal(str)
+    """The title of a panel to bring up."""
     turn_requested = Signal()
     """The camera should turn to what is selected."""
 

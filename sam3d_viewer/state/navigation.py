@@ -37,6 +37,16 @@ def show_masks(document: Document, masks: tuple[int, ...]) -> None:
     show_selection(document)
 
 
+def show_true_instance(document: Document, instance: int, frame: int | None = None) -> None:
+    """Show a true instance's outline beside the prediction, and turn to it."""
+    selection = document.selection
+    frame = selection.current.frame if frame is None else frame
+    selection.update(
+        level=None, instance=None, step="pooled", picks=(), frame=frame, true_instance=instance
+    )
+    show_selection(document)
+
+
 def ask_why(document: Document, a: int, b: int) -> None:
     """Make two of the scene's vertices points A and B."""
     if snapshot := document.snapshot:

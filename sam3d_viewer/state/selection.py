@@ -71,6 +71,8 @@ class Selection:
     """2D masks to show in their frames, in place of those behind the decision."""
     picks: tuple[PickedPoint, ...] = ()
     """Points A and B, about which Why is asked."""
+    true_instance: int | None = None
+    """An id of the ground truth, whose outline is shown beside the prediction."""
 
     @property
     def site(self) -> Site | None:

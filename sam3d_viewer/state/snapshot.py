@@ -87,6 +87,14 @@ class Snapshot:
         return record.sides(row) if record and row is not None and not self.site else None
 
     @lazy
+    def true_vertices(self) -> Flags | None:
+        """(V,) flags of the selected true instance, if the ground truth still has it."""
+        if (wanted := self.selection.true_instance) is None:
+            return None
+        truth = self.result.scene.truth(self.display.classes)
+        return flags if truth and (flags := np.equal(truth.labels, wanted)).any() else None
+
+    @lazy
     def label(self) -> int:
         """The selected instance's label here, or UNLABELLED."""
         return self.label_of(self.selection.instance) if self.selection.instance else UNLABELLED

@@ -7,6 +7,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from sam3d.batch.preflight import own_surface
+from sam3d.blame import Blamer
 from sam3d.common.memo import Memo, lazy
 from sam3d.demo import is_synthetic
 from sam3d.edits.edit import Edit
@@ -98,6 +99,10 @@ class Workspace:
     @lazy
     def scorer(self) -> Scorer:
         return Scorer(self.pipeline)
+
+    @lazy
+    def blamer(self) -> Blamer:
+        return Blamer(self.pipeline)
 
     def protect(self, path: Path) -> None:
         """Refuse to write `path` if it is one of the scan's files or of `label_files`."""

@@ -15,6 +15,7 @@ from sam3d_viewer.panels.frame import FramePanel
 from sam3d_viewer.panels.instances import InstancesPanel
 from sam3d_viewer.panels.scan import ScanPanel
 from sam3d_viewer.panels.tree import TreePanel
+from sam3d_viewer.panels.tuning.blame import BlamePanel
 from sam3d_viewer.panels.tuning.compare import ComparePanel
 from sam3d_viewer.panels.tuning.parameters import ParametersPanel
 from sam3d_viewer.panels.tuning.score import ScorePanel
@@ -26,7 +27,7 @@ _Area = Qt.DockWidgetArea
 _STACKS = (
     (_Area.LeftDockWidgetArea, ("Scan",)),
     (_Area.LeftDockWidgetArea, ("Parameters", "Pins", "Compare")),
-    (_Area.RightDockWidgetArea, ("Decisions", "Instances", "Why", "Suspects", "Score")),
+    (_Area.RightDockWidgetArea, ("Decisions", "Instances", "Why", "Suspects", "Score", "Blame")),
     (_Area.RightDockWidgetArea, ("Frame",)),
     (_Area.BottomDockWidgetArea, ("Merge tree", "Sweep")),
 )
@@ -49,6 +50,7 @@ def make_panels(document: Document, canvas: Canvas) -> dict[str, QWidget]:
         "Sweep": SweepPanel(document, canvas),
         "Scan": ScanPanel(document),
         "Frame": FramePanel(document),
+        "Blame": BlamePanel(document),
     }
 
 

@@ -91,6 +91,7 @@ class MainWindow(QMainWindow):
         document.notified.connect(self.banner.show_message)
         document.scan.opened.connect(self.banner.hide)
         document.criterion.fixed.connect(self.banner.withdraw)
+        document.panel_requested.connect(self.docks.bring_up)
         document.selection.picks_changed.connect(self._on_picks_changed)
         self.project.changed.connect(self._on_project_changed)
         tell = self.status.showMessage

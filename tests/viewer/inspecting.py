@@ -1,6 +1,6 @@
 """Reading from widgets what only tests need to know."""
 
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, Qt
 
 
 def renderer_pid(canvas):
@@ -17,3 +17,11 @@ def shown_texts(number_grid):
     """Each visible row's texts, by its name."""
     shown = (line for line in number_grid._lines if not line[0].isHidden())
     return {name.text(): [cell.text() for cell in cells] for name, *cells in shown}
+
+
+def cells(table, title):
+    model = table.model()
+    titles = [
+        model.headerData(i, Qt.Orientation.Horizontal).strip() for i in range(model.columnCount())
+    ]
+    return [model.index(row, titles.index(title)).data().strip() for row in range(model.rowCount())]

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 from sam3d import Params, Pin
 from sam3d.compare import flips
 from tests.viewer.driving import click, click_row, settle, show_panel, wait_until
-from tests.viewer.inspecting import shown_texts
+from tests.viewer.inspecting import cells, shown_texts
 
 
 def choose(window, box, text):
@@ -80,6 +80,7 @@ def test_a_flip_opens_in_the_debugger_and_a_can_be_swapped_and_restored(window, 
     document = window.document
     document.inputs.set_params(delta=0.8)
     settle(window)
+    click(window, panel.lists.buttons["flips"])
     found = flips(document.scan.workspace.pipeline.run(), document.snapshot.result)
     assert panel.heading.text() == f"{len(found)} flipped"
     click(window, panel.lasting, QPoint(8, panel.lasting.height() // 2))
@@ -101,6 +102,22 @@ def test_a_flip_opens_in_the_debugger_and_a_can_be_swapped_and_restored(window, 
     assert panel.shares.values["Same"].text() == "100%"
     document.inputs.undo()
     assert (document.inputs.params, len(document.inputs.pins)) == (Params(), 1)
+
+
+def test_each_true_instance_is_listed_with_its_iou_on_both_sides(window, panel):
+    result = window.document.snapshot.result
+    inside = result.scene.truth().labels == int(cells(panel.ious, "True")[0].split()[0])
+    for side, labels in (
+        ("A", window.document.scan.workspace.pipeline.run().labels),
+        ("B", result.labels),
+    ):
+        found = [labels == n for n in set(labels[inside]) - {-1} if (labels == n).sum() >= 100]
+        iou = max((inside & one).sum() / (inside | one).sum() for one in found)
+        assert cells(panel.ious, side)[0] == f"{iou:.2f}"
+    changes = np.abs(np.array(cells(panel.ious, "B − A"), float))
+    assert changes[0] == changes.max() > 0
+    click_row(window, panel.ious, 0)
+    assert [pane.title for pane in window.view.canvas.panes[1:]] == ["A", "B"]
 
 
 def test_a_label_file_and_the_truth_can_be_either_side(window, panel, tmp_path, monkeypatch):

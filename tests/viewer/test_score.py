@@ -1,20 +1,15 @@
 import threading
+from collections import Counter
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from sam3d import Params, Pipeline
+from sam3d.blame import Blamer
 from sam3d.scoring.scorer import Scorer
 from tests.viewer.driving import click, click_row, settle, show_panel
-
-
-def cells(table, title):
-    model = table.model()
-    titles = [
-        model.headerData(i, Qt.Orientation.Horizontal).strip() for i in range(model.columnCount())
-    ]
-    return [model.index(row, titles.index(title)).data().strip() for row in range(model.rowCount())]
+from tests.viewer.inspecting import cells
 
 
 def test_scores_wait_until_in_sight_and_at_rest_and_then_equal_a_fresh_run(window, monkeypatch):
@@ -81,3 +76,28 @@ def test_a_true_instance_is_flown_to_and_classes_narrow_the_list(window):
         settle(window)
         assert cells(panel.table, "Class") == expected
         assert (panel.metrics["ap"].text() == "–") == (not expected)
+
+
+def test_blame_shows_the_true_outline_and_then_opens_the_decision(window):
+    document, canvas = window.document, window.view.canvas
+    document.inputs.set_params(delta=0)
+    panel, result = show_panel(window, "Blame"), document.snapshot.result
+    blames = Blamer(Pipeline(document.scan.workspace.scan)).blame(result)
+    causes = [blame.cause.words for blame in blames]
+    assert cells(panel.table, "Cause") == causes
+    assert {bar.name: bar.value for bar in panel.chart.bars} == Counter(causes)
+
+    place, blame = next((n, b) for n, b in enumerate(blames) if b.finding.decision)
+    click_row(window, panel.table, place)
+    inside = result.scene.truth().labels == blame.instance.id
+    true, predicted = (pane.layers[0].labels >= 0 for pane in canvas.panes)
+    assert np.array_equal(true, inside)
+    assert predicted[result.labels == blame.instance.best_prediction].all()
+    assert panel.text.text() == blame.finding.text
+    click(window, panel.chart, QPoint(5, 5))
+    assert set(cells(panel.table, "Cause")) == {panel.chart.bars[0].name}
+
+    click(window, panel.open)
+    assert document.snapshot.decision == blame.finding.decision
+    assert document.selection.current.true_instance is None
+    assert not window.panels["Decisions"].visibleRegion().isEmpty()

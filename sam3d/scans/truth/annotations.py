@@ -22,6 +22,7 @@ from sam3d.scans.truth.classes import (
     read_label_map,
 )
 from sam3d.scans.truth.label_files import Vertices, read_predictions
+from sam3d.scans.truth.predictions import Predictions
 
 VOID_CLASSES = ("wall", "floor", "ceiling")
 
@@ -83,7 +84,13 @@ def read_truth(
     if "segGroups" in content:
         segments = _segments_of(path, content, segments)
         return _aggregation_truth(path, content, segments, vertices, wanted, label_map)
-    found = read_predictions(path, vertices)
+    return as_truth(read_predictions(path, vertices), path, wanted, label_map)
+
+
+def as_truth(
+    found: Predictions, path: Path, wanted: list[str] | None = None, label_map: Path | None = None
+) -> Truth:
+    """The labels read from `path` as ground truth, in which a benchmark's ids have their void."""
     labels = found.labels
     if is_benchmark_truth(np.unique(labels)):
         return _benchmark_truth(labels, wanted, label_map)

@@ -36,10 +36,19 @@ from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.comparison import CHANGES
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.widgets import prompts
-from sam3d_viewer.widgets.basics import boxed, button, column, label, row, tool_button, tooltip
+from sam3d_viewer.widgets.basics import (
+    Choices,
+    boxed,
+    button,
+    column,
+    label,
+    row,
+    tool_button,
+    tooltip,
+)
 from sam3d_viewer.widgets.form import SettingsForm
 from sam3d_viewer.widgets.number_grid import NumberGrid, ShareLegend
-from sam3d_viewer.widgets.table import Table
+from sam3d_viewer.widgets.table import Column, Table
 
 _INTRODUCTION = (
     "Keep the current result as A, then go on tuning: B follows the parameters. "
@@ -66,6 +75,7 @@ class ComparePanel(DebouncedPanel[ComparisonSummary | None]):
         self._files: dict[Path, Labelling] = {}
         self._offered: list[ComparedSide] = []
         self._flips: list[Flip] = []
+        self._true_instances: list[Column] = []
         self._has_summary = False
 
         self.keep = button("Keep as A", self._keep, "Keep the current result, and go on tuning B.")
@@ -104,12 +114,21 @@ class ComparePanel(DebouncedPanel[ComparisonSummary | None]):
         self.table = Table()
         self.table.setMinimumHeight(64)
         self.table.chosen.connect(self._on_flip_chosen)
+        self.ious = Table("No true instance of these classes is scored.")
+        self.ious.setMinimumHeight(64)
+        self.ious.chosen.connect(self._on_true_instance_chosen)
+        self.lists = Choices({"ious": "True instances", "flips": "Decisions"})
+        self.lists.chosen.connect(self._show_list)
+        self._flip_list = boxed(
+            column(row((self.heading, 1), self.lasting, self.back), (self.table, 1))
+        )
         self._summary = boxed(
             column(
                 self.metrics,
                 self.shares,
-                row((self.heading, 1), self.lasting, self.back),
-                (self.table, 1),
+                self.lists,
+                (self.ious, 1),
+                (self._flip_list, 1),
             )
         )
         self.introduction = label(_INTRODUCTION, "hint")
@@ -152,7 +171,18 @@ class ComparePanel(DebouncedPanel[ComparisonSummary | None]):
             self.shares.show_shares(content.shares)
             self.table.hint = content.why_none
             self._list_flips()
+            self._true_instances = content.true_instances
+            self.ious.fill(content.true_instances)
+            self._show_list()
         self._show_summary()
+
+    def _show_list(self) -> None:
+        """Without ground truth there is only the list of flips."""
+        has_truth = bool(self._true_instances)
+        shows_ious = has_truth and self.lists.buttons["ious"].isChecked()
+        self.lists.setVisible(has_truth)
+        self.ious.setVisible(shows_ious)
+        self._flip_list.setVisible(not shows_ious)
 
     def _list_flips(self) -> None:
         shown = np.array([f.lasts or not self.lasting.isChecked() for f in self._flips], bool)
@@ -261,6 +291,9 @@ class ComparePanel(DebouncedPanel[ComparisonSummary | None]):
         comparison = self.document.comparison.current
         again = [name for name in "ab" if old and getattr(comparison, name, None) is old]
         self._change(**dict.fromkeys([side, *again], labelling))
+
+    def _on_true_instance_chosen(self, place: int) -> None:
+        navigation.show_true_instance(self.document, int(self._true_instances[0].values[place]))
 
     def _on_flip_chosen(self, place: int) -> None:
         """Select the flip's decision in the current result, which is what the other panels show."""

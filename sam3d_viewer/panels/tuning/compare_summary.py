@@ -6,7 +6,8 @@ import numpy as np
 
 from sam3d.compare import Flip, flips, share_masks
 from sam3d.progress import Progress
-from sam3d.scoring.ap import average_precision, match_instances
+from sam3d.scans.truth.annotations import Truth
+from sam3d.scoring.ap import Matching, average_precision
 from sam3d.scoring.metrics import METRICS
 from sam3d.scoring.sizes import count_instances
 from sam3d_viewer.state.comparison import (
@@ -25,6 +26,8 @@ class ComparisonSummary(NamedTuple):
     shares: list[float]
     flips: list[Flip]
     why_none: str
+    true_instances: list[Column]
+    """Each true instance's id and its IoU on both sides; empty without ground truth."""
 
 
 def compare_sides(
@@ -38,19 +41,37 @@ def compare_sides(
         why_none = "SAM's thresholds gave other masks, so decisions cannot be paired."
     else:
         found = flips(a.explained.explainer, b.explained.explainer, progress)
-    metrics = _metric_texts(a, snapshot, progress), _metric_texts(b, snapshot, progress)
-    changes = comparison.difference(snapshot.explained, snapshot.display.classes)
-    return ComparisonSummary(
-        metrics, [changes.share(change) for change in CHANGES], found, why_none
-    )
+    classes = snapshot.display.classes
+    truth = snapshot.result.scene.truth(classes)
+    in_a, in_b = (side.matched(truth) if truth else None for side in (a, b))
+    metrics = _metric_texts(a, in_a, snapshot, progress), _metric_texts(b, in_b, snapshot, progress)
+    changes = comparison.difference(snapshot.explained, classes)
+    shares = [changes.share(change) for change in CHANGES]
+    columns = _iou_columns(truth, in_a, in_b) if truth and in_a and in_b else []
+    return ComparisonSummary(metrics, shares, found, why_none, columns)
 
 
-def _metric_texts(side: Labelling, snapshot: Snapshot, progress: Progress) -> dict[str, str]:
+def _iou_columns(truth: Truth, in_a: Matching, in_b: Matching) -> list[Column]:
+    """The largest changes come first."""
+    a, b = (np.array([one.best_iou for one in side.instances]) for side in (in_a, in_b))
+    order = np.argsort(-np.abs(b - a), kind="stable")
+    ids = np.array([one.id for one in in_a.instances], np.int64)[order]
+    tip = "The true instance's best IoU with an instance of {}."
+    return [
+        Column("True", ids, lambda n: f"{n} {truth.names.get(n, '')}", "The true instance."),
+        Column("A", a[order], ".2f", tip.format("A")),
+        Column("B", b[order], ".2f", tip.format("B")),
+        Column("B − A", (b - a)[order], "+.2f"),
+    ]
+
+
+def _metric_texts(
+    side: Labelling, matching: Matching | None, snapshot: Snapshot, progress: Progress
+) -> dict[str, str]:
     """Texts by metric. View agreement needs a second run, so only a result has it."""
     classes = snapshot.display.classes
     metrics = {"instances": f"{count_instances(side.labels):d}"}
-    truth = side.scene.truth(classes)
-    if truth and (matching := match_instances(side.labels, truth.labels)).instances:
+    if matching and matching.instances:
         metrics["ap"] = format(average_precision([matching]).ap, METRICS["ap"].format)
     if side.explained:
         inputs = side.explained.inputs

@@ -29,6 +29,8 @@ class SelectionModel(ValueModel[Selection]):
         has_moved = replace(old, **values).site != old.site
         if has_moved or values.keys() & {"instance", "decision", "stage_row"}:
             values = {"decision": None, "stage_row": None, "outlined": (), **values}
+        if has_moved or values.keys() & {"decision", "outlined", "picks", "step"}:
+            values = {"true_instance": None, **values}
         self.set(replace(old, **values))
 
     def drop_ids(self, of_masks: bool) -> None:

@@ -14,6 +14,7 @@ from sam3d_viewer.state.panes import coloring, merge_views
 from sam3d_viewer.state.panes.comparison import comparison_legend, comparison_panes
 from sam3d_viewer.state.panes.merge_views import LegendEntries
 from sam3d_viewer.state.panes.selected import outlined_vertices
+from sam3d_viewer.state.panes.true_instance import true_instance_panes
 from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Geometry, Layer, Lines, Marker, Pane
@@ -54,6 +55,9 @@ def compose(snapshot: Snapshot, coarse: bool = False) -> Composition:
     panes = made.panes
     if snapshot.site:
         panes = tuple(_in_context(snapshot, pane, bool(report)) for pane in panes)
+    elif snapshot.true_vertices is not None:
+        panes, legend = true_instance_panes(snapshot, snapshot.true_vertices)
+        made = replace(made, legend=legend)
     elif snapshot.comparison and not report:
         panes = comparison_panes(snapshot.comparison, snapshot, panes[0].layers[0])
         made = replace(made, legend=comparison_legend(snapshot.comparison) or made.legend)

@@ -66,6 +66,9 @@ def sight_of(snapshot: Snapshot) -> Sight | None:
     masks, site, part = snapshot.result.masks, snapshot.site, _selected_part(snapshot)
     frames = [masks.frame_of(m) for m in selected_masks(snapshot) if 0 <= m < len(masks)]
     least_m = _LEAST_DISTANCE_VOXELS * snapshot.result.params.voxel_size
+    if snapshot.true_vertices is not None:
+        forward = _towards_true_instance(snapshot, snapshot.true_vertices)
+        return Sight(sample(part), None, forward, _PART_FILL, least_m)
     if len(part) and frames:
         points, normals, fill = core(sample(part), _OUTLIER_MARGIN), None, _PART_FILL
     elif site and (node := snapshot.explainer.node(site)).geometry.size:
@@ -77,7 +80,21 @@ def sight_of(snapshot: Snapshot) -> Sight | None:
     return Sight(points, normals, forward, fill, least_m)
 
 
+def _towards_true_instance(snapshot: Snapshot, inside: Flags) -> Array:
+    """From the frame that sees the most of it, or if none sees it, against its normals."""
+    result, wanted = snapshot.result, snapshot.selection.true_instance
+    truth = result.scene.truth(snapshot.display.classes)
+    assert truth and wanted is not None
+    frame = snapshot.workspace.blamer.best_frame(result, truth, wanted)
+    if frame is None:
+        return np.negative(result.scene.graph.normals[inside].mean(axis=0))
+    offset = result.points[inside].mean(axis=0) - result.masks.frames[frame].camera_to_world[:3, 3]
+    return np.divide(offset, np.linalg.norm(offset))
+
+
 def _selected_part(snapshot: Snapshot) -> Points:
+    if snapshot.true_vertices is not None:
+        return snapshot.result.points.compress(snapshot.true_vertices, axis=0)
     site, decision, report = snapshot.site, snapshot.decision, snapshot.report
     if decision and report:
         children = snapshot.explainer.node(site).children if site else ()
