@@ -12,6 +12,7 @@ class Cause(StrEnum):
 
     UNSEEN = "unseen"
     MASKS = "masks"
+    FLATTENING = "flattening"
     FUSED = "merge-fused"
     SPLIT = "merge-split"
     DROPPED = "merge-dropped"
@@ -28,6 +29,7 @@ class Cause(StrEnum):
 _WORDS = {
     Cause.UNSEEN: "No frame saw it",
     Cause.MASKS: "SAM never had it",
+    Cause.FLATTENING: "Flattening lost it",
     Cause.FUSED: "A merge fused it",
     Cause.SPLIT: "No merge joined it",
     Cause.DROPPED: "A merge dropped it",

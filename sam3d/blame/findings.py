@@ -39,13 +39,15 @@ def in_masks(audit: Audit, slot: int) -> Finding:
         fault = f"Mostly it shares a mask with {audit.name_at(audit.slots == others.argmax())}."
     whole, seeing = audit.outlines.frames[slot], np.count_nonzero(visible)
     frames = f"the {seeing} frames" if seeing != 1 else "the one frame"
-    if audit.outlines.iou[slot] <= 0.5 < coverage.nested.iou[slot]:
-        lead = "SAM had it, but only in masks that lost their pixels to better-scored ones."
+    iou, cause = audit.outlines.iou[slot], Cause.MASKS
+    if iou <= 0.5 < coverage.nested.iou[slot]:
+        cause = Cause.FLATTENING
+        lead = "SAM had it, in masks that lost their pixels to better-scored ones."
     elif not whole:
         lead = f"No mask outlines it in {frames} that saw it."
     else:
-        lead = f"A mask outlines what is in sight of it in {whole} of {frames} that saw it."
-    return Finding(Cause.MASKS, f"{lead} {fault}", masks=shown)
+        lead = f"Masks outline it in {whole} of {frames} that saw it, but reach only IoU {iou:.2f}."
+    return Finding(cause, f"{lead} {fault}", masks=shown)
 
 
 def in_transfer(audit: Audit, slot: int) -> Finding:

@@ -68,7 +68,7 @@ def test_a_mask_that_flattening_lost_is_told_from_one_that_sam_never_had():
             return Candidates((HEIGHT, WIDTH), one, one, np.zeros((1, 4)), [pack_runs(runs)])
 
     blame = blamed(wall([CUT] * 4, WithWholeMirror))
-    assert (blame.cause, blame.finding.text[:10]) == (Cause.MASKS, "SAM had it")
+    assert (blame.cause, blame.finding.text[:10]) == (Cause.FLATTENING, "SAM had it")
 
 
 @pytest.mark.parametrize(("frame", "node"), [(1, 0), (3, 1), (7, 3)])

@@ -20,6 +20,7 @@ from sam3d_viewer.widgets.table import Column, Table
 _COLORS: dict[Cause, Rgb] = {
     Cause.UNSEEN: (140, 148, 160),
     Cause.MASKS: (66, 110, 214),
+    Cause.FLATTENING: (110, 180, 235),
     Cause.FUSED: (214, 72, 130),
     Cause.SPLIT: (240, 180, 50),
     Cause.DROPPED: (170, 110, 60),
