@@ -118,7 +118,7 @@ def _fused(audit: Audit, slot: int, fault: Fault) -> Finding | None:
 
 def _dropped(audit: Audit, fault: Fault) -> Finding | None:
     step = _commonest_step(audit, fault.second, "dropped")
-    return step and Finding(Cause.DROPPED, step.text, step.site)
+    return Finding(Cause.DROPPED, step.text, step.site) if step else None
 
 
 def _crossing(links: Iterable[Link], purity: Array) -> Link:

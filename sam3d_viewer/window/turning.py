@@ -30,7 +30,10 @@ class CameraTurner(QObject):
     def _on_requested(self) -> None:
         if snapshot := self._document.snapshot:
             is_split = snapshot.merge_site and snapshot.selection.step in TWO_PANE_STEPS
-            turn = partial(self._turn, 2 if is_split else 1)
+            panes = 2 if is_split else 1
+            if snapshot.selection.true_instance is not None:
+                panes = 3 if snapshot.comparison else 2
+            turn = partial(self._turn, panes)
             self._worker.submit(lambda _: sight_of(snapshot), turn)
 
     def _on_step_changed(self) -> None:

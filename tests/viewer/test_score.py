@@ -90,7 +90,7 @@ def test_blame_shows_the_true_outline_and_then_opens_the_decision(window):
     place, blame = next((n, b) for n, b in enumerate(blames) if b.finding.decision)
     click_row(window, panel.table, place)
     inside = result.scene.truth().labels == blame.instance.id
-    true, predicted = (pane.layers[0].labels >= 0 for pane in canvas.panes)
+    true, predicted = (pane.layers[0].visible for pane in canvas.panes)
     assert np.array_equal(true, inside)
     assert predicted[result.labels == blame.instance.best_prediction].all()
     assert panel.text.text() == blame.finding.text

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sam3d.common.arrays import Flags
+from sam3d.common.arrays import Flags, Indices
 from sam3d.errors import Sam3dError
 from sam3d.scans.text import read_lines, read_text
 from sam3d.scans.truth.predictions import Predictions, read_text_ids
@@ -34,7 +34,7 @@ def read_benchmark_predictions(path: Path) -> Predictions:
             raise Sam3dError(f"{path}, line {number}: a mask must lie within this file's folder.")
         files.append(path.parent / name)
         confidence.append(float(fields[2]))
-    masks, count = [], 0
+    masks, count = list[Indices](), 0
     for file in files:
         flags = _read_mask(file)
         if masks and len(flags) != count:

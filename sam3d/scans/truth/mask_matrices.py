@@ -31,7 +31,7 @@ def from_arrays(content: Any, path: Path, vertex_count: int | None) -> Predictio
     if isinstance(content, list) and content and isinstance(content[0], Mapping):
         masks, count = _run_length_masks(content, path)
     elif (matrix := _matrix(content)) is not None:
-        count = vertex_count if vertex_count in matrix.shape else max(matrix.shape)
+        count = vertex_count if vertex_count and vertex_count in matrix.shape else max(matrix.shape)
         masks = [_mask(row, path) for row in (matrix if matrix.shape[1] == count else matrix.T)]
         if masks and not any(map(len, masks)):
             raise Sam3dError(f"{path} holds only empty masks. Give masks, or one id per vertex.")

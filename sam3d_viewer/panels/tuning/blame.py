@@ -74,6 +74,7 @@ class BlamePanel(DebouncedPanel[_Content]):
         self.set_content(content)
         document.scan.opened.connect(self._on_opened)
         document.results.changed.connect(self._on_results_changed)
+        document.selection.true_instance_changed.connect(self._on_true_instance_changed)
         document.display.classes_changed.connect(self.refresh)
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Content:
@@ -114,7 +115,6 @@ class BlamePanel(DebouncedPanel[_Content]):
         self.table.fill(columns, shown)
         if names:
             self.table.resizeColumnToContents(1)
-        self.table.mark(next((r for r, i in enumerate(instances) if i.id == self._chosen), None))
         self._explain()
 
     @property
@@ -123,6 +123,7 @@ class BlamePanel(DebouncedPanel[_Content]):
 
     def _explain(self) -> None:
         blame = self._blame
+        self.table.mark(self._blames.index(blame) if blame else None)
         self.text.setText(blame.finding.text if blame else _CHOOSE)
         steps = (
             f"{step} {iou:.2f}".replace(" ", "\N{NO-BREAK SPACE}")
@@ -135,6 +136,12 @@ class BlamePanel(DebouncedPanel[_Content]):
     def _on_opened(self) -> None:
         self._chosen = None
 
+    def _on_true_instance_changed(self) -> None:
+        """The row stays chosen once its decision is opened, which ends the outline."""
+        if (chosen := self.document.selection.current.true_instance) is not None:
+            self._chosen = chosen
+            self._explain()
+
     def _on_results_changed(self) -> None:
         """What is about an earlier result is greyed."""
         for part in (self.heading, self.chart, self.text, self.open):
@@ -142,9 +149,7 @@ class BlamePanel(DebouncedPanel[_Content]):
 
     def _on_chosen(self, place: int) -> None:
         blame = self._blames[place]
-        self._chosen = blame.instance.id
-        self._explain()
-        navigation.show_true_instance(self.document, self._chosen, blame.frame)
+        navigation.show_true_instance(self.document, blame.instance.id, blame.frame)
 
     def _open(self) -> None:
         if not (self.live and (blame := self._blame)):

@@ -22,6 +22,7 @@ class SelectionModel(ValueModel[Selection]):
     stage_row_changed = Signal()
     instance_changed = Signal()
     picks_changed = Signal()
+    true_instance_changed = Signal()
 
     def update(self, **values: Any) -> None:
         """Replace some fields. Going to another node, instance or row deselects the decision."""

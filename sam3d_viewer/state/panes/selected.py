@@ -68,7 +68,7 @@ def sight_of(snapshot: Snapshot) -> Sight | None:
     least_m = _LEAST_DISTANCE_VOXELS * snapshot.result.params.voxel_size
     if snapshot.true_vertices is not None:
         forward = _towards_true_instance(snapshot, snapshot.true_vertices)
-        return Sight(sample(part), None, forward, _PART_FILL, least_m)
+        return Sight(sample(part), None, forward, _NODE_FILL, least_m)
     if len(part) and frames:
         points, normals, fill = core(sample(part), _OUTLIER_MARGIN), None, _PART_FILL
     elif site and (node := snapshot.explainer.node(site)).geometry.size:
@@ -87,9 +87,9 @@ def _towards_true_instance(snapshot: Snapshot, inside: Flags) -> Array:
     assert truth and wanted is not None
     frame = snapshot.workspace.blamer.best_frame(result, truth, wanted)
     if frame is None:
-        return np.negative(result.scene.graph.normals[inside].mean(axis=0))
+        return np.asarray(-result.scene.graph.normals[inside].mean(axis=0))
     offset = result.points[inside].mean(axis=0) - result.masks.frames[frame].camera_to_world[:3, 3]
-    return np.divide(offset, np.linalg.norm(offset))
+    return np.asarray(offset / np.linalg.norm(offset))
 
 
 def _selected_part(snapshot: Snapshot) -> Points:

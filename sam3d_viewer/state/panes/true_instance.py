@@ -9,11 +9,14 @@ from sam3d_viewer.state.comparison import Labelling
 from sam3d_viewer.state.panes import coloring
 from sam3d_viewer.state.panes.merge_views import SIDES, LegendEntries
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.viewport.content import Layer, Pane, Rgb
+from sam3d_viewer.viewport.content import Layer, Pane
 
 _TRUE = coloring.VERDICT_COLORS[Verdict.MATCHED]
-_OTHERS: Rgb = (240, 205, 70)
-_UNLABELLED: Rgb = (96, 102, 112)
+_ROLES: LegendEntries = (
+    *zip(("Holds the most", "Second", "Third"), SIDES, strict=True),
+    ("Other instances", (240, 205, 70)),
+    ("Unlabelled", (96, 102, 112)),
+)
 _LEAST_SHARE = 0.05
 
 
@@ -25,36 +28,31 @@ def true_instance_panes(
     wanted, truth = snapshot.selection.true_instance, scene.truth(classes)
     assert truth and wanted is not None
     geometry = snapshot.workspace.geometries.of_scene(scene)
-    context = coloring.dimmed(
-        coloring.scene_colors(snapshot, "rgb").colors, snapshot.display.style.background
-    )
+    context = Layer(geometry, coloring.scene_colors(snapshot, "rgb").colors, faint=True)
 
-    def layer(roles: Labels, colors: list[Rgb], outline: Labels) -> Layer:
-        painted: Colors = paint(np.array(colors, np.uint8), roles)
-        return Layer(geometry, np.where(roles[:, None] >= 0, painted, context), outline)
+    def pane(title: str, colors: Colors, borders: Labels, visible: Flags) -> Pane:
+        return Pane((Layer(geometry, colors, borders, visible), context), title)
 
-    own = np.where(inside, 0, UNLABELLED).astype(np.int32)
-    panes = [
-        Pane(
-            (layer(own, [_TRUE], own),),
-            f"True instance {wanted} {truth.names.get(wanted, '')}".strip(),
-        )
-    ]
-    sides = {"Prediction": Labelling.of(snapshot.explained, "")}
-    if comparison := snapshot.comparison:
-        both = zip(
-            "AB", comparison.sides, comparison.labellings(snapshot.explained, classes), strict=True
-        )
-        sides = {letter: side for letter, given, side in both if given != "truth"}
-    entries = [("Holds the most", SIDES[0]), ("Second", SIDES[1]), ("Third", SIDES[2])]
-    entries += [("Other instances", _OTHERS), ("Unlabelled", _UNLABELLED)]
-    used: set[int] = set()
-    for title, side in sides.items():
-        roles = _roles(side.on(scene), inside)
+    title = f"True instance {wanted} {truth.names.get(wanted, '')}".strip()
+    own = inside.astype(np.int32) - 1
+    panes = [pane(title, paint(np.array([_TRUE], np.uint8), own), own, inside)]
+    table, used = np.array([color for _, color in _ROLES], np.uint8), set[int]()
+    for title, side in shown_sides(snapshot).items():
+        labels = side.on(scene)
+        roles = _roles(labels, inside)
         used.update(np.flatnonzero(np.bincount(roles + 1)[1:]).tolist())
-        outline = np.where(roles >= 0, 2 * roles + inside, UNLABELLED).astype(np.int32)
-        panes.append(Pane((layer(roles, [color for _, color in entries], outline),), title))
-    return tuple(panes), tuple(entries[role] for role in sorted(used))
+        borders = (2 * (labels + 1) + inside).astype(np.int32)
+        panes.append(pane(title, paint(table, roles), borders, roles >= 0))
+    return tuple(panes), tuple(_ROLES[role] for role in sorted(used))
+
+
+def shown_sides(snapshot: Snapshot) -> dict[str, Labelling]:
+    """By its pane's title, each labelling that stands beside the true instance."""
+    if not (comparison := snapshot.comparison):
+        return {"Prediction": Labelling.of(snapshot.explained, "")}
+    labellings = comparison.labellings(snapshot.explained, snapshot.display.classes)
+    sides = zip("AB", comparison.sides, labellings, strict=True)
+    return {letter: labelling for letter, side, labelling in sides if side != "truth"}
 
 
 def _roles(labels: Labels, inside: Flags) -> Labels:
