@@ -1,19 +1,11 @@
 """SAM's published weights: where they are, and getting them."""
 
-import errno
-import io
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-from sam3d.common.cleanup import clean, cleaned_by
+from sam3d.common.downloads import HubFile
 from sam3d.common.storage import cache_folder
-from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
-
-_HUB_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -53,81 +45,24 @@ PUBLISHED = {
 
 def local_weights(name: str) -> Path | None:
     """The weights of a published size, if this machine has them. Never uses the network."""
-    from huggingface_hub import try_to_load_from_cache
-
-    for path in _local_paths(name):
-        if path.is_file():
-            return path
-    cached = try_to_load_from_cache(PUBLISHED[name].repository, _HUB_FILE)
-    return Path(cached) if isinstance(cached, str) else None
+    file = _hub_file(name)
+    official = file.own_path.with_name(PUBLISHED[name].official_file)
+    return official if official.is_file() and not file.own_path.is_file() else file.find()
 
 
 def fetch_weights(name: str, progress: Progress) -> Path:
     """The weights of a published size, downloaded if need be. Progress counts bytes."""
-    if path := local_weights(name):
-        return path
-    from huggingface_hub import constants, hf_hub_download
-    from tqdm import tqdm  # type: ignore[import-untyped]
+    official = PUBLISHED[name].official_file
+    remedy = f"The official {official} in that folder works too, as does --model FILE."
+    return local_weights(name) or _hub_file(name).download(progress, remedy)
 
+
+def _hub_file(name: str) -> HubFile:
     published = PUBLISHED[name]
-    task = f"Downloading SAM {published.title} ({published.size_bytes / 1e9:.1f} GB)"
-
-    class Bar(tqdm):  # type: ignore[misc]
-        def __init__(self, **options: Any) -> None:
-            # Some versions of the hub add options that only their own bar takes.
-            counts = {name: options[name] for name in ("total", "initial") if name in options}
-            super().__init__(**counts, file=io.StringIO(), disable=False)
-
-        def update(self, n: int = 1) -> None:
-            self.n += n
-            progress(task, self.n, self.total or published.size_bytes)
-
-    progress(task, 0, published.size_bytes)
-    # The Xet client reports from threads of its own, where `Cancelled` would be lost.
-    before, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
-    discard = partial(_discard_partial_downloads, Path(constants.HF_HUB_CACHE), name)
-    clean(discard)  # those of a process that was killed
-    try:
-        with cleaned_by(discard):
-            return Path(hf_hub_download(published.repository, _HUB_FILE, tqdm_class=Bar))
-    except Cancelled:
-        raise
-    except Exception as error:  # The hub's network errors share no narrower class.
-        raise Sam3dError(_download_failure(name, error)) from error
-    finally:
-        constants.HF_HUB_DISABLE_XET = before
-
-
-def _discard_partial_downloads(hub_cache: Path, name: str) -> None:
-    """A download that is still under way holds its blob's lock, and stays."""
-    import filelock
-
-    repository = f"models--{PUBLISHED[name].repository.replace('/', '--')}"
-    for path in (hub_cache / repository / "blobs").glob("*.incomplete"):
-        lock = hub_cache / ".locks" / repository / f"{path.name.partition('.')[0]}.lock"
-        with suppress(filelock.Timeout), filelock.FileLock(lock, timeout=0):
-            path.unlink(missing_ok=True)
-
-
-def _local_paths(name: str) -> tuple[Path, Path]:
-    folder = cache_folder() / "weights"
-    return folder / f"{name}.safetensors", folder / PUBLISHED[name].official_file
-
-
-def _download_failure(name: str, error: Exception) -> str:
-    from huggingface_hub import constants
-
-    published = PUBLISHED[name]
-    start = f"Cannot download SAM {published.title} ({published.size_bytes / 1e9:.1f} GB)"
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
-        return (
-            f"{start} into {constants.HF_HUB_CACHE}: {error.strerror}. "
-            "Free some space, or set HF_HOME to another folder."
-        )
-    safetensors, official = _local_paths(name)
-    return (
-        f"{start}: Hugging Face cannot be reached, or the transfer broke off. Try again, or get "
-        f"https://huggingface.co/{published.repository}/resolve/main/{_HUB_FILE} elsewhere and "
-        f"save it as {safetensors}. The official {official.name} in that folder works too, as "
-        "does --model FILE."
+    return HubFile(
+        f"SAM {published.title} ({published.size_bytes / 1e9:.1f} GB)",
+        published.repository,
+        "model.safetensors",
+        published.size_bytes,
+        cache_folder() / "weights" / f"{name}.safetensors",
     )
