@@ -60,7 +60,15 @@ class Project:
     @property
     def classes(self) -> tuple[str, ...] | None:
         """The true classes that were chosen for scoring in the viewer."""
-        names = _display(self.view).get("classes")
+        return self._shown_list("classes")
+
+    @property
+    def name_list(self) -> tuple[str, ...] | None:
+        """The names that the model suggested from in the viewer, if it did."""
+        return self._shown_list("name_list")
+
+    def _shown_list(self, key: str) -> tuple[str, ...] | None:
+        names = _display(self.view).get(key)
         return tuple(map(str, names)) if names and isinstance(names, list) else None
 
     def missing(self) -> list[Path]:

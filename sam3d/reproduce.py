@@ -25,6 +25,7 @@ def run_command(
     *,
     pins: Sequence[Pin] = (),
     classes: Sequence[str] | None = None,
+    name_list: Sequence[str] | None = None,
 ) -> str:
     """Names `project` if that file holds exactly this view, and else every non-default value that
     has an effect.
@@ -42,6 +43,7 @@ def run_command(
             if (saved.scan, saved.options, saved.params, saved.pins) == view:
                 words = [str(project.absolute())]
     words += ["--classes", spell_class_list(classes)] if classes else []
+    words += ["--names", spell_class_list(name_list)] if name_list else []
     out = f"{scan_path.stem.lstrip('-')}_sam3d"
     return " ".join(map(_quoted, ["sam3d", "run", words[0], "--out", out, *words[1:]]))
 

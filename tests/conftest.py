@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.naming import fake_siglip
 from tests.support import unavailable
 
 # On a desktop, real windows would fight the user for the pointer and the focus.
@@ -20,6 +21,13 @@ def private_folders(tmp_path_factory):
         patch.setenv("SAM3D_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SAM3D_CONFIG", str(tmp_path_factory.mktemp("config")))
         yield
+
+
+@pytest.fixture
+def no_siglip(monkeypatch):
+    """Replaces SigLIP 2, and returns the sizes of the batches of pictures that are encoded."""
+    fake_siglip.install(monkeypatch)
+    return fake_siglip.encoded
 
 
 @pytest.fixture(scope="session")

@@ -35,7 +35,7 @@ def commands(page):
 
 
 @pytest.fixture
-def folder(room, tmp_path, monkeypatch, sam_log):  # noqa: F811
+def folder(room, tmp_path, monkeypatch, sam_log, no_siglip):  # noqa: F811
     """Holds the small room under each name that the manual uses."""
     monkeypatch.chdir(tmp_path)
     for name in ("scene0000_00", "office", "my_scan", "scans/one"):

@@ -5,7 +5,7 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sam3d.batch.preflight import Tell, check_and_mask
+from sam3d.batch.search import FEATURES, NAMES, labels_file_digest
 from sam3d.common.arrays import Labels
 from sam3d.common.settings import Context
 from sam3d.common.storage import write_json
@@ -23,7 +24,11 @@ from sam3d.export import EXPORTS, ExportJob
 from sam3d.export.clouds import write_scene
 from sam3d.export.files import OutputFolder
 from sam3d.export.inputs import protect_folder
+from sam3d.export.training import write_names
 from sam3d.merging.tree import Site
+from sam3d.naming import weights
+from sam3d.naming.model import Siglip
+from sam3d.naming.namer import Namer
 from sam3d.pipeline import Pipeline
 from sam3d.progress import Progress
 from sam3d.project import Project, masks_fingerprint
@@ -34,7 +39,7 @@ from sam3d.scoring.protocol import corrections, protocol
 from sam3d.scoring.scorer import Scorer
 
 LABELS, SUMMARY, EDITS = "labels.npy", "summary.json", "edits.json"
-_SCENE, _VOXELS = "scene.ply", "voxels.npz"
+_SCENE, _VOXELS, _NAME_TABLE = "scene.ply", "voxels.npz", "names.csv"
 _PACKAGES = ("sam3d-viewer", "numpy", "numba", "open3d", "torch")
 
 
@@ -51,6 +56,8 @@ class Run:
     """Adds the scores that need a second merge."""
     precision: str | None = None
     """SAM's, if the user chose it."""
+    name_list: tuple[str, ...] | None = None
+    """The names that the model suggests from; None for no suggestions."""
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.exports if name not in EXPORTS]:
@@ -81,6 +88,9 @@ def perform(
     project, timings = run.project, dict[str, float]()
     protect_folder(run.folder, pipeline.scan)
     run.folder.require_free([LABELS, SUMMARY, _SCENE, _VOXELS])
+    if run.name_list:
+        run.folder.require_free([NAMES, _NAME_TABLE, FEATURES])
+        project = replace(project, typed=project.typed - {"device"})  # it serves the names too
 
     @contextmanager
     def timed(stage: str) -> Iterator[None]:
@@ -102,9 +112,16 @@ def perform(
                 tell(f"Warning: A pin ({placed.pin.kind}) has no effect: {placed.problem}.")
         if result.edits and (lost := result.edit_layer.lost):
             tell(f"Warning: {lost} of the {len(result.edits)} edits lie on no part of this mesh.")
+        job = ExportJob.of(pipeline, result, run.site)
+        namer = Namer(pipeline.scan, Siglip(pipeline.scan.options.device, tell=tell))
+        if run.name_list:
+            with timed("names"):
+                suggested = namer.suggest(result, run.name_list, progress)
+                job = replace(job, suggested=suggested, name_list=run.name_list)
         with timed("writing"):
-            job = ExportJob.of(pipeline, result, run.site)
             _write_files(folder, run, job, progress)
+            if run.name_list:
+                namer.features(result).save(folder / FEATURES, labels_file_digest(folder))
         with timed("scores"):
             scores = _scores(run, pipeline, job, progress)
         summary = {
@@ -114,6 +131,7 @@ def perform(
             "edits": len(result.edits),
             "min_confidence": result.min_confidence,
             "classes": run.classes,
+            "names": _about_names(run, job),
             "vertices": len(job.labels),
             "labels_digest": labels_digest(job.labels),
             **scores,
@@ -187,12 +205,27 @@ def _scores(run: Run, pipeline: Pipeline, job: ExportJob, progress: Progress) ->
     return {"scores": scores, "protocol": protocol(truth, corrected), "ap_counts": asdict(counts)}
 
 
+def _about_names(run: Run, job: ExportJob) -> dict[str, Any] | None:
+    """Which instances have model-labelled names, and which typed ones."""
+    if not (run.name_list or job.names):
+        return None
+    return {
+        "model": weights.REPOSITORY if run.name_list else None,
+        "list": run.name_list,
+        "model_labelled": [i for i, name in job.names.items() if name.is_model_labelled],
+        "typed": [i for i, name in job.names.items() if not name.is_model_labelled],
+    }
+
+
 def _write_files(folder: Path, run: Run, job: ExportJob, progress: Progress) -> None:
     root = job.result.tree.root
     np.save(folder / LABELS, job.labels)
     np.savez(folder / _VOXELS, points=root.points, colors=root.colors, labels=root.labels)
     if job.result.edits:
         write_json(folder / EDITS, edits_to_json(job.result.edits))
+    if run.name_list or job.names:
+        write_json(folder / NAMES, {str(i): name.text for i, name in job.names.items()})
+        write_names(folder / _NAME_TABLE, job, job.instances)
     write_scene(folder / _SCENE, job)
     for name, export in EXPORTS.items():
         if name != "scene" and (name in run.exports or (name == "node" and run.site)):

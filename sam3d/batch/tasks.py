@@ -88,7 +88,7 @@ def _stamp(run: Run, pipeline: Pipeline) -> str:
     parts = [
         versions().get("sam3d-viewer"),
         scan.options.changed(device=None),
-        (run.project.params, sorted(set(run.exports)), run.classes),
+        (run.project.params, sorted(set(run.exports)), run.classes, run.name_list),
         source.fingerprint(scan.frames),
         [file_identity(path) for path in files],
         scan.skipped,

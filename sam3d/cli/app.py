@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli import batch, evaluate, info, run, sweep, tools
+from sam3d.cli import batch, evaluate, info, run, search, sweep, tools
 from sam3d.cli.options import new_app
 
 app = new_app("SAM3D: 3D instances from Segment Anything's masks of posed RGB-D frames.")
 app.command("info")(info.info)
 app.command("masks")(tools.masks)
 app.command("run")(run.run)
+app.command("search")(search.search)
 app.command("overseg")(tools.overseg)
 app.command("eval")(evaluate.evaluate)
 app.command("sweep")(sweep.sweep)

@@ -19,7 +19,17 @@ Exports = Annotated[
     typer.Option(
         "--export",
         metavar="NAME",
-        help="Also write instances, scannet, pth, node, decisions or frames. Repeat it for more.",
+        help="Also write instances, training, pointcept, openmask3d, open3dis, scannet, pth, node, "
+        "decisions or frames. Repeat it for more.",
+    ),
+]
+Names = Annotated[
+    str | None,
+    typer.Option(
+        "--names",
+        metavar="A,B,…|FILE",
+        help="Name each instance from this list, in which the word default stands for the built-in "
+        "one. Writes names.json. The first use downloads SigLIP 2 (1.5 GB).",
     ),
 ]
 Classes = Annotated[

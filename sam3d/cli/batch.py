@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli.arguments import AsJson, Classes, Exports, OutFolder
+from sam3d.cli.arguments import AsJson, Classes, Exports, Names, OutFolder
 from sam3d.cli.options import Given, with_parameters, with_scan_options
 from sam3d.common.parsing import words
 from sam3d.errors import Sam3dError
@@ -34,6 +34,7 @@ def batch(
         ),
     ] = None,
     export: Exports = None,
+    names: Names = None,
     classes: Classes = None,
     as_json: AsJson = False,
 ) -> None:
@@ -53,6 +54,7 @@ def batch(
     from sam3d.export.files import OutputFolder
     from sam3d.masks.source import open_source
     from sam3d.merging.user_ratio import ratio_for
+    from sam3d.naming.vocabulary import read_names
     from sam3d.project import Project
 
     root, out = (path.resolve() if ".." in path.parts else path.absolute() for path in (root, out))
@@ -66,6 +68,7 @@ def batch(
         classes=class_names(classes),
         all_scores=True,
         precision=precision,
+        name_list=None if names is None else read_names(names),
     )
     if out.resolve() == root.resolve():
         raise Sam3dError(f"{out} holds the scans themselves. Give --out a folder of its own.")

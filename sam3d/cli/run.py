@@ -1,11 +1,11 @@
 """`sam3d run`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from sam3d.cli.arguments import AsJson, Classes, Exports, OutFolder, Source
+from sam3d.cli.arguments import AsJson, Classes, Exports, Names, OutFolder, Source
 from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
 from sam3d.common.parsing import number_pair, words
 from sam3d.scans.truth.classes import class_names
@@ -25,6 +25,7 @@ def run(
             metavar="LEVEL,INDEX", help="Also write this node's cloud. Level 0 holds the frames."
         ),
     ] = None,
+    names: Names = None,
     classes: Classes = None,
     pin: PinTexts = None,
     as_json: AsJson = False,
@@ -37,10 +38,13 @@ def run(
     from sam3d.cli.opening import pipeline_for, project_from, saved_classes
     from sam3d.cli.terminal import Terminal, print_facts, print_json, score_facts
     from sam3d.merging.tree import Site
+    from sam3d.naming.vocabulary import read_names
 
     project = project_from(source, scan_options, parameters, pin)
     site = None if node is None else Site(*number_pair(node, "--node", "LEVEL,INDEX"))
-    wanted = Run(project, out, words(*export or ()), site, class_names(classes))
+    name_list = project.name_list if names is None else read_names(names)
+    exports = words(*export or ())
+    wanted = Run(project, out, exports, site, class_names(classes), name_list=name_list)
     with Terminal() as terminal:
         pipeline = pipeline_for(project, terminal)
         if classes is None:
@@ -51,4 +55,11 @@ def run(
     else:
         sizes = {"Frames": summary["frames"], "Vertices": f"{summary['vertices']:,}"}
         scores = score_facts(summary["scores"])
-        print_facts({**sizes, **scores, "Protocol": summary.get("protocol"), "Written to": out})
+        about = {"Names": _count_names(summary["names"]), "Protocol": summary.get("protocol")}
+        print_facts({**sizes, **scores, **about, "Written to": out})
+
+
+def _count_names(names: dict[str, Any] | None) -> str | None:
+    if names is None:
+        return None
+    return f"{len(names['model_labelled']):,} model-labelled, {len(names['typed']):,} typed"

@@ -86,6 +86,7 @@ def print_facts(facts: Mapping[str, object]) -> None:
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
+    rows = [[*map(_printable, row)] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)))

@@ -107,6 +107,14 @@ def _border_ends(labels: Labels, edges: Array) -> tuple[Labels, Labels]:
     return first[:used], second[:used]
 
 
+def members(labels: Labels, ids: list[int]) -> list[Array]:
+    """For each id, the indices that have it, in ascending order."""
+    order = np.argsort(labels, kind="stable")
+    ranked = labels[order]
+    spans = zip(ranked.searchsorted(ids), ranked.searchsorted(ids, "right"), strict=True)
+    return [order[start:end] for start, end in spans]
+
+
 def pair_off(pairs: Array) -> dict[int, int]:
     """Rows of `label_pairs` matched one to one, the largest overlaps first."""
     partners: dict[int, int] = {}

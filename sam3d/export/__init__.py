@@ -10,6 +10,8 @@ from sam3d.export.decisions import write_decisions
 from sam3d.export.frames import write_frames
 from sam3d.export.instances import write_instances
 from sam3d.export.job import ExportJob
+from sam3d.export.mask_matrix import write_open3dis, write_openmask3d
+from sam3d.export.training import write_pointcept, write_training_ply
 from sam3d.progress import Progress
 
 __all__ = ["EXPORTS", "Export", "ExportJob"]
@@ -28,6 +30,12 @@ class Export(NamedTuple):
 EXPORTS = {
     "scene": Export("Scene with instances (PLY)", False, ".ply", write_scene),
     "instances": Export("One PLY per instance, with boxes (CSV)", True, "", write_instances),
+    "training": Export(
+        "True colours, instances and classes (PLY)", False, ".ply", write_training_ply
+    ),
+    "pointcept": Export("Pointcept scene", True, "", write_pointcept),
+    "openmask3d": Export("Masks for OpenMask3D", True, "", write_openmask3d),
+    "open3dis": Export("Masks for Open3DIS", True, "", write_open3dis),
     "scannet": Export("ScanNet benchmark format", True, "", write_scannet),
     "pth": Export("Labels for the SAM3D authors' code (PTH)", False, ".pth", write_pth),
     "node": Export("Node's cloud (PLY)", False, ".ply", write_node),

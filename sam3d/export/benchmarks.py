@@ -12,11 +12,11 @@ from sam3d.common.capacity import require_space
 from sam3d.common.storage import atomic_path
 from sam3d.export.inputs import protect_file
 from sam3d.export.job import ExportJob
+from sam3d.export.scannet_classes import NO_CLASS, benchmark_ids
+from sam3d.export.training import write_names
 from sam3d.progress import Progress, counted, silent
+from sam3d.scans.truth.classes import normal_name
 from sam3d.scoring.ap import MIN_VERTICES
-
-_CLASS = 1
-"""SAM3D names no classes, and class-agnostic evaluations give everything this one."""
 
 
 def write_scannet(path: Path, job: ExportJob, progress: Progress = silent) -> None:
@@ -35,6 +35,8 @@ def write_scannet(path: Path, job: ExportJob, progress: Progress = silent) -> No
         f"ScanNet's format for {len(instances):,} instances of {len(text):,} vertices",
         "Choose another folder, or export fewer instances or a coarser mesh.",
     )
+    known = benchmark_ids(job.scan) if job.names else {}
+    classes = {i: known.get(normal_name(name.text), NO_CLASS) for i, name in job.names.items()}
     with job.folder(path, f"scannet-{scene}").rewritten() as folder:
         (folder / "predicted_masks").mkdir()
         for instance in instances:
@@ -44,9 +46,12 @@ def write_scannet(path: Path, job: ExportJob, progress: Progress = silent) -> No
             )
             text[:, 0] = (job.labels == instance) + ord("0")
             (folder / name).write_bytes(text.tobytes())
-            lines.append(f"{name} {_CLASS} {1 if confidence is None else confidence:.4f}\n")
+            kind = classes.get(instance, NO_CLASS)
+            lines.append(f"{name} {kind} {1 if confidence is None else confidence:.4f}\n")
             step()
         (folder / f"{scene}.txt").write_bytes("".join(lines).encode())
+        if job.names:
+            write_names(folder / f"{scene}.csv", job, instances)
 
 
 def write_pth(path: Path, job: ExportJob, progress: Progress = silent) -> None:

@@ -1,10 +1,11 @@
 """PLY files with a colour and an `instance` id per vertex."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from sam3d.common.arrays import Colors, Indices, Labels, Points
+from sam3d.common.arrays import Array, Colors, Indices, Labels, Points
 from sam3d.common.storage import atomic_path
 from sam3d.common.swatches import SWATCHES, paint
 from sam3d.export.inputs import protect_file
@@ -38,17 +39,34 @@ def write_node(path: Path, job: ExportJob, progress: Progress = silent) -> None:
     write_ply(path, node.points, paint(table, node.labels), node.labels)
 
 
+def coordinate_type(points: Points) -> str:
+    return "<f4" if np.abs(points).max(initial=0) <= _FLOATS_WITHIN_M else "<f8"
+
+
 def write_ply(
-    path: Path, points: Points, colors: Colors, labels: Labels, faces: Indices | None = None
+    path: Path,
+    points: Points,
+    colors: Colors,
+    labels: Labels,
+    faces: Indices | None = None,
+    more: Mapping[str, Array] | None = None,
+    comments: Sequence[str] = (),
 ) -> None:
-    """Binary PLY, from N×3 `points` and `colors`, (N,) `labels` and F×3 `faces`."""
-    real = "<f4" if np.abs(points).max(initial=0) <= _FLOATS_WITHIN_M else "<f8"
+    """Binary PLY, from N×3 `points` and `colors`, (N,) `labels` and F×3 `faces`.
+
+    `more` holds further (N,) properties, as int32 or uint8.
+    """
+    real, more = coordinate_type(points), more or {}
     fields = [(axis, real) for axis in "xyz"] + [(c, "u1") for c in ("red", "green", "blue")]
     fields.append(("instance", "<i4"))
+    fields += [(name, "u1" if column.itemsize == 1 else "<i4") for name, column in more.items()]
     vertices = np.empty(len(points), fields)
-    for (name, _), column in zip(fields, [*points.T, *colors.T, labels], strict=True):
+    for (name, _), column in zip(
+        fields, [*points.T, *colors.T, labels, *more.values()], strict=True
+    ):
         vertices[name] = column
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
+    header = ["ply", "format binary_little_endian 1.0", *(f"comment {line}" for line in comments)]
+    header.append(f"element vertex {len(points)}")
     header += [f"property {_PLY_TYPES[kind]} {name}" for name, kind in fields]
     triangles = np.empty(0 if faces is None else len(faces), [("n", "u1"), ("corners", "<i4", 3)])
     if len(triangles):

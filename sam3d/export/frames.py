@@ -1,6 +1,6 @@
 """The final labels drawn back into each frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from PIL import Image
 from sam3d.common.arrays import NO_MATCH, Array, Colors, Labels, Points
 from sam3d.common.storage import write_table
 from sam3d.errors import Sam3dError
-from sam3d.export.job import ExportJob
+from sam3d.export.job import NAME_COLUMNS, ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.model import Frame, Surface
 
@@ -35,21 +35,34 @@ def write_frames(path: Path, job: ExportJob, progress: Progress = silent) -> Non
         raise Sam3dError(f"{len(ids):,} instances do not fit a 16-bit image. Raise --min-size.")
     values = 1 + (ids if ids.max(initial=0) < _LARGEST_VALUE else np.arange(len(ids)))
     by_vertex = np.append(0, values)[np.searchsorted(ids, np.append(job.labels, -1), "right")]
-    surface = job.result.scene.surface
-    progress("Drawing labels into frames", 0, len(job.scan.frames))
-    find_vertices = _mesh_finder(surface) if len(surface.faces) else _cloud_finder(surface)
-    step = counted(progress, "Drawing labels into frames", len(job.scan.frames))
+    scene = job.result.scene.surface, by_vertex, job.colors
     with job.folder(path, "frames").rewritten() as folder:
-        (folder / "labels").mkdir()
-        (folder / "overlays").mkdir()
-        for frame in job.scan.frames:
-            seen = _seen_vertices(frame, find_vertices)
-            image = by_vertex[seen].astype(np.uint16)
-            Image.fromarray(image).save(folder / "labels" / f"{frame.name}.png")
-            overlay = _overlay(frame.read_color(), image, job.colors[seen])
-            Image.fromarray(overlay).save(folder / "overlays" / f"{frame.name}.jpg", quality=92)
-            step()
-        write_table(folder / "values.csv", ("value", "instance"), np.c_[values, ids].tolist())
+        job.call(_draw, folder, job.scan.frames, *scene, progress=progress)
+        rows = ([v, i, *job.name_cells(i)] for v, i in np.c_[values, ids].tolist())
+        write_table(folder / "values.csv", ("value", "instance", *NAME_COLUMNS), rows)
+
+
+def _draw(
+    folder: Path,
+    frames: Sequence[Frame],
+    surface: Surface,
+    by_vertex: Array,
+    colors: Colors,
+    progress: Progress,
+) -> None:
+    """`by_vertex` holds each vertex's pixel value, and a last 0 for pixels that show none."""
+    progress("Drawing labels into frames", 0, len(frames))
+    find_vertices = _mesh_finder(surface) if len(surface.faces) else _cloud_finder(surface)
+    step = counted(progress, "Drawing labels into frames", len(frames))
+    (folder / "labels").mkdir()
+    (folder / "overlays").mkdir()
+    for frame in frames:
+        seen = _seen_vertices(frame, find_vertices)
+        image = by_vertex[seen].astype(np.uint16)
+        Image.fromarray(image).save(folder / "labels" / f"{frame.name}.png")
+        overlay = _overlay(frame.read_color(), image, colors[seen])
+        Image.fromarray(overlay).save(folder / "overlays" / f"{frame.name}.jpg", quality=92)
+        step()
 
 
 def _seen_vertices(frame: Frame, find_vertices: VertexFinder) -> Labels:

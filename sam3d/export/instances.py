@@ -1,4 +1,4 @@
-"""One PLY per instance, and a table of their sizes and boxes."""
+"""One PLY per instance, and a table of their sizes, boxes and names."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sam3d.common.arrays import UNLABELLED, Array, Labels, Points
+from sam3d.common.arrays import UNLABELLED, Array, Points
+from sam3d.common.label_ops import members
 from sam3d.common.storage import write_table
 from sam3d.export.clouds import write_ply
-from sam3d.export.job import ExportJob
+from sam3d.export.job import NAME_COLUMNS, ExportJob
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.up import estimate_up
 
@@ -17,6 +18,7 @@ _HEADER = (
     *("instance", "file", "vertices", "area_m2", "color", "confidence"),
     *("center_x", "center_y", "center_z", "length_m", "width_m", "height_m"),
     *(f"{side}_axis_{axis}" for side in ("length", "width", "height") for axis in "xyz"),
+    *(*NAME_COLUMNS, "checked", "pth_id"),
 )
 
 
@@ -52,8 +54,9 @@ def write_instances(path: Path, job: ExportJob, progress: Progress = silent) -> 
     colors = job.colors if surface.colors is None else surface.colors
     corners = labels[surface.faces]
     on_one = np.where((corners == corners[:, :1]).all(axis=1), corners[:, 0], UNLABELLED)
-    groups = _members(labels, job.instances), _members(on_one, job.instances)
-    step, rows = counted(progress, "Writing instances", len(job.instances)), []
+    groups = members(labels, job.instances), members(on_one, job.instances)
+    step = counted(progress, "Writing instances", len(job.instances))
+    rows: list[list[object]] = []
     with job.folder(path, "instances").rewritten() as folder:
         for instance, vertices, triangles in zip(job.instances, *groups, strict=True):
             points, name = surface.points[vertices], f"instance_{instance:05d}.ply"
@@ -65,14 +68,8 @@ def write_instances(path: Path, job: ExportJob, progress: Progress = silent) -> 
             numbers = np.concatenate([box.center, box.size, box.axes.ravel()]).round(6) + 0.0
             color = f"#{job.colors[vertices[0]].tobytes().hex()}"
             facts = (len(points), area if len(surface.faces) else None, color)
-            rows.append([instance, name, *facts, job.confidence(instance), *numbers.tolist()])
+            row = [instance, name, *facts, job.confidence(instance), *numbers.tolist()]
+            is_checked = int(instance in job.result.checked)
+            rows.append([*row, *job.name_cells(instance), is_checked, len(rows)])
             step()
         write_table(folder / "instances.csv", _HEADER, rows)
-
-
-def _members(labels: Labels, ids: list[int]) -> list[Array]:
-    """For each id, the indices that have it, in ascending order."""
-    order = np.argsort(labels, kind="stable")
-    ranked = labels[order]
-    spans = zip(ranked.searchsorted(ids), ranked.searchsorted(ids, "right"), strict=True)
-    return [order[start:end] for start, end in spans]

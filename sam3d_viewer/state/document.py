@@ -14,6 +14,7 @@ from sam3d_viewer.state.background.workers import Workers
 from sam3d_viewer.state.models.base import SignalQueue
 from sam3d_viewer.state.models.criterion import CriterionModel
 from sam3d_viewer.state.models.inputs import InputsModel
+from sam3d_viewer.state.models.naming import NamingModel
 from sam3d_viewer.state.models.results import ResultsModel
 from sam3d_viewer.state.models.scan import OpenRequest, ScanModel
 from sam3d_viewer.state.models.view import ComparisonModel, DisplayModel, SelectionModel
@@ -55,12 +56,13 @@ class Document(QObject):
             signals, workers, self.scan, self.inputs, self.selection, self.display
         )
         self.criterion = CriterionModel(signals, workers, self.scan, self.inputs, self.results)
+        self.naming = NamingModel(signals, workers, self.scan, self.results, self.display)
         self.is_picking = False
         """Whether plain clicks in the 3D view set points A and B in turn."""
         self._snapshot: Snapshot | None = None
         self._announced: Snapshot | None = None
         self.results.masks_kept.connect(self._on_masks_kept)
-        for model in (self.results, self.selection, self.display, self.comparison):
+        for model in (self.results, self.selection, self.display, self.comparison, self.naming):
             model.changed.connect(self._announce_snapshot)
         for signal in (
             self.scan.opened,
@@ -77,8 +79,8 @@ class Document(QObject):
         view = self.selection.current, self.display.current, self.comparison.current
         if not (workspace and isinstance(shown, ExplainedResult)):
             self._snapshot = None
-        elif not (last and last.is_of(shown, *view)):
-            self._snapshot = Snapshot(workspace, shown, *view)
+        elif not (last and last.is_of(shown, *view, self.naming.current)):
+            self._snapshot = Snapshot(workspace, shown, *view, self.naming.current)
         return self._snapshot
 
     @property
@@ -130,6 +132,7 @@ class Document(QObject):
             self.open(OpenRequest(scan.path, scan.options.changed(**options), self.inputs.current))
 
     def close(self) -> None:
+        self.naming.close()
         self.workers.close()
 
     def _open_without(

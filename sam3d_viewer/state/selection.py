@@ -20,7 +20,7 @@ STEPS: dict[MergeStep, str] = {
     "pooled": "Pooled",
 }
 
-ColorMode = Literal["instance", "rgb", "segment", "truth", "errors", "confidence"]
+ColorMode = Literal["instance", "rgb", "segment", "truth", "errors", "confidence", "name"]
 COLOR_MODES: dict[ColorMode, str] = {
     "instance": "Instance",
     "rgb": "RGB",
@@ -28,6 +28,7 @@ COLOR_MODES: dict[ColorMode, str] = {
     "truth": "Ground truth",
     "errors": "Errors",
     "confidence": "Confidence",
+    "name": "Name",
 }
 
 
@@ -94,6 +95,8 @@ class Display(Settings):
     recolored: tuple[tuple[Handle, Rgb], ...] = ()
     classes: tuple[str, ...] | None = None
     """The true classes that are scored; None for all but walls, floors and ceilings."""
+    name_list: tuple[str, ...] | None = None
+    """The names that the model suggests from; None while it suggests none."""
 
     @property
     def background(self) -> Rgb | None:

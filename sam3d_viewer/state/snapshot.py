@@ -1,7 +1,7 @@
 """The document at one moment, and what follows from it."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from sam3d.common.memo import lazy
 from sam3d.explain import Explainer
 from sam3d.explain.report import Decision, MergeReport
 from sam3d.merging.tree import Node, Site
+from sam3d.naming.names import Name
 from sam3d.result import Result
 from sam3d_viewer.state.comparison import Comparison
+from sam3d_viewer.state.naming import Naming
 from sam3d_viewer.state.selection import Display, Handle, PickedPoint, Selection
 from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 from sam3d_viewer.viewport.camera import Vector, as_vector
@@ -29,6 +31,7 @@ class Snapshot:
     selection: Selection
     display: Display
     comparison: Comparison | None = None
+    naming: Naming = field(default_factory=Naming)
 
     def is_of(
         self,
@@ -36,10 +39,11 @@ class Snapshot:
         selection: Selection,
         display: Display,
         comparison: Comparison | None,
+        naming: Naming,
     ) -> bool:
         """Whether it holds these very objects."""
-        own = self.explained, self.selection, self.display, self.comparison
-        return all(map(operator.is_, own, (explained, selection, display, comparison)))
+        own = self.explained, self.selection, self.display, self.comparison, self.naming
+        return all(map(operator.is_, own, (explained, selection, display, comparison, naming)))
 
     @property
     def result(self) -> Result:
@@ -118,6 +122,16 @@ class Snapshot:
             if (label := self.label_of(handle)) != UNLABELLED:
                 table[label] = color
         return table
+
+    @lazy
+    def names(self) -> dict[int, Name]:
+        """By the scene's instance ids: each typed name, or else the model's."""
+        return self.naming.names_in(self.result)
+
+    @lazy
+    def matches(self) -> tuple[int, ...]:
+        """The scene's instances that the search lights, best first."""
+        return self.naming.matches_in(self.result)
 
     def label_of(self, handle: Handle) -> int:
         """The label that a handle refers to at this level, or UNLABELLED."""

@@ -23,6 +23,7 @@ from sam3d_viewer.window.appearance import Appearance
 from sam3d_viewer.window.banners import Banner, MisreadBanner
 from sam3d_viewer.window.docks import Docks, make_panels
 from sam3d_viewer.window.files import FileMenu
+from sam3d_viewer.window.names import NamesMenu
 from sam3d_viewer.window.preferences import config_folder, preferences
 from sam3d_viewer.window.project_dialogs import ProjectDialogs
 from sam3d_viewer.window.status import StatusBar
@@ -83,8 +84,11 @@ class MainWindow(QMainWindow):
         menus.fill_edit_menu(add_menu("&Edit"), *shared, self.status)
         menus.fill_view_menu(add_menu("&View"), *shared, self.view, self.appearance)
         menus.fill_tree_menu(add_menu("&Tree"), *shared, self.view, self.levels)
+        self.names = NamesMenu(self, add_menu("&Names"), commands, document, self.view)
         menus.fill_help_menu(add_menu("&Help"), commands, self)
         self.toolbar = ToolBar(document, commands)
+        self.toolbar.addSeparator()
+        self.toolbar.addWidget(self.names.search)
         self.addToolBar(self.toolbar)
 
         document.workers.failed.connect(self._on_failed)

@@ -65,6 +65,7 @@ def fill_edit_menu(
             document.inputs.params,
             pins=document.inputs.pins,
             classes=document.display.current.classes,
+            name_list=document.display.current.name_list,
         )
         QApplication.clipboard().setText(line)
         status.showMessage("The command is on the clipboard.", 4000)

@@ -109,7 +109,7 @@ def test_each_instance_has_a_file_and_a_box_that_holds_it(export, refined):
         assert float(row["confidence"]) == pytest.approx(
             result.confidence[int(row["instance"])], abs=1e-6
         )
-        center, size, *axes = np.array([*row.values()][6:], float).reshape(5, 3)
+        center, size, *axes = np.array([*row.values()][6:21], float).reshape(5, 3)
         assert np.allclose(
             np.abs((points - center) @ np.transpose(axes)).max(0), size / 2, atol=1e-4
         )

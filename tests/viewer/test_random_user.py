@@ -45,6 +45,7 @@ class User:
             self.drag_view: 3,
             self.switch_panel: 10,
             self.tune: 8,
+            self.search: 2,
             self.resize: 2,
             self.open: 2,
             self.cancel: 1,
@@ -116,6 +117,11 @@ class User:
         )
         self.window.document.inputs.set_params(**{name: self.random.choice(values)})
 
+    def search(self):
+        box = self.window.names.search
+        QTest.keyClicks(box, self.random.choice(["red ", "<b>chair ", " "]))
+        QTest.keyClick(box, self.random.choice([Qt.Key.Key_Return, Qt.Key.Key_Escape]))
+
     def resize(self):
         self.window.resize(self.random.randint(900, 1600), self.random.randint(600, 1000))
 
@@ -161,7 +167,7 @@ def resident_mb(window):
     )
 
 
-def test_a_random_user_breaks_nothing(window, room, no_questions):
+def test_a_random_user_breaks_nothing(window, room, no_questions, no_siglip):
     user, sizes = User(window, room), []
     for _ in range(4):
         for _ in range(ACTIONS // 4):

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from PySide6.QtWidgets import QFileDialog
@@ -14,7 +15,6 @@ from sam3d.pipeline import Pipeline
 from sam3d.project import read_project
 from sam3d.scans import open_scan
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
-from sam3d_viewer.state.exporting import _run_and_export
 from tests.cli.support import contents
 from tests.viewer.driving import settle, show_panel, wait_until
 from tests.viewer.test_cli import viewer
@@ -98,9 +98,8 @@ def test_a_child_that_is_cancelled_leaves_no_partial_export(room, tmp_path):
         if task == "Drawing labels into frames" and done:
             raise Cancelled
 
-    inputs = pipeline.scan, job.result.params, (), job.labels, job.colors, ()
     with pytest.raises(Cancelled):
-        run_in_subprocess(_run_and_export, "frames", tmp_path / "out", *inputs, progress=cancel)
+        EXPORTS["frames"].write(tmp_path / "out", replace(job, call=run_in_subprocess), cancel)
     assert not [*tmp_path.iterdir()]
 
 

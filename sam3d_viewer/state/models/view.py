@@ -53,6 +53,7 @@ class DisplayModel(ValueModel[Display]):
     hidden_changed = Signal()
     recolored_changed = Signal()
     classes_changed = Signal()
+    name_list_changed = Signal()
 
     def update(self, **values: Any) -> None:
         """Replace some fields."""
@@ -67,7 +68,9 @@ class DisplayModel(ValueModel[Display]):
         display = self.current
         is_same_scan = old is not None and old.scan.path == new.scan.path
         if not is_same_scan:
-            display = display.changed(hidden=(), recolored=(), isolate=False, classes=None)
+            display = display.changed(
+                hidden=(), recolored=(), isolate=False, classes=None, name_list=None
+            )
         if not (old and is_same_scan and old.up == new.up):
             display = display.changed(style=replace(display.style, up=new.up, cut=None))
         display = saved or display

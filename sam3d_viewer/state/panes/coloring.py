@@ -10,6 +10,7 @@ from sam3d.common.swatches import GREY, distinct_table, paint
 from sam3d.result import Result
 from sam3d.scoring.ap import Verdict, match_instances
 from sam3d.scoring.sizes import small_ids
+from sam3d_viewer.state.panes.name_colors import matched_flags, name_table
 from sam3d_viewer.state.selection import ColorMode
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Layer, Rgb
@@ -52,6 +53,8 @@ def scene_colors(snapshot: Snapshot, mode: ColorMode) -> Painted:
         key = (hash(labels.tobytes()), swatches.tobytes())
         table = _tables.get(key, lambda: distinct_table(labels, scene.graph.edges, swatches))
         return Painted(paint(table, labels), labels)
+    if mode == "name":
+        return Painted(paint(name_table(snapshot), result.labels), result.labels)
     if mode == "errors" and truth:
         return error_colors(result.labels, truth.labels)
     if mode == "confidence" and result.confidence is not None:
@@ -117,4 +120,6 @@ def _selected(snapshot: Snapshot, layer: Layer, instances: Labels) -> Layer:
     colors = layer.colors
     if snapshot.label != UNLABELLED and (highlighted := instances == snapshot.label).any():
         colors = dimmed(colors, snapshot.display.style.background, highlighted)
+    elif (matched := matched_flags(snapshot, instances)) is not None:
+        colors = dimmed(colors, snapshot.display.style.background, matched)
     return Layer(layer.geometry, colors, layer.labels, shown_flags(snapshot, instances))

@@ -13,6 +13,7 @@ from sam3d.scans import Frame
 from sam3d_viewer.state.panes import coloring, merge_views
 from sam3d_viewer.state.panes.comparison import comparison_legend, comparison_panes
 from sam3d_viewer.state.panes.merge_views import LegendEntries
+from sam3d_viewer.state.panes.name_colors import name_legend
 from sam3d_viewer.state.panes.selected import outlined_vertices
 from sam3d_viewer.state.panes.true_instance import true_instance_panes
 from sam3d_viewer.state.preview import Preview
@@ -87,6 +88,8 @@ def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
         legend = (*((v.name.capitalize(), color) for v, color in verdicts), ("Void", GREY))
     elif mode == "confidence" and coloring.is_available(mode, result):
         legend = tuple(zip(("Confidence 0", "0.5", "1"), coloring.CONFIDENCE_COLORS, strict=True))
+    elif mode == "name":
+        legend = name_legend(snapshot)
     if nodes := snapshot.nodes:
         layer = coloring.nodes_layer(snapshot, coarse)
         stride = snapshot.workspace.geometries.of_nodes(result.tree.plan, nodes, coarse).stride
