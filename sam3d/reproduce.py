@@ -5,14 +5,16 @@ import re
 import shlex
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sam3d.common.settings import Context, Settings, declared, flag
+from sam3d.edits.edit import Edit
 from sam3d.effects import Usage
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.pins import Pin, spell_pin
-from sam3d.project import read_project
+from sam3d.project import Project, read_project, with_model
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.truth.classes import spell_class_list
 
@@ -24,11 +26,12 @@ def run_command(
     project: Path | None = None,
     *,
     pins: Sequence[Pin] = (),
+    edits: Sequence[Edit] = (),
     classes: Sequence[str] | None = None,
     name_list: Sequence[str] | None = None,
 ) -> str:
     """Names `project` if that file holds exactly this view, and else every non-default value that
-    has an effect.
+    has an effect. Only a project can give edits, so with any it must hold the view.
     """
     scan_path = scan_path.absolute()
     # The merge tree's settings stay, since they choose even a refined result's ids.
@@ -36,16 +39,23 @@ def run_command(
     unused = Usage(options, params, context=context).without_effect()
     words = [str(scan_path), *_changes(options, unused), *_changes(params, unused)]
     words += [word for pin in pins for word in ("--pin", spell_pin(pin))]
-    if project:
-        with suppress(Sam3dError):
-            saved = read_project(project)
-            view = (scan_path, options, params, tuple(pins))
-            if (saved.scan, saved.options, saved.params, saved.pins) == view:
-                words = [str(project.absolute())]
+    view = Project(scan_path, options, params, tuple(pins), edits=tuple(edits))
+    if project and _holds(project, view):
+        words = [str(project.absolute())]
+    elif edits:
+        raise Sam3dError("A command takes edits from a project. Save the project first.")
     words += ["--classes", spell_class_list(classes)] if classes else []
     words += ["--names", spell_class_list(name_list)] if name_list else []
     out = f"{scan_path.stem.lstrip('-')}_sam3d"
     return " ".join(map(_quoted, ["sam3d", "run", words[0], "--out", out, *words[1:]]))
+
+
+def _holds(file: Path, view: Project) -> bool:
+    with suppress(Sam3dError):
+        saved = replace(read_project(file), masks_fingerprint="", view={})
+        as_written = with_model(view.options).changed(device=None)
+        return saved in (view, replace(view, options=as_written))
+    return False
 
 
 def _changes(settings: Settings, without: Collection[str]) -> list[str]:

@@ -108,6 +108,12 @@ class Result:
         """By label, its number of vertices."""
         return count_labels(self.labels, 0, self.label_count)
 
+    @lazy
+    def by_size(self) -> list[int]:
+        """The ids of the instances, largest first."""
+        order = np.argsort(-self.sizes, kind="stable")
+        return list(order[: np.count_nonzero(self.sizes)].tolist())
+
     def sizes_within(self, flags: Flags) -> Array:
         """By label, its number of vertices among the (V,) `flags`."""
         return count_labels(self.labels[flags], 0, self.label_count)
@@ -126,6 +132,11 @@ class Result:
     def edited(self) -> frozenset[int]:
         """The ids of the instances whose vertices an edit has fixed."""
         return self.edit_layer.instances if self.edits else frozenset()
+
+    def is_geometry_only(self, labels: Array) -> Flags:
+        """For each of `labels`, whether neither a 2D mask nor an edit stands behind it."""
+        is_unclaimed = (labels >= len(self.masks)) & (labels < self.unedited.label_count)
+        return is_unclaimed & ~np.isin(labels, list(self.edited))
 
     @lazy
     def edit_layer(self) -> EditLayer:

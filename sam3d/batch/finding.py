@@ -1,10 +1,12 @@
 """The scans under a folder, and the options that each of them gets."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from sam3d.errors import Sam3dError
+from sam3d.project import SUFFIX, Project, read_project
 from sam3d.scans import find_parts, is_scan
 from sam3d.scans.layouts import is_one_recording, recordings_in, surfaces_in
 from sam3d.scans.names import Folder
@@ -74,6 +76,22 @@ def options_for(name: str, scan: Path, options: ScanOptions) -> ScanOptions:
             path = Path(str(path).replace(PLACEHOLDER, name))
             own[option] = scan / path if (scan / path).exists() else path.absolute()
     return options.changed(**own)
+
+
+def saved_projects(
+    folder: Path, scans: Mapping[str, Path], options: Mapping[str, Any], params: Mapping[str, Any]
+) -> dict[str, Project]:
+    """The projects in `folder` that are named like scans, with what was typed laid over."""
+    found = {}
+    for name, scan in scans.items():
+        if (file := folder / f"{name}{SUFFIX}").is_file():
+            own = options_for(name, scan, ScanOptions(**options))
+            typed = {option: getattr(own, option) for option in options}
+            found[name] = read_project(file).relocated(scan).overridden(typed, params)
+    if not found:
+        example = f"{next(iter(scans))}{SUFFIX}"
+        raise Sam3dError(f"--projects {folder} holds no project of these scans, such as {example}.")
+    return found
 
 
 def _bare_files(folder: Folder) -> list[Path]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from sam3d.batch.preflight import Tell
 from sam3d.batch.run import SUMMARY, Run, perform, versions
+from sam3d.edits.storage import edits_to_json
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.masks.source import open_source
 from sam3d.pipeline import Pipeline
@@ -85,7 +86,7 @@ def _stamp(run: Run, pipeline: Pipeline) -> str:
     files += Folder(scan.truth.parent).files("*.segs.json") if scan.truth else []
     if scan.truth and run.classes:
         files += filter(None, [scan.options.label_map or find_label_map(scan.truth)])
-    parts = [
+    parts: list[object] = [
         versions().get("sam3d-viewer"),
         scan.options.changed(device=None),
         (run.project.params, sorted(set(run.exports)), run.classes, run.name_list),
@@ -97,4 +98,6 @@ def _stamp(run: Run, pipeline: Pipeline) -> str:
             for f in scan.frames
         ],
     ]
+    if run.project.pins or run.project.edits:
+        parts += [run.project.pins, edits_to_json(run.project.edits)]
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

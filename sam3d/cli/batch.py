@@ -33,6 +33,13 @@ def batch(
             help="SAM's bfloat16, float16 or float32. Unset, what suits this machine or --device.",
         ),
     ] = None,
+    projects: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="A scan with a project NAME.sam3d.json here takes its settings, pins and edits.",
+        ),
+    ] = None,
     export: Exports = None,
     names: Names = None,
     classes: Classes = None,
@@ -46,7 +53,7 @@ def batch(
     """
     from sam3d.batch.cluster import process_on_cluster
     from sam3d.batch.estimates import Estimate
-    from sam3d.batch.finding import PLACEHOLDER, find_scans, options_for
+    from sam3d.batch.finding import PLACEHOLDER, find_scans, options_for, saved_projects
     from sam3d.batch.run import SUMMARY, Run
     from sam3d.batch.table import TABLE, write_results
     from sam3d.batch.tasks import Task, process_here
@@ -76,15 +83,18 @@ def batch(
         raise Sam3dError(f"--masks {options.masks} is not a folder. Check the path.")
     target.require_free([TABLE, SUMMARY])
     scans = find_scans(root, options, [out, *filter(None, [options.masks])])
+    saved = saved_projects(projects, scans, scan_options, parameters) if projects else {}
 
     with target.rewritten() as folder, Terminal() as terminal:
-        if not options.masks and (model := open_source(options, precision).running_model):
+        is_masked = options.masks or len(saved) == len(scans)
+        if not is_masked and (model := open_source(options, precision).running_model):
             options, precision = options.changed(model=model.name), model.precision
             remote = f"Every worker runs {model.title} in {precision}."
             terminal.tell(remote if scheduler else str(Estimate(model, 1)))
         tasks = []
         for name, scan in scans.items():
             project = replace(shared, scan=scan, options=options_for(name, scan, options))
+            project = saved.get(name, project)
             tasks.append(Task(name, replace(each, project=project, out=out / name), precision))
         terminal.overall("Scans", 0, len(tasks))
         outcomes = {}

@@ -53,8 +53,8 @@ class SurfaceGrid:
         """(C, 3). Raises ValueError if the cells are damaged."""
         planes = _inflated(self.packed_cells, 8 * self.cell_count).reshape(8, -1)
         keys = np.ascontiguousarray(planes.T).view("<i8").ravel().cumsum()
-        centres: Points = np.column_stack(np.unravel_index(keys, self.shape)) * self.cell_m
-        return centres + self.origin
+        cells = np.column_stack(np.unravel_index(keys, self.shape))
+        return np.asarray(cells * self.cell_m + self.origin, np.float64)
 
     def nearest_cells(self, points: Points, spacing_m: float) -> Indices:
         """For each vertex of another mesh, its nearest cell; NO_MATCH if that is out of reach."""

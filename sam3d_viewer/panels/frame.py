@@ -1,20 +1,27 @@
 """The current frame with its 2D masks, or the two masks behind the selected decision."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QApplication, QComboBox
 
-from sam3d.common.arrays import UNLABELLED, Colors, Labels
+from sam3d.common.arrays import NO_MATCH, UNLABELLED, Colors, Labels
 from sam3d.common.swatches import SWATCHES, paint
+from sam3d.errors import Sam3dError
 from sam3d.masks.mask_set import resized_labels
 from sam3d.pins import Anchor, Pin, PinKind
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
+from sam3d_viewer.panels.pointer import EditPointer, Locate
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.editing import pictures, selecting
+from sam3d_viewer.state.editing.draft import EditState, EditStep
+from sam3d_viewer.state.editing.photos import project_on_photo, vertex_maps
+from sam3d_viewer.state.editing.strokes import Stroke
 from sam3d_viewer.state.panes import frame_pictures
 from sam3d_viewer.state.panes.merge_views import SOURCE, TARGET
 from sam3d_viewer.state.panes.selected import selected_masks
@@ -38,7 +45,10 @@ class _Shown(NamedTuple):
 
 
 class FramePanel(ResultPanel[list[_Shown]]):
-    """The panel that shows a frame with its 2D masks, and makes pins from them."""
+    """The panel that shows a frame with its 2D masks, and makes pins from them.
+
+    In Edit mode it shows the selection, and takes clicks and strokes as the 3D view does.
+    """
 
     def __init__(self, document: Document) -> None:
         super().__init__(document, "A scan's frames appear here, with their 2D masks.")
@@ -57,6 +67,11 @@ class FramePanel(ResultPanel[list[_Shown]]):
         self.pictures = PictureView(), PictureView()
         self.pictures[0].clicked.connect(lambda x, y: self._on_clicked(0, x, y))
         self.pictures[1].clicked.connect(lambda x, y: self._on_clicked(1, x, y))
+        photo, editing = self.pictures[0], document.editing
+        self._pointer = EditPointer(editing, photo, photo.image_area)
+        self._pointer.stroked.connect(self._on_stroked)
+        photo.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        photo.customContextMenuRequested.connect(self._on_menu_requested)
         self.pins = {
             kind: button(text, lambda kind=kind: self._pin(kind), tip)  # type: ignore[misc]
             for kind, text, tip in (
@@ -73,6 +88,8 @@ class FramePanel(ResultPanel[list[_Shown]]):
         document.selection.frame_changed.connect(self._on_frame_changed)
         document.selection.changed.connect(self.refresh)
         document.display.recolored_changed.connect(self.refresh)
+        editing.mode_changed.connect(self.refresh)
+        editing.draft_changed.connect(self.refresh)
 
     def present_no_result(self) -> None:
         """While masks are missing, the current frame with any that it has so far."""
@@ -94,6 +111,10 @@ class FramePanel(ResultPanel[list[_Shown]]):
 
     def gather(self, snapshot: Snapshot, progress: Progress) -> list[_Shown]:
         masks, mode, shown = snapshot.result.masks, self._mode, []
+        if (editing := self.document.editing).is_on:
+            frame = masks.frames[index := snapshot.selection.frame]
+            picture = pictures.photo(snapshot, editing.draft, frame, mode)
+            return [_Shown(index, to_image(picture), masks.brief(f"Frame {frame.name}"))]
         table: Colors = paint(snapshot.table, snapshot.mask_to_label[: len(masks)])
         pair, decision = selected_masks(snapshot), snapshot.decision
         groups = (decision.source, decision.target) if decision else pair
@@ -120,6 +141,8 @@ class FramePanel(ResultPanel[list[_Shown]]):
         self.pictures[1].setVisible(len(content) == 2)
         for kind in ("apart", "join"):
             self.pins[kind].setVisible(len(content) == 2)
+        for kind in ("ignore-mask", "ignore-frame"):
+            self.pins[kind].setVisible(not self.document.editing.is_on)
         self.pins["ignore-mask"].setEnabled(content[0].mask != UNLABELLED)
         self.pins["ignore-frame"].setEnabled(content[0].ids is not None)
 
@@ -136,7 +159,23 @@ class FramePanel(ResultPanel[list[_Shown]]):
     def _look(self) -> None:
         navigation.look_through_frame(self.document, self._shown[0].frame)
 
+    def _vertex_at(self, x: int, y: int) -> Locate:
+        return partial(_vertex_at, self._shown[0].frame, x, y)
+
+    def _on_menu_requested(self, place: QPoint) -> None:
+        photo = self.pictures[0]
+        if self.document.editing.is_on and (area := photo.image_area()).contains(place):
+            pixel = (place.toPointF() - area.topLeft()) * photo.image.width() / area.width()
+            self._pointer.ask_for_menu(self._vertex_at(int(pixel.x()), int(pixel.y())))
+
+    def _on_stroked(self, stroke: Stroke) -> None:
+        self.document.editing.run(_stroke_on_photo, self._shown[0].frame, stroke)
+
     def _on_clicked(self, place: int, x: int, y: int) -> None:
+        if self.document.editing.is_on:
+            if QApplication.mouseButtons() != Qt.MouseButton.RightButton:
+                self._pointer.click(self._vertex_at(x, y), QApplication.keyboardModifiers())
+            return
         shown, snapshot = self._shown[place], self.live
         if not snapshot or shown.ids is None:
             return
@@ -157,6 +196,18 @@ class FramePanel(ResultPanel[list[_Shown]]):
         else:
             ids = [shown.mask for shown in self._shown[: 1 if kind == "ignore-mask" else 2]]
             self.document.inputs.make_pin(lambda: Pin.on(kind, masks, *ids))
+
+
+def _vertex_at(frame: int, x: int, y: int, state: EditState) -> int:
+    vertex = vertex_maps(state.result.scene).at(state.result.masks.frames[frame], x, y)
+    if vertex == NO_MATCH:
+        raise Sam3dError("The scan has no surface at that pixel.")
+    return vertex
+
+
+def _stroke_on_photo(state: EditState, frame: int, stroke: Stroke) -> EditStep:
+    seen = project_on_photo(state.result.scene, state.result.masks.frames[frame])
+    return selecting.stroke(state, stroke, seen)
 
 
 def _whole_frame(snapshot: Snapshot, mode: str, table: Colors) -> _Shown:

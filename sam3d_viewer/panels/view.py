@@ -5,18 +5,24 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from sam3d.common.arrays import Points
+from sam3d.common.arrays import Array, Points
 from sam3d.merging.plan import NodeGeometry
 from sam3d_viewer import heap
+from sam3d_viewer.panels.pointer import EditPointer
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.editing import selecting
+from sam3d_viewer.state.editing.draft import EditState, EditStep
+from sam3d_viewer.state.editing.pictures import compose_editing, project_on_view
+from sam3d_viewer.state.editing.strokes import Stroke
 from sam3d_viewer.state.panes.composition import Composition, compose, compose_preview
-from sam3d_viewer.state.panes.selected import selected_points
+from sam3d_viewer.state.panes.selected import Sight, selected_points
 from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.selection import PickedPoint
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera, as_vector
 from sam3d_viewer.viewport.process.launch import RendererProcess
+from sam3d_viewer.viewport.process.messages import RenderScene
 from sam3d_viewer.viewport.widget.canvas import Canvas
 from sam3d_viewer.widgets.basics import column
 from sam3d_viewer.widgets.legend import Legend
@@ -35,6 +41,8 @@ class ViewPanel(QWidget):
         self._picking = document.workers.new(quiet=True)
         self._composition = Composition(())
         self._composed: Snapshot | None = None
+        self._editing_key: object = None
+        """What the last picture of Edit mode was composed from."""
         self._needs_fit = False
         self._place: object = None
         self.canvas = Canvas(renderer=renderer)
@@ -43,7 +51,11 @@ class ViewPanel(QWidget):
         self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.canvas.picked.connect(self._on_picked)
         self.canvas.frame_shown.connect(self._add_detail)
+        self.canvas.right_clicked.connect(self._on_right_clicked)
         self.legend = Legend(self.canvas)
+        editing = document.editing
+        self._pointer = EditPointer(editing, self.canvas, partial(self.canvas.pane_area, 0))
+        self._pointer.stroked.connect(self._on_stroked)
         self.setLayout(column(self.canvas))
         document.scan.opened.connect(self._on_opened)
         document.scan.opening_changed.connect(self._on_opening_changed)
@@ -52,6 +64,10 @@ class ViewPanel(QWidget):
         document.display.style_changed.connect(self._on_style_changed)
         document.snapshot_changed.connect(self._on_snapshot_changed)
         document.view_requested.connect(self._on_view_requested)
+        editing.view_requested.connect(self._on_sight_requested)
+        editing.mode_changed.connect(self._on_tools_changed)
+        editing.tools_changed.connect(self._on_tools_changed)
+        editing.draft_changed.connect(self._on_snapshot_changed)
 
     def fit(self) -> None:
         """Fit the camera to the whole scan, whichever part of it is on show."""
@@ -65,7 +81,9 @@ class ViewPanel(QWidget):
 
     def fly_to_selection(self) -> None:
         """Fly to the selected decision's masks or instance, or else to the current node."""
-        if snapshot := self._document.snapshot:
+        if self._document.editing.summary.size:
+            self._document.editing.fly_to_selection()
+        elif snapshot := self._document.snapshot:
             self._picking.submit(lambda _: selected_points(snapshot), self._on_view_requested)
 
     def _on_opened(self) -> None:
@@ -87,6 +105,7 @@ class ViewPanel(QWidget):
 
     def _compose_preview(self) -> None:
         if isinstance(preview := self._document.results.shown, Preview):
+            self._editing_key = None
             self._detailing.drop()
             cameras = self._document.display.current.cameras
             self._composing.submit(
@@ -95,13 +114,30 @@ class ViewPanel(QWidget):
 
     def _on_snapshot_changed(self) -> None:
         """Points that the renderer does not have yet are sent as a coarse cloud first."""
-        if snapshot := self._document.snapshot:
+        snapshot, editing = self._document.snapshot, self._document.editing
+        if snapshot and editing.is_on:
+            self._compose_editing(snapshot)
+        elif snapshot:
+            self._editing_key = None
             self._detailing.drop()
             whole = self._composed if self._composition.stride == 1 else None
             coarse = not whole or _places(whole) != _places(snapshot)
             self._composing.submit(
                 lambda _: compose(snapshot, coarse), partial(self._show, snapshot)
             )
+
+    def _compose_editing(self, snapshot: Snapshot) -> None:
+        """The frame and the instance follow the selection, and seldom change the picture."""
+        draft, tools = self._document.editing.draft, self._document.editing.tools
+        instance = snapshot.selection.instance if snapshot.display.isolate else None
+        key = snapshot.explained, snapshot.display, snapshot.naming, instance, draft
+        if (key, tools.hides_checked) == self._editing_key:
+            return
+        self._editing_key = key, tools.hides_checked
+        self._detailing.drop()
+        self._composing.submit(
+            lambda _: compose_editing(snapshot, draft, tools), partial(self._show, snapshot)
+        )
 
     def _add_detail(self) -> None:
         """Once a coarse cloud is drawn and the cores are free, send all its points."""
@@ -126,8 +162,40 @@ class ViewPanel(QWidget):
         elif len(view):
             self.canvas.fly_to(view)
 
+    def _on_sight_requested(self, sight: Sight) -> None:
+        canvas = self.canvas
+        aspect = canvas.width() / max(canvas.height(), 1)
+        self._document.view_requested.emit(
+            sight.camera(canvas.camera, canvas.view_style.up, aspect)
+        )
+
+    def _on_tools_changed(self) -> None:
+        self.canvas.shift_orbits = self._pointer.draws
+        self._on_snapshot_changed()
+
+    def _shows_edited_scene(self) -> bool:
+        """Whether Edit mode is on, and the picture is of the mesh that it edits."""
+        shown, now = self._composed, self._document.snapshot
+        is_current = shown and now and not shown.site and shown.result.scene is now.result.scene
+        return self._document.editing.is_on and bool(is_current)
+
+    def _on_right_clicked(self, pane: int, layer: int, index: int) -> None:
+        if self._shows_edited_scene():
+            self._pointer.ask_for_menu(lambda _: index)
+
+    def _on_stroked(self, stroke: Stroke) -> None:
+        def apply(state: EditState, view: RenderScene, depth_m: Array) -> EditStep:
+            return selecting.stroke(state, stroke, project_on_view(state.snapshot, view, depth_m))
+
+        if self._shows_edited_scene():
+            self.canvas.read_depth(partial(self._document.editing.run, apply))
+
     def _on_picked(self, pane: int, layer: int, index: int, keys: Qt.KeyboardModifier) -> None:
         document, snapshot = self._document, self._composed
+        if document.editing.is_on:
+            if self._shows_edited_scene():
+                self._pointer.click(lambda _: index, keys, "photo")
+            return
         if (
             not snapshot
             or not document.snapshot

@@ -11,6 +11,7 @@ from sam3d.criteria import CriterionError, CriterionFile
 from sam3d.effects import Usage
 from sam3d.scans import ScanOptions
 from sam3d_viewer.state.background.workers import Workers
+from sam3d_viewer.state.editing.model import EditingModel
 from sam3d_viewer.state.models.base import SignalQueue
 from sam3d_viewer.state.models.criterion import CriterionModel
 from sam3d_viewer.state.models.inputs import InputsModel
@@ -57,6 +58,9 @@ class Document(QObject):
         )
         self.criterion = CriterionModel(signals, workers, self.scan, self.inputs, self.results)
         self.naming = NamingModel(signals, workers, self.scan, self.results, self.display)
+        self.editing = EditingModel(
+            workers, lambda: self.snapshot, self.inputs, self.results, self.selection
+        )
         self.is_picking = False
         """Whether plain clicks in the 3D view set points A and B in turn."""
         self._snapshot: Snapshot | None = None
@@ -64,6 +68,7 @@ class Document(QObject):
         self.results.masks_kept.connect(self._on_masks_kept)
         for model in (self.results, self.selection, self.display, self.comparison, self.naming):
             model.changed.connect(self._announce_snapshot)
+        self.naming.changed.connect(self.editing.refresh)
         for signal in (
             self.scan.opened,
             self.inputs.params_changed,
@@ -106,6 +111,7 @@ class Document(QObject):
             workspace: Workspace, inputs: Inputs, shown: ExplainedResult | Preview
         ) -> None:
             earlier = self.scan.workspace
+            self.editing.reset()
             with self._signals.batch():
                 self.scan.reset(workspace, inputs.params)
                 self.inputs.reset(inputs)

@@ -128,7 +128,13 @@ class Workspace:
                 return self.previewer.preview(params, pins, missing, progress)
             self._complete.add(source.key)
         start = time.perf_counter()
-        result = self.pipeline.run(params, pins, progress, edits)
+        return self._explained(self.pipeline.run(params, pins, progress, edits), swatches, start)
+
+    def with_edits(self, result: Result, edits: Sequence[Edit], swatches: str) -> ExplainedResult:
+        """`result` under other edits, for which no step of the method runs again."""
+        return self._explained(result.with_edits(edits), swatches, time.perf_counter())
+
+    def _explained(self, result: Result, swatches: str, start: float) -> ExplainedResult:
         _ = result.labels  # placing the edits on a new mesh is no work for the GUI thread
         seconds = time.perf_counter() - start
         return ExplainedResult(result, Explainer(result), self.palette(result, swatches), seconds)

@@ -13,7 +13,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from sam3d.common.arrays import Array, Colors, Flags
@@ -25,6 +25,7 @@ _TOP = QModelIndex()
 _DISPLAY = Qt.ItemDataRole.DisplayRole.value
 _SWATCH = Qt.ItemDataRole.DecorationRole.value
 _ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole.value
+_FONT = Qt.ItemDataRole.FontRole.value
 _TIP = Qt.ItemDataRole.ToolTipRole.value
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -45,6 +46,8 @@ class Column:
     tip: str = ""
     colors: Colors | None = None
     """N×3: a swatch beside each cell."""
+    italic: Flags | None = None
+    """(N,)."""
 
     @property
     def alignment(self) -> Qt.AlignmentFlag:
@@ -73,13 +76,15 @@ class _Model(QAbstractTableModel):
         return len(self.columns)
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        if role not in (_DISPLAY, _ALIGNMENT, _SWATCH, _TIP):
+        if role not in (_DISPLAY, _ALIGNMENT, _SWATCH, _TIP, _FONT):
             return None
         column, row = self.columns[index.column()], self.order[index.row()]
         if role == _ALIGNMENT:
             return column.alignment
         if role == _SWATCH:
             return None if column.colors is None else QColor(*column.colors[row].tolist())
+        if role == _FONT:
+            return None if column.italic is None else _font(bool(column.italic[row]))
         if role == _TIP:
             return tooltip(column.cell(row))
         return self.indent(index.column()) + column.cell(row)
@@ -91,6 +96,12 @@ class _Model(QAbstractTableModel):
                 return column.alignment
             return self.indent(section) + column.title if role == _DISPLAY else tooltip(column.tip)
         return None
+
+
+def _font(is_italic: bool) -> QFont:
+    font = QFont()
+    font.setItalic(is_italic)
+    return font
 
 
 class Table(QTableView):

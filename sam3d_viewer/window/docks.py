@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QTabWidget, QWidget
 
 from sam3d_viewer.panels.base import ResultPanel
@@ -64,6 +64,7 @@ class Docks:
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         window.setTabPosition(_Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setAnimated(False)
+        self._usual_layout: QByteArray | None = None
         self._heights_before: dict[str, int] = {}
         for title in _TALL_PANELS:
             self._docks[title].visibilityChanged.connect(
@@ -77,6 +78,18 @@ class Docks:
     def bring_up(self, title: str) -> None:
         self._docks[title].show()
         self._docks[title].raise_()
+
+    def show_only(self, shares: Mapping[str, float] | None) -> None:
+        """Leave only these panels, at their shares of the height. None brings the others back."""
+        window, docks = self._window, self._docks
+        if self._usual_layout:
+            window.restoreState(self._usual_layout)
+        self._usual_layout = window.saveState() if shares else None
+        if shares:
+            for title, dock in docks.items():
+                dock.setVisible(title in shares)
+            heights = [int(share * window.height()) for share in shares.values()]
+            window.resizeDocks([docks[title] for title in shares], heights, Qt.Orientation.Vertical)
 
     def reset(self) -> None:
         window, docks = self._window, self._docks

@@ -27,13 +27,21 @@ _POINTER = {
     "Select an instance, and point A": "Click",
     "Pick point B, and ask why": "Ctrl+click",
 }
+_EDITING = {
+    "Select an object": "Click",
+    "Add to the selection": "Shift+click",
+    "Exclude from the selection": "Ctrl+click, or Ctrl+drag with a brush or a lasso",
+    "Grow and shrink it, or the brush": "Ctrl+wheel",
+    "Orbit with a brush or a lasso": "Shift+drag",
+    "Commands": "Right click",
+}
 
 
 def show_shortcuts(window: QMainWindow) -> None:
     table = QTreeWidget()
     table.setAlternatingRowColors(True)
     table.setHeaderLabels(["Action", "Shortcut"])
-    groups = {"Pointer": list(_POINTER.items())}
+    groups = {"Pointer": list(_POINTER.items()), "Pointer in Edit mode": list(_EDITING.items())}
     for menu in window.menuBar().findChildren(QMenu, options=_DIRECT):
         groups[_plain(menu.title())] = list(_shortcuts(menu))
     bold = table.font()

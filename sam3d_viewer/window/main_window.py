@@ -22,6 +22,7 @@ from sam3d_viewer.window.actions import Actions
 from sam3d_viewer.window.appearance import Appearance
 from sam3d_viewer.window.banners import Banner, MisreadBanner
 from sam3d_viewer.window.docks import Docks, make_panels
+from sam3d_viewer.window.editing import EditMode
 from sam3d_viewer.window.files import FileMenu
 from sam3d_viewer.window.names import NamesMenu
 from sam3d_viewer.window.preferences import config_folder, preferences
@@ -50,9 +51,8 @@ class MainWindow(QMainWindow):
         self.view = ViewPanel(document, renderer)
         CameraTurner(document, self.view.canvas)
         self.levels = LevelBar(document)
-        centre = column(
-            self.banner, self.misread, (self.view, 1), column(self.levels, margin=SPACING)
-        )
+        bars = column(self.levels, margin=SPACING)
+        centre = column(self.banner, self.misread, (self.view, 1), bars)
         centre.setSpacing(0)
         self.setCentralWidget(boxed(centre))
         self.panels = make_panels(document, self.view.canvas)
@@ -78,12 +78,17 @@ class MainWindow(QMainWindow):
             document.results.stopped,
             document.selection.changed,
             document.display.changed,
+            document.editing.mode_changed,
+            document.editing.tools_changed,
+            document.editing.draft_changed,
         )
         add_menu, shared = self.menuBar().addMenu, (commands, document, self.docks)
         self.files = FileMenu(self, add_menu("&File"), commands, document, self.project)
-        menus.fill_edit_menu(add_menu("&Edit"), *shared, self.status)
+        menus.fill_edit_menu(add_menu("&Edit"), *shared, self.status, self.project)
         menus.fill_view_menu(add_menu("&View"), *shared, self.view, self.appearance)
         menus.fill_tree_menu(add_menu("&Tree"), *shared, self.view, self.levels)
+        self.edit_mode = EditMode(add_menu("&Instances"), *shared, self.view, self.levels)
+        bars.addWidget(self.edit_mode.bar)
         self.names = NamesMenu(self, add_menu("&Names"), commands, document, self.view)
         menus.fill_help_menu(add_menu("&Help"), commands, self)
         self.toolbar = ToolBar(document, commands)
@@ -101,6 +106,7 @@ class MainWindow(QMainWindow):
         tell = self.status.showMessage
         self.project.saved.connect(lambda path: tell(f"Saved {path}", 4000))
         self.project.autosave_failed.connect(lambda reason: tell(f"No autosave. {reason}", 8000))
+        document.editing.told.connect(lambda text: tell(text, 5000))
         self.view.canvas.message.connect(lambda text: tell(text, 2500))
         self.appearance.backend_changed.connect(self.view.canvas.set_backend)
         if self.appearance.backend != "auto":
@@ -127,6 +133,7 @@ class MainWindow(QMainWindow):
         if not self.files.may_close():
             event.ignore()
             return
+        self.document.editing.set_on(False)  # the layout that is kept is the usual one
         stored = preferences()
         stored.setValue("geometry", self.saveGeometry())
         stored.setValue("layout", self.saveState(_LAYOUT_VERSION))

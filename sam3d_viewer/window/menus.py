@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QStatusBar
 
 from sam3d.common.settings import declared
+from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.presets import PRESETS
 from sam3d.reproduce import run_command
@@ -14,6 +15,7 @@ from sam3d_viewer.panels.view import ViewPanel
 from sam3d_viewer.state import masking, navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.coloring import is_available
+from sam3d_viewer.state.project.controller import ProjectController
 from sam3d_viewer.state.selection import COLOR_MODES
 from sam3d_viewer.viewport.camera import Vector
 from sam3d_viewer.window import help as help_dialogs
@@ -35,7 +37,12 @@ _BACKENDS = {"auto": "Automatic", "gpu": "GPU (Vulkan)", "cpu": "CPU"}
 
 
 def fill_edit_menu(
-    menu: QMenu, commands: Actions, document: Document, docks: Docks, status: QStatusBar
+    menu: QMenu,
+    commands: Actions,
+    document: Document,
+    docks: Docks,
+    status: QStatusBar,
+    project: ProjectController,
 ) -> None:
     add = commands.add
 
@@ -56,27 +63,40 @@ def fill_edit_menu(
         docks.bring_up(panel)
         getattr(docks.panels[panel], button).click()
 
+    def clear_selection() -> None:
+        if document.editing.is_on:
+            document.editing.clear()
+        else:
+            navigation.clear_selection(document)
+
     def copy_command() -> None:
         assert document.scan.workspace
         scan = document.scan.workspace.scan
-        line = run_command(
-            scan.path,
-            scan.options,
-            document.inputs.params,
-            pins=document.inputs.pins,
-            classes=document.display.current.classes,
-            name_list=document.display.current.name_list,
-        )
+        inputs = document.inputs.current
+        try:
+            line = run_command(
+                scan.path,
+                scan.options,
+                inputs.params,
+                project.path if inputs.edits else None,
+                pins=inputs.pins,
+                edits=inputs.edits,
+                classes=document.display.current.classes,
+                name_list=document.display.current.name_list,
+            )
+        except Sam3dError as error:
+            document.notified.emit(str(error))
+            return
         QApplication.clipboard().setText(line)
         status.showMessage("The command is on the clipboard.", 4000)
 
     add(
         menu,
         "&Undo",
-        document.inputs.undo,
+        document.editing.undo,
         "Ctrl+Z",
         "undo",
-        lambda: document.inputs.history.can_undo,
+        lambda: document.editing.can_undo,
     )
     add(
         menu,
@@ -139,7 +159,7 @@ def fill_edit_menu(
         "console",
         lambda: document.scan.workspace,
     )
-    add(menu, "Clear the selection", lambda: navigation.clear_selection(document), "Esc")
+    add(menu, "Clear the selection", clear_selection, "Esc")
 
 
 def fill_view_menu(
@@ -258,8 +278,13 @@ def fill_tree_menu(
         "Previous step of the merge": (lambda: navigation.advance_step(document, -1), ","),
         "Next step of the merge": (lambda: navigation.advance_step(document, 1), "."),
     }
+
+    def can_move(keys: str) -> object:
+        """Edit mode stays at the scene, where Left and Right go through the frames."""
+        return document.snapshot and (keys in ("Left", "Right") or not document.editing.is_on)
+
     for title, (run, keys) in moves.items():
-        action = commands.add(menu, title, run, keys, enabled=lambda: document.snapshot)
+        action = commands.add(menu, title, run, keys, enabled=partial(can_move, keys))
         if len(keys) > 1:  # tables, sliders and buttons have their own use for these keys
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
             view.addAction(action)

@@ -91,7 +91,7 @@ def _describe(snapshot: Snapshot) -> str:
     """Counts for the nodes on show, or else for the scene."""
     result, nodes = snapshot.result, snapshot.nodes
     labels = np.concatenate([node.labels for node in nodes]) if nodes else result.labels
-    geometry_only = count_instances(labels[labels >= len(result.masks)])
+    geometry_only = count_instances(labels[result.is_geometry_only(labels)])
     counts = f"{count_instances(labels) - geometry_only:,} "
     counts += f"masks at level {nodes[0].level}" if nodes else "instances"
     counts += f" and {geometry_only:,} of geometry only" if geometry_only else ""

@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QStandardItemModel
-from PySide6.QtWidgets import QComboBox, QToolBar
+from PySide6.QtWidgets import QComboBox, QToolBar, QToolButton
 
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.panes.coloring import is_available
@@ -17,7 +17,7 @@ _CUT_STEPS = 200
 _SAMPLE = 5000
 _GROUPS = (
     ("Open a scan", "Save the project"),
-    ("Undo", "Redo"),
+    ("Edit mode", "Undo", "Redo"),
     ("Fit", "Top view", "Fly to the selection"),
     ("Draw the mesh", "Hide surfaces that face away"),
 )
@@ -36,6 +36,8 @@ class ToolBar(QToolBar):
         for group in _GROUPS:
             self.addActions([actions.named[name] for name in group if name in actions.named])
             self.addSeparator()
+        if isinstance(switch := self.widgetForAction(actions.named["Edit mode"]), QToolButton):
+            switch.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.color = QComboBox()
         self.color.addItems(list(COLOR_MODES.values()))
         self.color.activated.connect(

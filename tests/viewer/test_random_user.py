@@ -46,6 +46,7 @@ class User:
             self.switch_panel: 10,
             self.tune: 8,
             self.search: 2,
+            self.edit: 12,
             self.resize: 2,
             self.open: 2,
             self.cancel: 1,
@@ -98,6 +99,13 @@ class User:
         QTest.mousePress(canvas, LEFT, pos=start)
         QTest.mouseMove(canvas, start + QPoint(40, 10))
         QTest.mouseRelease(canvas, LEFT, pos=start + QPoint(40, 10))
+
+    def edit(self):
+        """A click or a stroke in Edit mode, and one of its commands."""
+        self.window.document.editing.set_on(True)
+        self.random.choice([self.click_view, self.click_view, self.drag_view])()
+        menu = self.window.edit_mode.parent()
+        self.random.choice([a for a in menu.actions() if a.shortcut()]).trigger()
 
     def switch_panel(self):
         self.window.docks.bring_up(self.random.choice(self.window.docks.titles))
@@ -183,7 +191,8 @@ def test_a_random_user_breaks_nothing(window, room, no_questions, no_siglip):
     document.display.update(color_mode="instance")
     settle(window)
     fresh = sam3d.Pipeline(sam3d.open_scan(room, document.scan.workspace.scan.options))
-    expected = fresh.run(document.inputs.params, document.inputs.pins).labels
+    inputs = document.inputs.current
+    expected = fresh.run(inputs.params, inputs.pins, edits=inputs.edits).labels
     np.testing.assert_array_equal(window.view.canvas.panes[0].layers[0].labels, expected)
 
 

@@ -146,12 +146,16 @@ class ResultsModel(QObject):
         if not workspace:
             return
         self._submitted = time.monotonic()
+        old, old_inputs = self.shown, self._shown_inputs
+        is_edit = inputs != old_inputs and inputs == replace(old_inputs, edits=inputs.edits)
+
+        def work(progress: Progress) -> ExplainedResult | Preview:
+            if is_edit and isinstance(old, ExplainedResult):
+                return workspace.with_edits(old.result, inputs.edits, swatches)
+            return workspace.compute(inputs.params, inputs.pins, swatches, progress, inputs.edits)
+
         self._computing.submit(
-            lambda progress: workspace.compute(
-                inputs.params, inputs.pins, swatches, progress, inputs.edits
-            ),
-            lambda shown: self._on_computed(inputs, shown),
-            self._on_stopped,
+            work, lambda shown: self._on_computed(inputs, shown), self._on_stopped
         )
 
     def _on_computed(self, inputs: Inputs, shown: ExplainedResult | Preview) -> None:

@@ -51,7 +51,7 @@ def depth_picture(frame: Frame) -> Colors:
     near, far = np.percentile(depth[depth > 0], (1, 99))
     shade = np.interp(depth, (near, far + 1e-6), (255, 0)).astype(np.uint8)
     picture = cv2.applyColorMap(shade, cv2.COLORMAP_VIRIDIS)[..., ::-1] * (depth > 0)[..., None]
-    rows, columns = _depth_pixels(
+    rows, columns = depth_pixels(
         frame, np.arange(intrinsics.width)[None], np.arange(intrinsics.height)[:, None]
     )
     return np.asarray(np.pad(picture, ((0, 1), (0, 1), (0, 0)))[rows, columns], np.uint8)
@@ -73,7 +73,7 @@ def crop(masks: MaskSet, mask: int, color: Rgb, size: int) -> Colors:
 
 def lift_pixel(frame: Frame, x: int, y: int) -> Vector | None:
     """The world point at a pixel of the colour image, if it has a depth."""
-    rows, columns = _depth_pixels(frame, np.array([x]), np.array([y]))
+    rows, columns = depth_pixels(frame, np.array([x]), np.array([y]))
     depth, (row,), (column,) = frame.read_depth(), rows, columns
     if min(row, column) < 0 or not (z := depth.values[row, column] / depth.units_per_metre):
         return None
@@ -81,7 +81,7 @@ def lift_pixel(frame: Frame, x: int, y: int) -> Vector | None:
     return as_vector(frame.camera_to_world[:3] @ (ray_x * z, ray_y * z, z, 1))
 
 
-def _depth_pixels(frame: Frame, xs: Array, ys: Array) -> tuple[Array, Array]:
+def depth_pixels(frame: Frame, xs: Array, ys: Array) -> tuple[Array, Array]:
     """The depth rows and columns of colour pixels, which broadcast; -1 outside the image."""
     depth = frame.depth_intrinsics
     columns, rows = (np.round(v).astype(int) for v in depth.project(*frame.color_rays(xs, ys)))

@@ -74,6 +74,13 @@ class Pick:
 
 
 @dataclass(frozen=True)
+class ReadDepth:
+    """A job whose result is the first pane's H×W depth in metres, infinite where it is empty."""
+
+    scene: RenderScene
+
+
+@dataclass(frozen=True)
 class RenderImage:
     """A job for a figure or thumbnail. Its result is the first pane as H×W×4 uint8 RGBA."""
 
@@ -87,7 +94,7 @@ class Probe:
     """A job whose result is whether the GPU back end is right and faster. It may crash."""
 
 
-Job = Draw | Pick | RenderImage | Probe
+Job = Draw | Pick | ReadDepth | RenderImage | Probe
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from sam3d_viewer.viewport.process.messages import (
     DrawnPanes,
     Job,
     Pick,
+    ReadDepth,
     RenderImage,
     RenderScene,
     shared_pictures,
@@ -78,6 +79,12 @@ class RenderServer:
             view = whole_view(scene.camera, scene.width, scene.height)
             pane = scene.panes[job.pane]
             return self._renderer.pick(pane, scene.camera, scene.style, view, job.x, job.y)
+        if isinstance(job, ReadDepth):
+            scene = job.scene
+            view = whole_view(scene.camera, scene.width, scene.height)
+            return self._renderer.solid_raster(
+                scene.panes[0], scene.camera, scene.style, view
+            ).depth
         if isinstance(job, RenderImage):
             scene = job.scene
             size = scene.width, scene.height, job.supersample

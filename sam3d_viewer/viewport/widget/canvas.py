@@ -36,10 +36,14 @@ class Canvas(PaneDisplay):
 
     picked = Signal(int, int, int, object)
     """Pane, layer, point and modifier keys of a click. Layer and point are -1 on background."""
+    right_clicked = Signal(int, int, int)
+    """Pane, layer and point."""
 
     def __init__(self, parent: QWidget | None = None, renderer: RendererProcess | None = None):
         super().__init__(parent, renderer)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.shift_orbits = False
+        """For while a plain left drag is taken by a tool."""
         self._placed = False
         self._framing: Callable[[float], Camera] | None = None
         self._pointer: QPointF | None = None
@@ -90,7 +94,7 @@ class Canvas(PaneDisplay):
             return
         self._pointer, self._dragged = event.position(), True
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        if event.buttons() == Qt.MouseButton.LeftButton and not shifted:
+        if event.buttons() == Qt.MouseButton.LeftButton and (self.shift_orbits or not shifted):
             step *= _ORBIT_DEG_PER_PIXEL
             self._set_user_camera(self._camera.orbit(-step.x(), step.y(), self._style.up))
         else:
@@ -106,6 +110,8 @@ class Canvas(PaneDisplay):
         elif event.button() == Qt.MouseButton.LeftButton:
             modifiers = event.modifiers()
             self._pick(event.position(), lambda *hit: self.picked.emit(*hit, modifiers))
+        elif event.button() == Qt.MouseButton.RightButton:
+            self._pick(event.position(), self.right_clicked.emit)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         def pivot(pane: int, layer: int, point: int) -> None:

@@ -12,7 +12,7 @@ from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Pane
 from sam3d_viewer.viewport.process.backend_choice import BACKENDS
 from sam3d_viewer.viewport.process.launch import MOST_PIXELS, RendererProcess
-from sam3d_viewer.viewport.process.messages import Detail, RenderImage, RenderScene
+from sam3d_viewer.viewport.process.messages import Detail, ReadDepth, RenderImage, RenderScene
 from sam3d_viewer.viewport.style import Style
 from sam3d_viewer.viewport.widget.overlay_text import paint_hint, paint_pane_text, text_color
 from sam3d_viewer.viewport.widget.render_scheduler import RenderedView, RenderScheduler
@@ -104,6 +104,12 @@ class PaneDisplay(QWidget):
         """Draw `pane` from the present camera when nothing else waits. Sizes are in pixels."""
         scene = RenderScene((pane,), self._camera, self._style, width, height)
         self._scheduler.ask(RenderImage(scene), lambda picture: callback(_image(picture).copy()))
+
+    def read_depth(self, callback: Callable[[RenderScene, Array], None]) -> None:
+        """Give the first pane's H×W depth in metres, with the scene that it is of."""
+        self._submit()
+        if scene := self._scene:
+            self._scheduler.ask(ReadDepth(scene), lambda depth_m: callback(scene, depth_m))
 
     def shutdown(self) -> None:
         """End the renderer's process. Nothing more is drawn."""

@@ -1,7 +1,7 @@
 """The thread between the widget and the renderer's process.
 
-One job runs at a time. In order of priority: a draft of the newest scene, a pick, that scene in
-more detail, a thumbnail.
+One job runs at a time. In order of priority: a draft of the newest scene, a pick or a depth
+image, that scene in more detail, a thumbnail.
 """
 
 import threading
@@ -24,6 +24,7 @@ from sam3d_viewer.viewport.process.messages import (
     DrawnPanes,
     Pick,
     Probe,
+    ReadDepth,
     RenderImage,
     RenderScene,
     shared_pictures,
@@ -35,6 +36,9 @@ _WATCH_S = 0.5
 _PROBE_AFTER_S = 8.0
 _PROBE_LIMIT_S = 90.0
 _MAX_CRASHES = 3
+
+_Question = Pick | ReadDepth | RenderImage
+_Queue = deque[tuple[_Question, Callable[[Any], None]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +72,8 @@ class RenderScheduler:
         self._scene: RenderScene | None = None
         self._wanted: Detail | None = None
         self._moving, self._shown_at = False, time.monotonic()
-        self._asked: dict[type, deque[tuple[Pick | RenderImage, Callable[[Any], None]]]] = {
-            Pick: deque(),
-            RenderImage: deque(),
-        }
+        self._picks: _Queue = deque()
+        self._thumbnails: _Queue = deque()
         self._choice = "auto"
         self._backend: str | None = None
         self._gpu_is_untried = False
@@ -94,10 +96,10 @@ class RenderScheduler:
             self._moving = False
             self._changed.notify()
 
-    def ask(self, job: Pick | RenderImage, callback: Callable[[Any], None]) -> None:
+    def ask(self, job: _Question, callback: Callable[[Any], None]) -> None:
         with self._changed:
-            self._asked[type(job)].append((job, callback))
-            if isinstance(job, Pick):
+            self._queue_of(job).append((job, callback))
+            if not isinstance(job, RenderImage):
                 self.client.interrupt()
             self._changed.notify()
 
@@ -114,6 +116,9 @@ class RenderScheduler:
             for client in filter(None, (self.client, self._probe_client)):
                 client.child.process.kill()
             self._thread.join(0.05)
+
+    def _queue_of(self, job: _Question) -> _Queue:
+        return self._thumbnails if isinstance(job, RenderImage) else self._picks
 
     def _run(self) -> None:
         while task := self._next_task():
@@ -135,21 +140,21 @@ class RenderScheduler:
             client.child.process.wait()
         self.client.close()
 
-    def _next_task(self) -> tuple[Draw | Pick | RenderImage, Any] | None:
+    def _next_task(self) -> tuple[Draw | _Question, Any] | None:
         with self._changed:
             while not self._closed:
                 if self._scene and self.client.has_died():
                     self._wanted = Detail.DRAFT
                 idle_s = time.monotonic() - self._shown_at
                 is_waiting = self._moving and idle_s < _IDLE_BEFORE_DETAIL_S
-                if self._asked[Pick] and self._wanted is not Detail.DRAFT:
-                    return self._asked[Pick].popleft()
+                if self._picks and self._wanted is not Detail.DRAFT:
+                    return self._picks.popleft()
                 if self._scene and self._wanted is not None:
                     if self._wanted is Detail.DRAFT or not is_waiting:
                         self.client.interrupt(False)
                         return Draw(self._scene, self._wanted, self._moving), None
-                elif self._asked[RenderImage]:
-                    return self._asked[RenderImage].popleft()
+                elif self._thumbnails:
+                    return self._thumbnails.popleft()
                 elif self._gpu_is_untried and idle_s > _PROBE_AFTER_S:
                     self._gpu_is_untried = False
                     threading.Thread(target=self._probe, daemon=True).start()
@@ -174,7 +179,7 @@ class RenderScheduler:
             self._deliver(self._on_message, f"Drawing on the {backend.upper()}.")
         return backend
 
-    def _recover(self, job: Draw | Pick | RenderImage, callback: Any) -> None:
+    def _recover(self, job: Draw | _Question, callback: Any) -> None:
         self._crashes += 1
         if self._backend == "gpu" and self._crashes > 1:
             self._backend, self._crashes = "cpu", 0
@@ -189,9 +194,9 @@ class RenderScheduler:
         self._deliver(self._on_message, text)
         if not isinstance(job, Draw):
             with self._changed:
-                self._asked[type(job)].appendleft((job, callback))
+                self._queue_of(job).appendleft((job, callback))
 
-    def _fail(self, job: Draw | Pick | RenderImage, text: str) -> None:
+    def _fail(self, job: Draw | _Question, text: str) -> None:
         with self._changed:
             if isinstance(job, Draw) and job.scene is self._scene:
                 self._wanted = None
