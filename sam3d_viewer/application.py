@@ -16,6 +16,7 @@ from sam3d_viewer import heap
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.viewport.process.launch import RendererProcess
+from sam3d_viewer.window.demo_picture import DemoPicture
 from sam3d_viewer.window.main_window import MainWindow
 
 _HEADLESS_PICTURE = Path("out/sam3d-viewer.png")
@@ -43,6 +44,8 @@ def run_viewer(request: OpenRequest, renderer: RendererProcess, screenshot: Path
         _save_picture(window, request, screenshot)
         return
     window.files.open(request)
+    if request.path is None:
+        DemoPicture(window.document, window.view.canvas)
     window.show()
     signal.signal(signal.SIGINT, lambda *_: window.close())
     keep_responsive(window.document)
