@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 WHOLE_ROOM = 0.8
-"""A preview covers the room if it labels this share of what the last result labels."""
+"""A preview covers the room if its masks reach this share of what the last result's do."""
 STARTING = """
 from sam3d_viewer.viewport.process import launch
 start = launch.RendererProcess
@@ -75,9 +75,10 @@ def previews(scan: Path, stop_after: float | None, screenshots: Path | None) -> 
         driver.until(lambda: is_drawn(window))
         shown, snapshot, elapsed = results.shown, document.snapshot, time.perf_counter() - begun
         frames = len(document.scan.workspace.scan.frames) - (0 if snapshot else len(shown.missing))
-        shares.append((elapsed, labelled_share((snapshot.result if snapshot else shown).labels)))
+        share = labelled_share(snapshot.result.transferred) if snapshot else shown.reached_share
+        shares.append((elapsed, share))
         name = f"{'result' if snapshot else 'preview'} from {frames} frames"
-        report(name, elapsed, "s", note=f"{shares[-1][1]:.0%} labelled")
+        report(name, elapsed, "s", note=f"masks reach {share:.0%} of the scene")
         if screenshots:
             window.grab().save(str(screenshots / f"{frames:03}{'-result' * bool(snapshot)}.png"))
         if snapshot:

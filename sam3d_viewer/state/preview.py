@@ -17,6 +17,7 @@ from sam3d.progress import Progress
 from sam3d.result import Result
 from sam3d.scans import Frame, Scan
 from sam3d.scans.frame_choice import mask_order
+from sam3d.scoring.sizes import labelled_share
 from sam3d.surface.scene import Scene
 from sam3d_viewer.state.clouds import GeometryCache
 from sam3d_viewer.viewport.content import Geometry
@@ -38,6 +39,8 @@ class Preview:
     """The frames that were rendered from a bare mesh or cloud, whose cameras are drawn."""
     ready_budget: int = 0
     """The largest frame budget whose frames all have masks."""
+    reached_share: float = 0
+    """Of the scene's vertices, those that some mask reaches. A last stage may label others too."""
 
 
 class Previewer:
@@ -76,7 +79,8 @@ class Previewer:
             self._paint(result),
         )
         budget = ready_budget(self.order(progress), absent)
-        return Preview(geometry, colors, labels, tuple(missing), source, views, budget)
+        reached = labelled_share(result.transferred)
+        return Preview(geometry, colors, labels, tuple(missing), source, views, budget, reached)
 
     def _paint(self, result: Result) -> Colors:
         """An instance keeps its colour from one preview to the next."""

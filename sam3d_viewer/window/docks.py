@@ -110,8 +110,8 @@ class Docks:
             "Decisions": max(32.5 * em, 0.28 * width),
         }
         heights = {
-            "Scan": 0.31 * height,
-            "Parameters": 0.5 * height,
+            "Scan": 0.35 * height,
+            "Parameters": 0.46 * height,
             "Decisions": 0.53 * height,
             "Frame": 0.28 * height,
             "Merge tree": 0.17 * height,

@@ -83,7 +83,7 @@ def _describe_preview(preview: Preview, frame_count: int) -> str:
         return "Masks are yet to be computed"
     return (
         f"{count_instances(preview.labels):,} instances so far  ·  "
-        f"{labelled_share(preview.labels):.0%} labelled  ·  {ready:,} of {frame_count:,} frames"
+        f"masks of {ready:,} of {frame_count:,} frames reach {preview.reached_share:.0%}"
     )
 
 

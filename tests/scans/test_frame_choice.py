@@ -10,6 +10,7 @@ from sam3d import Pipeline, Sam3dError, open_scan
 from sam3d.demo import write_demo
 from sam3d.scans.frame_choice import FrameChooser, mask_order
 from sam3d.scans.model import Depth, Frame, Intrinsics
+from tests.scans.shapes import room_cloud, write_cloud
 
 CAMERA = Intrinsics(48, 48, 23.5, 23.5, 48, 48)
 """It sees 2 m × 2 m of a wall that is 2 m away."""
@@ -83,3 +84,13 @@ def test_a_budget_chooses_among_the_frames_that_have_masks(room, tmp_path):
         assert {frame.name for frame in scan.frames} <= {path.stem for path in kept}
     with pytest.raises(Sam3dError, match="frame_budget"):
         open_scan(room, frame_budget=0)
+
+
+def test_fewer_views_of_a_cloud_are_among_more(tmp_path):
+    points, colors, instances = room_cloud()
+    path = write_cloud(tmp_path / "box.ply", points[instances == 0], colors[instances == 0])
+    few, many = (
+        {frame.read_color().tobytes() for frame in open_scan(path, room_views=n).frames}
+        for n in (3, 6)
+    )
+    assert few < many

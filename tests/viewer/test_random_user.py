@@ -33,6 +33,8 @@ from tests.viewer.inspecting import renderer_pid
 ACTIONS = int(os.environ.get("SAM3D_ACTIONS", "250"))
 SEED = int(os.environ.get("SAM3D_SEED", "1"))
 LEFT_ALONE = ("Quit", "Compute masks", "Open the demo", "GPU (Vulkan)", "Automatic")
+PRESETS = ("Paper", "Fast", "Best")
+"""They leave no result until another scan is opened, so they are chosen seldom."""
 
 
 class User:
@@ -50,6 +52,7 @@ class User:
             self.resize: 2,
             self.open: 2,
             self.cancel: 1,
+            self.choose_preset: 0.5,
         }
 
     def act(self):
@@ -63,7 +66,12 @@ class User:
 
     def use_menu(self):
         named = self.window.commands.named
-        named[self.random.choice([name for name in named if name not in LEFT_ALONE])].trigger()
+        named[
+            self.random.choice([name for name in named if name not in LEFT_ALONE + PRESETS])
+        ].trigger()
+
+    def choose_preset(self):
+        self.window.commands.named[self.random.choice(PRESETS)].trigger()
 
     def use_widget(self):
         roots = [self.window.centralWidget(), *self.window.panels.values()]
@@ -135,9 +143,12 @@ class User:
 
     def open(self):
         frames = self.random.choice([None, None, "::2", "3:4", "2:5"])
+        budget = self.random.choice([None, None, None, 1, 4])
         masks = self.random.choice([self.room / "true_masks"] * 6 + [None, self.room / "nothing"])
         self.window.document.open(
-            OpenRequest(self.room, sam3d.ScanOptions(frames=frames, masks=masks))
+            OpenRequest(
+                self.room, sam3d.ScanOptions(frames=frames, masks=masks, frame_budget=budget)
+            )
         )
 
     def cancel(self):

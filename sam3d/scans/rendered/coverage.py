@@ -41,11 +41,13 @@ def choose_views(
 ) -> ChosenViews:
     """`count` views, or a number that grows with the area. Each adds the most to those before."""
     area_m2 = samples.areas_m2.sum()
+    # Every `room_views` chooses from the same candidates, so fewer views are among the more.
+    planned = count or _view_count(area_m2, None)
     count = count or _view_count(area_m2, room_views)
     axes = _upright_axes(up)
     normals = (samples.normals @ axes).astype(np.float32)
     samples = replace(samples, points=samples.points @ axes, normals=normals)
-    candidates = candidate_views(samples, count)
+    candidates = candidate_views(samples, planned)
     quality, usefulness = _visibility(samples, candidates, progress)
 
     value, chosen = _values(samples), []

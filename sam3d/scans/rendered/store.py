@@ -21,6 +21,7 @@ from sam3d.scans.listing import Entry, Listing
 from sam3d.scans.model import RENDERED
 from sam3d.scans.options import ScanOptions
 from sam3d.scans.rendered.candidates import CAMERA
+from sam3d.scans.rendered.coverage import view_scale
 from sam3d.scans.rendered.rendering import plan_rendering
 
 _VERSION = 1
@@ -68,6 +69,7 @@ def has_views(path: Path, options: ScanOptions) -> bool:
 
 
 def _folder(path: Path, options: ScanOptions) -> Path:
+    scale = 1 if options.views else view_scale(options.room_views)
     key = ascii(
         (
             path.parent.resolve(),
@@ -76,7 +78,7 @@ def _folder(path: Path, options: ScanOptions) -> Path:
             options.views,
             options.mesh_scale,
             options.up,
-            *filter(None, [None if options.views else options.room_views]),
+            *([scale] if scale != 1 else []),
         )
     )
     return cache_folder() / f"views-{_VERSION}" / hashlib.sha256(key.encode()).hexdigest()[:32]
