@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sam3d.common.arrays import Array, Indices, Points
-from sam3d.common.parallel import kernel
+from sam3d.common.parallel import inlined, kernel
 
 Cells = NDArray[np.int64]
 """A cell's x, y and z, counted from the grid's corner, packed into BITS bits each."""
@@ -50,14 +50,20 @@ def _cells(points: Points, voxel_size: float, corner: Array) -> Cells:
     flat = points.reshape(-1)
     x0, y0, z0 = corner[0], corner[1], corner[2]
     for i in range(len(cells)):
-        x = np.floor(flat[3 * i] / voxel_size) - x0
-        y = np.floor(flat[3 * i + 1] / voxel_size) - y0
-        z = np.floor(flat[3 * i + 2] / voxel_size) - z0
-        inside = (x > _MARGIN) & (y > _MARGIN) & (z > _MARGIN)
-        inside &= (x < _LIMIT) & (y < _LIMIT) & (z < _LIMIT)
-        packed = np.int64(x) << 2 * BITS | np.int64(y) << BITS | np.int64(z)
-        cells[i] = packed if inside else OUTSIDE
+        cells[i] = cell_of(flat[3 * i], flat[3 * i + 1], flat[3 * i + 2], voxel_size, (x0, y0, z0))
     return cells
+
+
+@inlined
+def cell_of(x: float, y: float, z: float, size: float, corner: tuple[float, float, float]) -> int:
+    """`Grid.cells` for one point, in a kernel."""
+    x = np.floor(x / size) - corner[0]
+    y = np.floor(y / size) - corner[1]
+    z = np.floor(z / size) - corner[2]
+    inside = (x > _MARGIN) & (y > _MARGIN) & (z > _MARGIN)
+    inside &= (x < _LIMIT) & (y < _LIMIT) & (z < _LIMIT)
+    packed = np.int64(x) << 2 * BITS | np.int64(y) << BITS | np.int64(z)
+    return int(packed) if inside else OUTSIDE
 
 
 @dataclass(frozen=True, eq=False)

@@ -123,7 +123,7 @@ class Plan:
         assert cloud
         return cloud
 
-    @property
+    @lazy
     def nbytes(self) -> int:
         sizes = [sum(geometry.size for geometry in level) for level in self.levels]
         return _LEAF_BYTES * sizes[0] + _LEVEL_BYTES * sum(sizes) + 36 * sizes[-1]
@@ -200,7 +200,7 @@ def _labelled_cloud(
         nothing = np.empty(0, np.int32)
         return Cloud(np.empty(0, np.int64), np.empty((0, 3)), nothing), nothing
     lifted = lift_frame(masks.frames[index], grid, config.max_depth_m)
-    pixel_labels = masks.labels_at(index, lifted.pixels)
+    pixel_labels = masks.label_map(index)
     if ignored := config.ignored_labels(masks, index):
         pixel_labels[np.isin(pixel_labels, ignored)] = UNLABELLED
     labels = lifted.vote(pixel_labels)
