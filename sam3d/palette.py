@@ -74,8 +74,10 @@ class Palette:
         sizes = np.bincount(
             largest, count_labels(tree.root.labels, 0, len(mask_to_label)), len(mask_to_label)
         )
-        contacts = np.column_stack([largest[mask_to_label][pairs[:, :2]], pairs[:, 2]])
-        a, b = contacts[contacts[:, 0] != contacts[:, 1], :2].T
+        a, b = (largest[mask_to_label].take(pairs[:, end]) for end in (0, 1))
+        apart = np.flatnonzero(a != b)
+        a, b = a[apart], b[apart]
+        contacts = np.column_stack([a, b, pairs[apart, 2]])
         smaller = np.choose(sizes[a] < sizes[b], (b, a))
         fixed = nearest_swatches(self.colors, self.swatches)
         clashing = (swatch_likeness(self.swatches)[fixed[a], fixed[b]] > 0.6) & (
@@ -165,6 +167,7 @@ def _contacts(tree: MergeTree, touching: Array) -> Array:
 
 def _largest_masks(mask_to_label: Labels, areas: Array) -> Array:
     """For each id, the largest mask that carries it; an id that none carries maps to itself."""
-    largest, order = np.arange(len(mask_to_label)), np.argsort(areas, kind="stable")
-    largest[mask_to_label[order]] = order
-    return largest
+    count = len(mask_to_label)
+    keys, best = areas.astype(np.int64) * count + np.arange(count), np.full(count, -1)
+    np.maximum.at(best, mask_to_label, keys)  # of two as large, the later
+    return np.where(best < 0, np.arange(count), best % max(count, 1))

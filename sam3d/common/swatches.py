@@ -59,7 +59,22 @@ def distinct_table(
 
 
 def nearest_swatches(colors: Colors, swatches: Colors) -> Array:
-    return np.asarray(((colors[:, None].astype(int) - swatches) ** 2).sum(axis=2).argmin(axis=1))
+    """For each colour, the index of the swatch that is nearest in RGB."""
+    return _nearest(np.array(colors, np.int32, order="C"), np.array(swatches, np.int32, order="C"))
+
+
+@kernel
+def _nearest(colors: Array, swatches: Array) -> Array:
+    nearest = np.zeros(len(colors), np.int64)
+    for i in range(len(colors)):
+        least = 1 << 30
+        for swatch in range(len(swatches)):
+            squared = 0
+            for channel in range(3):
+                squared += (colors[i, channel] - swatches[swatch, channel]) ** 2
+            nearest[i] = swatch if squared < least else nearest[i]
+            least = min(least, squared)
+    return nearest
 
 
 def to_lab(colors: Colors) -> Array:
@@ -110,13 +125,27 @@ def separate_swatches(
 
 def _neighbours(contacts: Array, count: int) -> tuple[Array, Array, Array]:
     """Where each id's neighbours start, the neighbours, and the roots of their weights."""
-    ends = contacts[:, :2].astype(np.int64)
-    apart = ends[:, 0] != ends[:, 1]
-    ends = np.concatenate([ends[apart], ends[apart, ::-1]])
-    order = np.argsort(ends[:, 0], kind="stable")
-    starts = np.searchsorted(ends[order, 0], np.arange(count + 1))
-    weights = np.sqrt(np.tile(contacts[apart, 2], 2)[order].astype(np.float64))
-    return starts, ends[order, 1], weights
+    return _by_id(
+        np.array(contacts[:, :2], np.int64, order="C"), contacts[:, 2].astype(float), count
+    )
+
+
+@kernel
+def _by_id(ends: Array, lengths: Array, count: int) -> tuple[Array, Array, Array]:
+    """A counting sort of the contacts between different ids, each in both directions."""
+    starts = np.zeros(count + 2, np.int64)
+    for row in range(len(ends)):
+        for side in range(2):
+            starts[ends[row, side] + 2] += ends[row, 0] != ends[row, 1]
+    starts = np.cumsum(starts)
+    others, weights = np.empty(starts[-1], np.int64), np.empty(starts[-1])
+    for side in range(2):
+        for row in range(len(ends)):
+            own, other = ends[row, side], ends[row, 1 - side]
+            if own != other:
+                others[starts[own + 1]], weights[starts[own + 1]] = other, np.sqrt(lengths[row])
+                starts[own + 1] += 1
+    return starts[:-1], others, weights
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Step 4: bottom-up merging. Only labels are computed here; the plan holds the geometry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,8 @@ __all__ = ["MergeTree", "Node", "Site", "TreeShape", "merge_bottom_up"]
 class _Level:
     """What the merges of one level decided. Its nodes take their parts of it when asked."""
 
+    plan: Plan
+    level: int
     criterion: Criterion
     constraints: Constraints
     mask_to_label: Labels
@@ -36,9 +38,12 @@ class _Level:
     passes: tuple[Decisions, ...] = ()
 
     @lazy
-    def sources(self) -> list[Array]:
-        """Each pass's sorted source ids."""
-        return [np.ascontiguousarray(rows.source) for rows in self.passes]
+    def by_node(self) -> tuple[Decisions, list[int]]:
+        """The rows by node and then by pass, and where each node's start."""
+        rows = Decisions.stacked(self.passes)
+        nodes = _node_of(self.plan, self.level, rows.source)
+        counts = np.bincount(nodes, minlength=len(self.plan.levels[self.level]))
+        return rows.take(np.argsort(nodes, kind="stable")), [0, *counts.cumsum().tolist()]
 
 
 @dataclass(eq=False)
@@ -69,11 +74,8 @@ class Node:
 
     @lazy
     def decisions(self) -> Decisions:
-        ids, level = self.geometry.masks, self._level
-        return Decisions.stacked(
-            rows.take(slice(*sources.searchsorted(np.array([ids.start, ids.stop], np.int32))))
-            for rows, sources in zip(level.passes, level.sources, strict=True)
-        )
+        rows, starts = self._level.by_node
+        return rows.take(slice(starts[self.index], starts[self.index + 1]))
 
     @lazy
     def merge(self) -> Merge | None:
@@ -165,11 +167,11 @@ class MergeTree:
 def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) -> MergeTree:
     """Merge neighbouring frames in pairs, then neighbouring pairs, up to one root."""
     ids = np.arange(len(plan.masks), dtype=np.int32)
-    record = _Level(criterion, constraints, ids, ids)
+    record = _Level(plan, 0, criterion, constraints, ids, ids)
     levels = [tuple(Node(0, index, one, (), record) for index, one in enumerate(plan.levels[0]))]
     for level, geometries in enumerate(plan.levels[1:], 1):
         below = levels[-1]
-        record = _merge_level(plan, level, below, record)
+        record = _merge_level(below, record)
         levels.append(
             tuple(
                 Node(level, index, geometry, below[2 * index : 2 * index + 2], record)
@@ -179,9 +181,9 @@ def merge_bottom_up(plan: Plan, criterion: Criterion, constraints: Constraints) 
     return MergeTree(plan, criterion, constraints, tuple(levels))
 
 
-def _merge_level(plan: Plan, level: int, nodes: tuple[Node, ...], below: _Level) -> _Level:
+def _merge_level(nodes: tuple[Node, ...], below: _Level) -> _Level:
     """All the merges of a level, given the nodes and the record of the level below."""
-    criterion = below.criterion
+    plan, level, criterion = below.plan, below.level + 1, below.criterion
     if criterion.drop_left_under or criterion.drop_right_under:
         groups, group_labels = _after_dropping(plan, level, nodes, criterion), below.mask_to_label
     else:
@@ -198,7 +200,14 @@ def _merge_level(plan: Plan, level: int, nodes: tuple[Node, ...], below: _Level)
     )
     renamed = joins.after_second.take(group_labels)
     pooled = np.minimum(renamed.take(groups.parents[:, 0]), renamed.take(groups.parents[:, 1]))
-    return _Level(criterion, below.constraints, joins.after_second, pooled, groups, joins.decisions)
+    return replace(
+        below,
+        level=level,
+        mask_to_label=joins.after_second,
+        group_labels=pooled,
+        groups=groups,
+        passes=joins.decisions,
+    )
 
 
 def _after_dropping(
