@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
 from common import median_seconds, plain_seconds, report, seconds
 
 import sam3d
@@ -41,6 +42,29 @@ def merge_ratios(scan: Path, masks: Path, plain: float, voxel_size: float, targe
         )
 
 
+def own_criterion(pairs):
+    """The example of docs/criteria.md."""
+    ratio = pairs.overlap / np.minimum(pairs.source_size, pairs.target_size)
+    agreement = pairs.overlap / pairs.source_seen
+    turned = (pairs.source_seen >= 50) & (agreement > 0.9)
+    ratio = np.where(turned, np.maximum(ratio, agreement), ratio)
+    return np.where(pairs.overlap < 10, 0, ratio)
+
+
+def criterion_ratio(scan: Path, masks: Path) -> None:
+    """The merge tree alone, in which the criterion has its largest share."""
+    pipeline = sam3d.Pipeline(sam3d.open_scan(scan, frames="::"), masks=masks)
+    built_in, own = (
+        median_seconds(
+            lambda n, c=criterion: pipeline.merge(sam3d.Params(delta=0.4 + n / 101, criterion=c)),
+            range(21),
+        )
+        for criterion in ("paper", own_criterion)
+    )
+    note = f"{own * 1000:.1f} ms against {built_in * 1000:.1f} ms"
+    report(f"{scan.name}, a new δ with a user's criterion", own / built_in, "×", None, 3, note)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path, help="holds data/ and reference/plain_sam3d.py")
@@ -54,6 +78,9 @@ def main() -> None:
         if arguments.also:
             other = plain_seconds(script, *arguments.also, voxel_size, runs=1)
             merge_ratios(*arguments.also, other, voxel_size, (None,) * 3)
+
+    for pair in filter(None, [(scan, masks), arguments.also]):
+        criterion_ratio(*pair)
 
     def whole_sweep(_):
         scorer = Scorer(sam3d.Pipeline(sam3d.open_scan(scan), masks=masks))

@@ -70,6 +70,9 @@ def run(words):
     "page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda page: page.name
 )
 def test_a_pages_examples_run(page, folder):
+    for example in blocks(page, "python"):
+        if name := re.match(r"# (\w+\.py)\n", example):  # a file that the reader is to save
+            Path(name[1]).write_text(example, "utf-8")
     for words in commands(page):
         run(words)
     names = {}

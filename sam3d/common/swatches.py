@@ -30,7 +30,20 @@ SWATCHES = {
 
 def paint(table: Colors, labels: Labels) -> Colors:
     """Each label's colour in `table`; unlabelled is grey."""
-    return np.concatenate([table, np.array([GREY], np.uint8)]).take(labels, axis=0)
+    if labels.max(initial=-1) > len(table) or labels.min(initial=-1) < -1:
+        raise IndexError("a label has no colour in the table")
+    colors = np.concatenate([table, np.array([GREY], np.uint8)], dtype=np.uint8)
+    flat = np.require(labels, np.int32, "CW").reshape(-1)
+    return _paint(np.ascontiguousarray(colors), flat).reshape(*labels.shape, 3)
+
+
+@kernel
+def _paint(colors: Colors, labels: Labels) -> Colors:
+    painted = np.empty((len(labels), 3), np.uint8)
+    for i in range(len(labels)):
+        for channel in range(3):
+            painted[i, channel] = colors[labels[i], channel]
+    return painted
 
 
 def distinct_table(

@@ -94,15 +94,20 @@ class RenderServer:
         return gpu_probe.gpu_is_better()
 
     def _draw(self, job: Draw) -> DrawnPanes | None:
-        """At the detail asked for, or at a higher one if its rasters are already cached."""
+        """At the detail asked for, or at a higher one if its rasters are already cached.
+
+        Even colouring every pass of a large scene is slow, so its draft has one.
+        """
         scene = job.scene
         view = whole_view(scene.camera, scene.width, scene.height)
         pixels = scene.width * scene.height * len(scene.panes)
         finest = 2 if pixels <= _MOST_ANTIALIASED_PIXELS else 1
         if job.detail > Detail.DRAFT:
             self._renderer.check = self._stop_if_asked
+        sizes = (len(layer.geometry.points) for pane in scene.panes for layer in pane.layers)
+        is_hurried = job.detail is Detail.DRAFT and max(sizes, default=0) > _LARGE_POINTS
         try:
-            for supersample in (finest, 1):
+            for supersample in (1,) if is_hurried else (finest, 1):
                 detail = Detail.FINAL if supersample == finest else Detail.FULL
                 if job.detail >= detail or all(
                     self._renderer.is_rasterised(pane, scene.camera, scene.style, view, supersample)

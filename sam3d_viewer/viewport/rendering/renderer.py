@@ -125,6 +125,7 @@ class Renderer:
         ]
         total = np.zeros((view.height, view.width, 4), np.uint16)
         for shift in _shifts(supersample):
+            self.check()
             solid = None
             for layers, colorings, passes in groups:
                 if not layers and solid is not None:
