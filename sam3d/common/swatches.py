@@ -33,7 +33,7 @@ def paint(table: Colors, labels: Labels) -> Colors:
     if labels.max(initial=-1) > len(table) or labels.min(initial=-1) < -1:
         raise IndexError("a label has no colour in the table")
     colors = np.concatenate([table, np.array([GREY], np.uint8)], dtype=np.uint8)
-    flat = np.require(labels, np.int32, "CW").reshape(-1)
+    flat = np.require(labels, np.int32, ["C", "W"]).reshape(-1)
     return _paint(np.ascontiguousarray(colors), flat).reshape(*labels.shape, 3)
 
 
