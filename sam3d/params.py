@@ -254,6 +254,11 @@ class Params(Settings):
         criterion = saved_criterion(values.get("criterion", "paper"), folder)
         return cls(**{**values, "criterion": criterion})
 
+    def confirmed_by(self, given: "Params") -> Self:
+        """With the criterion of `given`, which the user chose, if it is the one that these name."""
+        is_same = str(self.criterion) == str(given.criterion)
+        return self.changed(criterion=given.criterion) if is_same else self
+
     def to_saved(self, folder: Path) -> dict[str, Any]:
         """The values for a file in `folder`, to which a criterion's path is relative."""
         values, criterion = self.model_dump(), self.criterion

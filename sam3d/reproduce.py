@@ -42,6 +42,8 @@ def run_command(
     view = Project(scan_path, options, params, tuple(pins), edits=tuple(edits))
     if project and _holds(project, view):
         words = [str(project.absolute())]
+        if not isinstance(params.criterion, str):  # A project's code runs only if it is named.
+            words += ["--criterion", str(params.criterion)]
     elif edits:
         raise Sam3dError("A command takes edits from a project. Save the project first.")
     words += ["--classes", spell_class_list(classes)] if classes else []
@@ -53,6 +55,7 @@ def run_command(
 def _holds(file: Path, view: Project) -> bool:
     with suppress(Sam3dError):
         saved = replace(read_project(file), masks_fingerprint="", view={})
+        saved = replace(saved, params=saved.params.confirmed_by(view.params))
         as_written = with_model(view.options).changed(device=None)
         return saved in (view, replace(view, options=as_written))
     return False

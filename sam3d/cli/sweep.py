@@ -13,7 +13,7 @@ from sam3d.params import Params
 from sam3d.scans.truth.classes import class_names
 from sam3d.scoring.axes import AXES, STAGE
 
-_USUAL_DELTAS = "0.1:0.9:0.1"
+_USUAL_VALUES = "0.1:0.9:0.1"
 _PRINTED = ("ap", "ap50", "scene_view_agreement", "boundary_share", "instances", "labelled_share")
 
 
@@ -37,8 +37,8 @@ def sweep(
 ) -> None:
     """Score every combination of some parameters.
 
-    Any parameter may be a list, such as 0.3,0.5 or FIRST:LAST:STEP. With no list, δ goes from 0.1
-    to 0.9. Writes sweep.csv, sweep.png and summary.json.
+    Any parameter may be a list, such as 0.3,0.5 or FIRST:LAST:STEP. With no list, δ, or with
+    --refine its threshold, goes from 0.1 to 0.9. Writes sweep.csv, sweep.png and summary.json.
     """
     from sam3d.batch.preflight import check_and_mask
     from sam3d.batch.run import SUMMARY, provenance, report_settings
@@ -58,6 +58,9 @@ def sweep(
     axes, fixed = _axes(parameters, stage, ensembles)
     project = project_from(source, scan_options, fixed, pin)
     scored = class_names(classes)
+    if not axes:
+        usual = "delta" if project.params.uses_tree else "refine_threshold"
+        axes = {usual: AXES[usual].parse(_USUAL_VALUES, flag(usual))}
     grid = sweeps.sweep_grid(project.params, axes=axes)
     if "criterion" in axes:  # A project's own is then never run.
         project = replace(project, params=project.params.changed(criterion=grid[0].criterion))
@@ -115,4 +118,4 @@ def _axes(
     for name, option, text in ((STAGE, "--stage", stage), ("ensemble", "--ensembles", ensembles)):
         if values := AXES[name].parse(text or "", option):
             axes[name] = values
-    return axes or {"delta": AXES["delta"].parse(_USUAL_DELTAS, "--delta")}, fixed
+    return axes, fixed

@@ -6,7 +6,7 @@ from typing import Any
 
 from sam3d.common.parsing import numbers, words
 from sam3d.common.settings import Declared, Shown, declared
-from sam3d.criteria import criterion_label, parse_criteria
+from sam3d.criteria import UserCriterion, parse_criteria
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 
@@ -83,13 +83,18 @@ class Axis:
         return all(map(_is_number, values))
 
     def text(self, value: Any) -> str:
-        if self.name == "criterion":
-            return criterion_label(value)
+        if isinstance(value, UserCriterion):
+            return value.label
         if self.name == "voxel_size":
             return f"{100 * value:g} cm"
         if isinstance(value, bool):
             return "on" if value else "off"
         return UNSET if value is None else f"{value:g}" if _is_number(value) else str(value)
+
+    def texts(self, values: list[Any]) -> list[str]:
+        """For a plot's ticks. Functions go without their files if that leaves them distinct."""
+        short = [v.name if isinstance(v, UserCriterion) else self.text(v) for v in values]
+        return short if len(set(short)) == len(short) else [*map(self.text, values)]
 
     def describe(self, params: Params) -> str:
         """Its label with a cell's value, such as "δ 0.5"."""

@@ -35,7 +35,7 @@ class _Line(NamedTuple):
 
     @property
     def texts(self) -> list[str]:
-        return [self.axis.text(value).replace("$", r"\$") for value in self.values]
+        return [text.replace("$", r"\$") for text in self.axis.texts(self.values)]
 
     def place(self, params: Params) -> int:
         return self.values.index(self.axis.of(params))

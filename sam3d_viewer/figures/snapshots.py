@@ -40,12 +40,8 @@ def load(saved: SavedProject, progress: Progress, in_window: bool = False) -> Sn
 def load_other(path: Path, params: Params, progress: Progress, in_window: bool = False) -> Snapshot:
     """The scene of another row: a project with its own parameters, or a scan with `params`."""
     saved = SavedProject.read(path)
-    if not saved.path:
-        saved = replace(saved, project=replace(saved.project, params=params))
-    elif str(saved.project.params.criterion) == str(params.criterion):  # the user has named it
-        confirmed = saved.project.params.changed(criterion=params.criterion)
-        saved = replace(saved, project=replace(saved.project, params=confirmed))
-    return load(saved, progress, in_window)
+    own = saved.project.params.confirmed_by(params) if saved.path else params
+    return load(replace(saved, project=replace(saved.project, params=own)), progress, in_window)
 
 
 def for_print(snapshot: Snapshot, colorblind: bool) -> Snapshot:

@@ -24,7 +24,7 @@ from sam3d_viewer.widgets.plots import AXIS_COLOR, plot
 Place = tuple[int, int]
 """A row, from the bottom, and a column."""
 
-_PICTURE_ROOM = QSizeF(130, 110)  # smaller, and instances cannot be told apart
+_PICTURE_ROOM = QSizeF(170, 140)  # smaller, and instances cannot be told apart
 _KEY_PX = 9
 _MARK_COLOR = QColor(226, 60, 90)
 _RAMP = pyqtgraph.ColorMap(None, [(40, 48, 96), (50, 112, 160), (104, 184, 180), (218, 238, 206)])

@@ -213,5 +213,5 @@ def test_the_plot_takes_its_axes_from_the_cells(wall):
     axes = {"criterion": ["paper", never], "stage": ["none", "ensemble"]}
     figure = plot_sweep(list(sweep(scorer_of(wall), Params(), axes=axes)))
     figure.draw_without_rendering()
-    assert [text.get_text() for text in figure.axes[0].get_xticklabels()] == ["Paper", r"\$^\$"]
+    assert [text.get_text() for text in figure.axes[0].get_xticklabels()] == ["paper", r"\$^\$"]
     assert [text.get_text() for text in figure.axes[0].get_yticklabels()] == ["none", "ensemble"]

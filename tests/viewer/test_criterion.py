@@ -42,7 +42,7 @@ def test_the_window_follows_the_file_through_errors_and_undo(window, tmp_path, m
     save(path, "p.nothing")
     window.commands.named["From a Python file"].trigger()
     settle(window)
-    assert (box.currentText(), document.inputs.params.criterion) == ("<b>mine.py:own", "paper")
+    assert (box.currentText(), document.inputs.params.criterion) == ("own (<b>mine.py)", "paper")
     assert box.status.text().startswith("<b>mine.py, line 2: AttributeError")
     assert box.status.text().endswith("Shown: Paper.")
     saved("p.overlap * 0 - 1", lambda: ratios(document) == {-1})

@@ -27,8 +27,10 @@ class CriterionBox(QComboBox):
     def _show(self) -> None:
         model, used = self._document.criterion, self._document.inputs.params.criterion
         self.clear()
-        for name, criterion in ({name: name for name in BUILT_IN} | model.known).items():
-            self.addItem(criterion_label(criterion), name)
+        for name, title in BUILT_IN.items():
+            self.addItem(title, name)
+        for name, known in model.known.items():
+            self.addItem(f"{known.name} ({known.path.name})", name)
         self.addItem(_FROM_FILE)
         self.setCurrentIndex(self.findData(str(model.followed or used)))
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 20)

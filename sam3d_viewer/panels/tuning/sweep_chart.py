@@ -16,7 +16,7 @@ from sam3d_viewer.widgets.heat_map import HeatMap, Place
 from sam3d_viewer.widgets.number_grid import NumberGrid
 from sam3d_viewer.widgets.plots import AXIS_COLOR
 
-_TALL_PX = 175
+_TALL_PX, _WIDE_PX = 175, 800
 _ON_CARD = ("ap", "scene_view_agreement", "boundary_share", "instances", "labelled_share")
 
 
@@ -65,12 +65,15 @@ class SweepChart(QWidget):
         columns = [across.of(params) for params in rows[0]]
         places = across.positions(columns)
         if self._sweep is not sweep:
-            self._sweep, names = sweep, [across.text(value) for value in columns]
+            self._sweep, names = sweep, across.texts(columns)
             self._cells = {(r, c): p for r, line in enumerate(rows) for c, p in enumerate(line)}
-            sides = ["".join(up.text(up.of(line[0])) for up in sweep.axes[1:]) for line in rows]
+            up = sweep.axes[-1]
+            sides = [""] if up is across else up.texts([up.of(line[0]) for line in rows])
             self.heat_map.set_axes(names, sides, row_colors(len(rows)))
             for curves in (self.curves, self.second_curves):
-                curves.set_axis(across.label, places, names)
+                curves.set_axis(
+                    across.label if across.name == "delta" else across.label.lower(), places, names
+                )
         now = across.of(current)
         if not across.is_continuous([*columns, now]):
             now = places[columns.index(now)] if now in columns else None
@@ -110,10 +113,11 @@ class SweepChart(QWidget):
         self.show_pictures()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """In a tall panel the curves are stacked, so that the cells have room for pictures."""
+        """The cells come first: the curves are stacked in a tall panel, and fewer in a small one."""
         is_tall, towards = self.height() > _TALL_PX, QBoxLayout.Direction
         self._both_curves.setDirection(towards.TopToBottom if is_tall else towards.LeftToRight)
-        self._halves.setStretch(0, 13 if is_tall else 5)
+        self.second_curves.setVisible(is_tall or self.width() > _WIDE_PX)
+        self._halves.setStretch(0, 13 if is_tall else 6 if self.width() > _WIDE_PX else 9)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(240, 56)

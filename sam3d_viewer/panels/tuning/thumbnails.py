@@ -11,8 +11,8 @@ from sam3d_viewer.state.sweeping import Sweep
 from sam3d_viewer.viewport.content import Pane
 from sam3d_viewer.viewport.widget.canvas import Canvas
 
-SIZE = 240, 170
-_MOST_KEPT = 200
+SIZE = 300, 212
+_MOST_KEPT = 130
 _DEBOUNCE_MS = 300
 
 

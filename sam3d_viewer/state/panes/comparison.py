@@ -9,6 +9,7 @@ from sam3d.common.arrays import UNLABELLED, Colors, Labels
 from sam3d.common.settings import declared
 from sam3d.common.swatches import GREY, distinct_table, paint
 from sam3d.compare import Change
+from sam3d.criteria import CriterionFile, UserCriterion
 from sam3d.params import Params
 from sam3d.scoring.ap import Verdict
 from sam3d_viewer.state.comparison import Comparison, Labelling
@@ -75,12 +76,17 @@ def _caption(side: Labelling, other: Labelling) -> str:
         for setting in declared(Params)
         if (value := getattr(ours.params, setting.name)) != getattr(theirs.params, setting.name)
     ]
+    own, other_one = ours.params.criterion, theirs.params.criterion
+    if isinstance(own, CriterionFile) and own != other_one and str(own) == str(other_one):
+        parts.append(f"version {own.digest:.6}")
     if ours.pins != theirs.pins:
         parts.append(f"{len(ours.pins)} pin" + "s" * (len(ours.pins) != 1))
     return f"{side.name} · {', '.join(parts)}" if parts else side.name
 
 
-def _in_words(value: float | str | None, unit: str) -> str:
+def _in_words(value: float | str | UserCriterion | None, unit: str) -> str:
+    if isinstance(value, UserCriterion):
+        return value.label
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, int | float):
