@@ -79,7 +79,8 @@ class AxisEditor(QWidget):
             return _USUAL_VALUES.get(axis.name) or ", ".join(setting.choices)
         if setting.kind is bool:
             return "off, on"
-        around = np.multiply(now or setting.shown.step, (0.5, 1, 2)).clip(setting.low, setting.high)
+        around = np.multiply(now or setting.shown.step, (0.5, 1, 2))
+        around = around.clip(setting.low or 0, setting.high or np.inf)
         return ", ".join(dict.fromkeys(f"{setting.kind(value):g}" for value in around))
 
 

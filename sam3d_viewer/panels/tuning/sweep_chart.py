@@ -113,7 +113,7 @@ class SweepChart(QWidget):
         self.show_pictures()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The cells come first: the curves are stacked in a tall panel, and fewer in a small one."""
+        """The curves leave room for the cells: stacked in a tall panel, fewer in a small one."""
         is_tall, towards = self.height() > _TALL_PX, QBoxLayout.Direction
         self._both_curves.setDirection(towards.TopToBottom if is_tall else towards.LeftToRight)
         self.second_curves.setVisible(is_tall or self.width() > _WIDE_PX)
