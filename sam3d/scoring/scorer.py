@@ -1,11 +1,11 @@
 """Every score of a result, reusing whatever a change of parameters leaves alone."""
 
+import functools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sam3d.common.arrays import Indices
 from sam3d.common.memo import Memo
-from sam3d.common.parallel import parallel_map
 from sam3d.edits.edit import Edit
 from sam3d.params import Params
 from sam3d.pins import Pin
@@ -70,7 +70,6 @@ class Scorer:
         frames = pipeline.scan.frames
         kept, self._left_out = split_frames(range(len(frames)))
         self._partial = pipeline.over([frames[index] for index in kept])
-        self._views: Memo[list[HeldOutView]] = Memo(1)
         self._root_links: Memo[LinkedViews] = Memo(100e6, lambda links: max(links.nbytes, 1e7))
         self._scene_links: Memo[LinkedViews] = Memo(2)
         self._pairs: Memo[Indices] = Memo(2)
@@ -125,7 +124,7 @@ class Scorer:
         def lift(index: int) -> HeldOutView:
             return lift_view(masks.frames[index], masks.label_map(index), max_depth_m)
 
-        views = self._views.get(seen, lambda: parallel_map(lift, self._left_out))
+        views = [functools.partial(lift, index) for index in self._left_out]
         to_root = self._root_links.get(
             (seen, plan.config), lambda: link_views(views, plan.root_cloud.points, progress)
         )

@@ -1,11 +1,10 @@
 """View agreement: how well instances predict the 2D masks of frames that they were not made from.
 
 It measures consistency with SAM, not correctness. Only its last step depends on the labels:
-`lift_view` runs once per frame, `link_views` once per set of points, and `view_agreement` once
-per labelling.
+`link_views` runs once per set of points, and `view_agreement` once per labelling.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -64,15 +63,19 @@ def lift_view(frame: Frame, masks: Labels, max_depth_m: float | None = None) -> 
 
 
 def link_views(
-    views: Sequence[HeldOutView], points: Points, progress: Progress = silent
+    views: Sequence[Callable[[], HeldOutView]], points: Points, progress: Progress = silent
 ) -> LinkedViews:
-    """Match each pixel to the nearest of N×3 `points` (a root cloud or a scene) within 7.5 cm."""
+    """Match each pixel to the nearest of N×3 `points` (a root cloud or a scene) within 7.5 cm.
+
+    Each view is lifted as it is linked: those of a long scan would take hundreds of megabytes.
+    """
     from scipy.spatial import KDTree
 
     tree = KDTree(points, balanced_tree=False)
     step = counted(progress, "Matching left-out frames", len(views))
 
-    def link(view: HeldOutView) -> Indices:
+    def link(lift: Callable[[], HeldOutView]) -> Indices:
+        view = lift()
         nearest = tree.query(view.points, distance_upper_bound=RADIUS_M)[1]
         keys = (view.masks.astype(np.int64) << 32 | nearest)[nearest < len(points)]
         keys, pixels = np.unique(keys, return_counts=True)

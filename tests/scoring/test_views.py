@@ -14,7 +14,9 @@ def view(*runs):
 
 
 def agreement(labels, *views):
-    return view_agreement(link_views(views, POINTS), np.array(labels, np.int32))
+    return view_agreement(
+        link_views([lambda one=one: one for one in views], POINTS), np.array(labels, np.int32)
+    )
 
 
 def test_every_fifth_frame_from_the_third_is_left_out():
@@ -50,7 +52,7 @@ def test_the_mean_is_over_masks_and_each_view_has_its_own_areas():
 def test_with_no_mask_to_score_there_is_no_figure():
     assert agreement([0, 0, 0, 0]) is None
     assert agreement([0, 0, 0, 0], view((0, 0, 99))) is None
-    nowhere = link_views([view((0, 0, 100))], np.empty((0, 3)))
+    nowhere = link_views([lambda: view((0, 0, 100))], np.empty((0, 3)))
     assert view_agreement(nowhere, np.empty(0, np.int32)) is None
 
 
