@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from sam3d.common.arrays import Array, Colors, Labels
-from sam3d.common.label_ops import border_pairs, count_labels, label_pairs
+from sam3d.common.label_ops import border_pairs, count_labels, label_pairs, sum_pairs
 from sam3d.common.parallel import parallel_map
 from sam3d.common.swatches import (
     SWATCHES,
@@ -74,10 +74,9 @@ class Palette:
         sizes = np.bincount(
             largest, count_labels(tree.root.labels, 0, len(mask_to_label)), len(mask_to_label)
         )
-        a, b = (largest[mask_to_label].take(pairs[:, end]) for end in (0, 1))
-        apart = np.flatnonzero(a != b)
-        a, b = a[apart], b[apart]
-        contacts = np.column_stack([a, b, pairs[apart, 2]])
+        groups = largest[mask_to_label].astype(np.int32)
+        contacts = sum_pairs(pairs, groups, 0, len(groups))
+        a, b = contacts[contacts[:, 0] != contacts[:, 1], :2].T
         smaller = np.choose(sizes[a] < sizes[b], (b, a))
         fixed = nearest_swatches(self.colors, self.swatches)
         clashing = (swatch_likeness(self.swatches)[fixed[a], fixed[b]] > 0.6) & (
@@ -162,7 +161,8 @@ def _measure_masks(masks: MaskSet) -> tuple[Array, Array]:
 def _contacts(tree: MergeTree, touching: Array) -> Array:
     """`touching`, and such rows for the masks that overlapped in any merge."""
     rows = tree.decisions
-    return np.concatenate([touching, np.column_stack([rows.source, rows.target, rows.overlap])])
+    met = np.column_stack([rows.source, rows.target, rows.overlap])
+    return np.concatenate([touching, met], dtype=np.int32)
 
 
 def _largest_masks(mask_to_label: Labels, areas: Array) -> Array:

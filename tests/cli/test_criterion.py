@@ -2,11 +2,13 @@
 
 import csv
 import json
+import shlex
 
 import pytest
 
 from sam3d import Params, ScanOptions
 from sam3d.project import Project, write_project
+from sam3d.reproduce import run_command
 
 
 @pytest.fixture
@@ -27,6 +29,8 @@ def test_no_command_runs_saved_code_until_the_user_names_it(sam3d, room, code, t
     assert sam3d("info", path).status == 0
     assert sam3d("sweep", path, "--out", tmp_path / "sweep", "--criterion", "paper,iou").status == 0
     paper = sam3d("run", path, "--out", out, "--criterion", "paper", "--json").json
+    copied = shlex.split(run_command(room, options, Params(criterion=code), path))
+    assert copied[2:3] + copied[5:] == [str(path), "--criterion", code]
     assert not ran.exists()
 
     own = sam3d("run", path, "--out", out, "--criterion", code, "--json").json
