@@ -15,6 +15,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+LONG_FRAMES = 1000
 STARTING = """
 from sam3d_viewer.viewport.process import launch
 start = launch.RendererProcess
@@ -76,10 +77,7 @@ class Driver:
         self.settle()
         start = time.perf_counter()
         document.selection.update(level=level)
-        count = sum(node.geometry.size for node in document.snapshot.nodes)
-        self.until(
-            lambda: is_drawn(self.window) and len(view.canvas.panes[0].layers[0].colors) == count
-        )
+        self.until(lambda: is_drawn(self.window) and not view._composition.is_coarse)
         return time.perf_counter() - start
 
 
@@ -175,6 +173,7 @@ def main() -> None:
     window.show()
     driver, params = Driver(window), sam3d.Params(voxel_size=arguments.voxel_size)
     driver.settle()
+    is_long = len([*arguments.masks.iterdir()]) >= LONG_FRAMES
     options, stalls = sam3d.ScanOptions(masks=arguments.masks, frames="::"), {}
     with PeakMemory() as peak:
         driver.stall, begun = 0, time.perf_counter()
@@ -185,9 +184,16 @@ def main() -> None:
             "opening",
             time.perf_counter() - begun,
             "s",
+            at_most=6 if is_long else None,
             note=f"view {canvas.width()}×{canvas.height()}",
         )
         driver.settle()
+        report(
+            "memory after opening: at its peak, and now",
+            peak.gb,
+            "GB",
+            note=f"{resident_gb():.2f} GB",
+        )
         stalls["opening"] = driver.stall
         for name, target, steps in actions(window):
             driver.settle()
@@ -198,12 +204,16 @@ def main() -> None:
             report(name, statistics.median(times), "ms", at_most=target, note=note)
         top = len(window.document.snapshot.result.tree.levels) - 1
         full_ms = [driver.until_whole(level) * 1000 for level in range(top, -1, -1)]
-        report("level, with all its points", statistics.median(full_ms), "ms")
+        report(
+            "level, with all its points", statistics.median(full_ms), "ms", note=f"{peak.gb:.2f} GB"
+        )
         window.document.selection.update(level=None)
+        peaks = {}
         for title in window.panels:
             driver.stall = 0
             driver.timed(partial(window.docks.bring_up, title))
             driver.settle()
+            peaks[title] = peak.gb
             stalls[f"the {title} panel"] = driver.stall
         for title in ("Decisions", "Parameters", "Merge tree"):
             window.docks.bring_up(title)
@@ -216,7 +226,13 @@ def main() -> None:
     window.files.figure_dialog.hide()
     worst = max(stalls, key=stalls.get)
     report("longest stall of the GUI thread", stalls[worst] * 1000, "ms", at_most=50, note=worst)
-    report("peak memory of all processes", peak.gb, "GB", at_most=2)
+    report(
+        "peak memory of all processes",
+        peak.gb,
+        "GB",
+        at_most=3 if is_long else 2,
+        note=f"reached by the {max(peaks, key=peaks.get)} panel, or before it",
+    )
 
     counter = itertools.count()
     for quarter in range(1, 5) if arguments.sweep else ():

@@ -12,9 +12,13 @@ from sam3d.common.arrays import UNLABELLED, Array, Labels
 from sam3d.common.label_ops import count_labels, look_up
 from sam3d.common.memo import lazy
 from sam3d.common.parallel import parallel_map
+from sam3d.masks.packed_map import PackedMap
 from sam3d.masks.source import MaskSource
 from sam3d.progress import Progress, counted
 from sam3d.scans.model import Frame
+
+_MOST_WHOLE_PIXELS = 100_000_000
+"""A scan with more keeps its label maps as runs, which are slower to read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +31,7 @@ class MaskSet:
     """Shape (F + 1,). Frame i has the ids from `starts[i]` up to `starts[i + 1]`."""
     labels: Labels
     """Shape (M,). Each id's label within its frame, as the source gives it."""
-    _packed_maps: tuple[Array, ...]
+    _packed_maps: tuple[PackedMap, ...]
     """Each `label_map` plus one, so that it fits the smallest unsigned type."""
 
     def __len__(self) -> int:
@@ -43,11 +47,11 @@ class MaskSet:
 
         With a `step`, only every so many rows and columns are unpacked.
         """
-        return _unpacked(self._packed_maps[frame][::step, ::step])
+        return _unpacked(self._packed_maps[frame].image[::step, ::step])
 
     def labels_at(self, frame: int, pixels: Array) -> Labels:
         """`label_map` at these indices of the flattened image, without unpacking the rest."""
-        return _unpacked(self._packed_maps[frame].take(pixels))
+        return _unpacked(self._packed_maps[frame].image.take(pixels))
 
     @lazy
     def fingerprint(self) -> str:
@@ -55,7 +59,7 @@ class MaskSet:
         digest = hashlib.sha256(self.labels.astype("<i4").tobytes())
         for frame, packed in zip(self.frames, self._packed_maps, strict=True):
             digest.update(f"{frame.name!a} {packed.shape}".encode())
-            digest.update(packed.tobytes())
+            digest.update(packed.image.tobytes())
         return digest.hexdigest()[:32]
 
     def frame_of(self, mask: int) -> int:
@@ -115,8 +119,9 @@ def read_masks(source: MaskSource, frames: Sequence[Frame], progress: Progress) 
     """Compute the masks that are missing, then read and number them all."""
     source.compute(frames, progress)
     step = counted(progress, "Reading masks", len(frames))
+    pixels = sum(frame.depth_intrinsics.width * frame.depth_intrinsics.height for frame in frames)
 
-    def read(frame: Frame) -> tuple[Labels, Array]:
+    def read(frame: Frame) -> tuple[Labels, PackedMap]:
         image = np.ascontiguousarray(source.read(frame), np.int32)
         present = count_labels(image.reshape(-1), 0, int(image.max()) + 1) > 0
         labels, image = np.flatnonzero(present).astype(np.int32), frame.on_depth_grid(image, -1)
@@ -126,7 +131,7 @@ def read_masks(source: MaskSource, frames: Sequence[Frame], progress: Progress) 
         packed = image.astype(np.min_scalar_type(len(labels)))
         packed += 1  # -1 has wrapped round, and now does so again
         step()
-        return labels, packed
+        return labels, PackedMap.of(packed, as_runs=pixels > _MOST_WHOLE_PIXELS)
 
     labels, images = zip(*parallel_map(read, frames), strict=True)
     starts = np.cumsum([0, *map(len, labels)])

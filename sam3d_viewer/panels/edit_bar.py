@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent
 from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QToolButton, QWidget
-from sam3d.naming.vocabulary import default_names
 
+from sam3d.naming.vocabulary import default_names
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.editing import commands
 from sam3d_viewer.state.editing.draft import UNITS, Tools

@@ -120,7 +120,7 @@ class ViewPanel(QWidget):
         elif snapshot:
             self._editing_key = None
             self._detailing.drop()
-            whole = self._composed if self._composition.stride == 1 else None
+            whole = None if self._composition.is_coarse else self._composed
             coarse = not whole or _places(whole) != _places(snapshot)
             self._composing.submit(
                 lambda _: compose(snapshot, coarse), partial(self._show, snapshot)
@@ -143,7 +143,7 @@ class ViewPanel(QWidget):
         """Once a coarse cloud is drawn and the cores are free, send all its points."""
         is_due = self.canvas.is_idle and not (self._composing.is_busy or self._detailing.is_busy)
         snapshot = self._composed
-        if snapshot and is_due and self._composition.stride > 1:
+        if snapshot and is_due and self._composition.is_coarse:
             self._detailing.submit(lambda _: _whole(snapshot), partial(self._show, snapshot))
 
     def _show(self, snapshot: Snapshot | None, composition: Composition) -> None:

@@ -16,6 +16,7 @@ from sam3d_viewer.viewport.content import Geometry
 
 _KEPT_POINTS = 1_200_000
 _COARSE_POINTS = 100_000
+_MOST_LEVEL_POINTS = 3_000_000  # more than a view has pixels
 _LEAST_STRIDE = 3  # a cloud that would be thinned less than this is sent in full
 
 
@@ -23,12 +24,14 @@ _LEAST_STRIDE = 3  # a cloud that would be thinned less than this is sent in ful
 class NodeCloud:
     """The points of one or more nodes of a level, concatenated.
 
-    A coarse cloud, which is a lower level of detail, has only every `stride`-th point.
+    A coarse cloud, which is a lower level of detail, has only every `stride`-th point. So has
+    the full cloud of a long scan's lowest levels.
     """
 
     geometry: Geometry
     places: tuple[NodeGeometry, ...]
     stride: int
+    is_coarse: bool
 
     @lazy
     def colors(self) -> Colors:
@@ -66,19 +69,21 @@ class GeometryCache:
     def of_nodes(self, plan: Plan, nodes: Sequence[Node], coarse: bool = False) -> NodeCloud:
         """With `coarse`, a large cloud is thinned, so that it is on the screen at once."""
         places = tuple(node.geometry for node in nodes)
-        stride = sum(place.size for place in places) // _COARSE_POINTS
-        stride = stride if coarse and stride >= _LEAST_STRIDE else 1
+        count = sum(place.size for place in places)
+        coarse = coarse and count // _COARSE_POINTS >= _LEAST_STRIDE
+        full_stride = 1 + count // _MOST_LEVEL_POINTS if len(places) > 1 else 1
+        stride = count // _COARSE_POINTS if coarse else full_stride
 
         def make() -> NodeCloud:
             points = _gathered(places, NodeGeometry.points, stride, np.float64)
             normals = _gathered(places, NodeGeometry.normals, stride, np.float32)
             spacing_m = plan.config.voxel_size * stride**0.4  # overlapping nodes fill the gaps
-            return NodeCloud(Geometry(points, spacing_m, normals), places, stride)
+            return NodeCloud(Geometry(points, spacing_m, normals), places, stride, coarse)
 
         if plan not in self._nodes:
             self._nodes.clear()
         kept = self._nodes.setdefault(plan, (_cloud_memo(), _cloud_memo()))
-        return kept[stride > 1].get(places, make)
+        return kept[coarse].get(places, make)
 
     def of_scene(self, scene: Scene) -> Geometry:
         if scene not in self._scenes:

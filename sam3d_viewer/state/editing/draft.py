@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from sam3d.naming.names import Name
 
 from sam3d.common.arrays import UNLABELLED, Flags
 from sam3d.common.memo import lazy
 from sam3d.edits.edit import Edit
+from sam3d.naming.names import Name
 from sam3d.result import Result
 from sam3d.selection.selector import Selector
 from sam3d.surface.scene import Scene

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from sam3d.naming.names import Name
-
 from sam3d_viewer.state.editing.draft import EditState, central_vertex
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.viewport.camera import as_vector

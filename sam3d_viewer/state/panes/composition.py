@@ -37,7 +37,9 @@ class Composition:
     origins: dict[Geometry, tuple[Site | None, Array]] = field(default_factory=dict)
     """For each geometry that can be picked: its first node's site, and where each node starts."""
     stride: int = 1
-    """Over 1 for a coarse cloud, which has only every so many of the nodes' points."""
+    """Over 1 for a cloud that has only every so many of the nodes' points."""
+    is_coarse: bool = False
+    """Whether there is a fuller cloud to follow."""
 
     def point(self, pane: int, layer: int, index: int) -> tuple[int, Site | None] | None:
         """A picked point, as an index into one node or into the scene."""
@@ -92,10 +94,12 @@ def _pooled(snapshot: Snapshot, coarse: bool) -> Composition:
         legend = name_legend(snapshot)
     if nodes := snapshot.nodes:
         layer = coloring.nodes_layer(snapshot, coarse)
-        stride = snapshot.workspace.geometries.of_nodes(result.tree.plan, nodes, coarse).stride
+        cloud = snapshot.workspace.geometries.of_nodes(result.tree.plan, nodes, coarse)
         starts = np.cumsum([0, *(node.geometry.size for node in nodes)])
         origin = nodes[0].site, starts
-        return Composition((Pane((layer,)),), legend, {layer.geometry: origin}, stride)
+        return Composition(
+            (Pane((layer,)),), legend, {layer.geometry: origin}, cloud.stride, cloud.is_coarse
+        )
     layer = coloring.scene_layer(snapshot)
     if groups := snapshot.decided_groups:
         layer, legend = merge_views.groups_layer(snapshot, layer, *groups)
