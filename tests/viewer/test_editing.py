@@ -93,6 +93,22 @@ def test_commands_that_do_not_wait_run_in_order_and_undo_one_by_one(document):
     assert document.snapshot.result.checked == {a, b}
 
 
+def test_skipped_instances_come_last_and_only_rows_are_checked_one_by_one(document):
+    editing, before = document.editing, document.snapshot.result
+    a, b, c, d, e = before.by_size[:5]
+    editing.set_on(True)
+    for command in (selecting.next_unchecked, selecting.next_unchecked, commands.accept):
+        run(document, command)
+    assert editing.summary.instances == (c,)
+    run(document, selecting.instances, [c, d])
+    assert run(document, commands.accept).checked == {b, c, d}
+    assert editing.summary.instances == (e,)
+    run(document, selecting.add_click, int(np.argmax(before.labels == d)))
+    result = run(document, commands.accept)
+    assert len(set(result.labels[np.isin(before.labels, [d, e])])) == 1
+    assert a not in result.checked
+
+
 def test_a_stopped_change_of_parameters_keeps_the_edits(document):
     a, b = document.snapshot.result.by_size[:2]
     editor = sam3d.Editor(document.snapshot.result)

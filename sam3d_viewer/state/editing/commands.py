@@ -7,7 +7,7 @@ from sam3d.common.arrays import UNLABELLED, Flags
 from sam3d.editor import Editor
 from sam3d.errors import Sam3dError
 from sam3d_viewer.state.editing.draft import Draft, EditState, EditStep
-from sam3d_viewer.state.editing.selecting import NOTHING_SELECTED, of_instances, unchecked_after
+from sam3d_viewer.state.editing.selecting import NOTHING_SELECTED, first_unchecked, of_instances
 
 
 def make_instance(state: EditState) -> EditStep:
@@ -79,16 +79,10 @@ def toggle_checked(state: EditState) -> EditStep:
 
 def accept(state: EditState, text: str | None = None) -> EditStep:
     """Check the selection under this name or its suggested one, and go to the next instance."""
-    if not state.draft.size:
-        return unchecked_after(state.result, UNLABELLED)
     editor = Editor(state.result)
-    editor.check(instances := _named(state, editor, text))
-    # By the sizes from before, so that what a trimmed instance has left is not skipped.
-    order, here = state.result.by_size, state.draft.instances(state.result)
-    earlier = order[: order.index(here[0])] if here else order
-    passed = [label for label in earlier if editor.result.sizes[label] and label not in instances]
-    step = unchecked_after(editor.result, passed[-1] if passed and here else UNLABELLED)
-    return replace(step, edits=editor.edits)
+    if state.draft.size:
+        editor.check(_named(state, editor, text))
+    return replace(first_unchecked(editor.result, state.skipped), edits=editor.edits)
 
 
 def accept_names(state: EditState) -> EditStep:

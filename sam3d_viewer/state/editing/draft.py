@@ -1,5 +1,6 @@
 """Edit mode's tools and selection, and what a step of editing is given and gives."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -58,6 +59,8 @@ class Draft:
     inside: tuple[int, ...] = ()
     outside: tuple[int, ...] = ()
     grow: int = 0
+    is_list: bool = False
+    """Whether it is a list of instances, each of which is named and checked by itself."""
     previous: "Draft | None" = None
     """The selection before the last click or stroke, for Undo."""
 
@@ -87,10 +90,10 @@ class Draft:
         return sorted(map(int, found - {UNLABELLED}), key=lambda label: (-inside[label], label))
 
     def whole_instances(self, result: Result) -> list[int]:
-        """The instances, if the selection is exactly some whole ones; else none."""
+        """The instance that the selection is exactly, or those of a list; else none."""
         whole = np.flatnonzero(result.sizes_within(self.flags))
         is_exact = result.sizes[whole].sum() == self.size and (result.labels[self.flags] >= 0).all()
-        return whole.tolist() if is_exact else []
+        return whole.tolist() if is_exact and (self.is_list or len(whole) == 1) else []
 
     def without_history(self) -> "Draft":
         return replace(self, previous=None) if self.previous else self
@@ -111,6 +114,8 @@ class EditState:
     tools: Tools
     selector: Callable[[], Selector]
     """It may take seconds the first time."""
+    skipped: frozenset[int] = frozenset()
+    """The instances that the user has passed without checking them."""
 
     @property
     def result(self) -> Result:
@@ -118,10 +123,13 @@ class EditState:
 
     @property
     def name(self) -> Name | None:
-        """The name of the one instance that is mostly selected and is most of the selection."""
-        inside = self.result.sizes_within(self.draft.flags)
-        main = np.flatnonzero(2 * inside > np.maximum(self.result.sizes, self.draft.size))
-        return self.snapshot.names.get(int(main[0])) if len(main) else None
+        """The name that most of the selection has, in instances that are mostly selected."""
+        inside, names = self.result.sizes_within(self.draft.flags), self.snapshot.names
+        votes: Counter[Name] = Counter()
+        for label in np.flatnonzero(2 * inside > self.result.sizes).tolist():
+            if label in names:
+                votes[names[label]] += int(inside[label])
+        return next((name for name, size in votes.items() if 2 * size > self.draft.size), None)
 
     @lazy
     def protected(self) -> Flags:
@@ -140,6 +148,8 @@ class EditStep:
     """All the edits, if the step has added any."""
     message: str = ""
     aim: Aim = ""
+    skipped: frozenset[int] = frozenset()
+    """Instances that this step has passed."""
     menu_over: int | None = None
     """Asks for a context menu, over this instance or over none (-1)."""
 

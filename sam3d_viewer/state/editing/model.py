@@ -65,6 +65,7 @@ class EditingModel(QObject):
         self._aiming = workers.new(quiet=True)
         self._queue: deque[Command] = deque()
         self._selector_lock = threading.Lock()
+        self._skipped: frozenset[int] = frozenset()
         self.is_on = False
         self.tools = Tools()
         self.draft: Draft | None = None
@@ -94,7 +95,7 @@ class EditingModel(QObject):
             old = self._selection.current
             self._selection.set(Selection(frame=old.frame, instance=old.instance))
         self.is_on, self.draft, self.summary = is_on, None, Summary()
-        self.tools = replace(self.tools, wants_target=False)
+        self.tools, self._skipped = replace(self.tools, wants_target=False), frozenset()
         self.mode_changed.emit()
         self.summary_changed.emit()
         if snapshot and is_on:
@@ -167,11 +168,12 @@ class EditingModel(QObject):
             return
         command, tools, draft, scene = self._queue[0], self.tools, self.draft, snapshot.result.scene
 
-        inputs = self._inputs.current
+        inputs, skipped = self._inputs.current, self._skipped
 
         def work(progress: Progress) -> tuple[EditStep, Summary]:
             current = draft if draft and draft.scene is scene else Draft.of(scene)
-            state = EditState(snapshot, current, tools, lambda: self._selector(snapshot, progress))
+            selector = partial(self._selector, snapshot, progress)
+            state = EditState(snapshot, current, tools, selector, skipped)
             try:
                 step = command(state)
             except Sam3dError as error:
@@ -196,6 +198,7 @@ class EditingModel(QObject):
         if not self.is_on:
             return
         self._set_draft(step.draft.without_history() if is_edit else step.draft)
+        self._skipped |= step.skipped
         self._aim(step.aim)
         if not is_edit:  # else the new result brings a summary in its own terms
             self.summary = summary

@@ -21,9 +21,9 @@ from sam3d_viewer.viewport.content import Marker, Pane
 from sam3d_viewer.viewport.framing import core, sample, unit
 from sam3d_viewer.viewport.process.messages import RenderScene
 
-SELECTED = (255, 46, 147)
+SELECTED = (255, 20, 140)
 _INSIDE, _OUTSIDE = (30, 190, 90), (40, 40, 48)
-_TINT, _FADE = 0.55, 0.62
+_LIGHTEN, _TINT, _FADE = 0.3, 0.62, 0.65
 _OUTLIER_MARGIN, _FILL, _LEAST_DISTANCE_SPACINGS = 1.5, 0.6, 150
 _SELECTION_LABEL = 2**30
 
@@ -41,7 +41,9 @@ def compose_editing(snapshot: Snapshot, draft: Draft | None, tools: Tools) -> Co
         held, own = np.flatnonzero(draft.flags), result.scene.surface.colors
         background = snapshot.display.background
         colors = _mixed(layer.colors, 70 if background and sum(background) < 384 else 236, _FADE)
-        colors[held] = SELECTED if own is None else _mixed(own[held], SELECTED, _TINT)
+        colors[held] = (
+            SELECTED if own is None else _mixed(_mixed(own[held], 255, _LIGHTEN), SELECTED, _TINT)
+        )
         labels = np.zeros(len(colors), np.int32) if layer.labels is None else layer.labels.copy()
         labels[held] = _SELECTION_LABEL
         layer = replace(layer, colors=colors, labels=labels)

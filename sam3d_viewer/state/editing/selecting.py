@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sam3d.common.arrays import UNLABELLED, Flags
+from sam3d.common.arrays import Flags
 from sam3d.errors import Sam3dError
 from sam3d.result import Result
 from sam3d_viewer.state.editing.draft import Aim, Draft, EditState, EditStep, central_vertex
@@ -32,9 +32,9 @@ def click(state: EditState, vertex: int, aim: Aim = "") -> EditStep:
 def add_click(state: EditState, vertex: int) -> EditStep:
     old, labels = state.draft, state.result.labels
     if labels[vertex] in state.result.edited and not (old.flags & (labels == labels[vertex])).any():
-        return EditStep(replace(old, taken=old.taken | (labels == labels[vertex]), previous=old))
+        return EditStep(replace(_after(old), taken=old.taken | (labels == labels[vertex])))
     inside, outside = _with(old.inside, vertex), _without(old.outside, vertex)
-    new = _proposing(state, replace(old, inside=inside, outside=outside, previous=old))
+    new = _proposing(state, replace(_after(old), inside=inside, outside=outside))
     if old.erased[vertex]:
         new = replace(new, erased=old.erased & ~_part_at(state, vertex))
     return EditStep(new)
@@ -46,7 +46,7 @@ def exclude_click(state: EditState, vertex: int) -> EditStep:
     if not old.size:
         raise Sam3dError(NOTHING_SELECTED)
     inside, outside = _without(old.inside, vertex), _with(old.outside, vertex)
-    new = _proposing(state, replace(old, inside=inside, outside=outside, previous=old))
+    new = _proposing(state, replace(_after(old), inside=inside, outside=outside))
     if old.taken[vertex] or old.painted[vertex]:
         part = labels == labels[vertex]
         if not (part <= old.taken).all() or (old.flags <= part).all():  # no whole one of several
@@ -57,7 +57,7 @@ def exclude_click(state: EditState, vertex: int) -> EditStep:
 
 def resize(state: EditState, steps: int) -> EditStep:
     """Go up the hierarchy by so many visible steps, or down if that is negative."""
-    draft = old = state.draft
+    old, draft = state.draft, _after(state.draft)
     if not old.size:
         raise Sam3dError(NOTHING_SELECTED)
     way = 1 if steps > 0 else -1
@@ -70,7 +70,7 @@ def resize(state: EditState, steps: int) -> EditStep:
         draft = replace(draft, taken=np.zeros_like(old.taken))
     free, new, left = _free(state, draft), old, abs(steps)
     while left and low <= (grow := grow + way) <= high:
-        tried = replace(draft, proposed=proposal.flags(grow) & free, grow=grow, previous=old)
+        tried = replace(draft, proposed=proposal.flags(grow) & free, grow=grow)
         if (tried.size - new.size) * way > 0:
             new, left = tried, left - 1
     end = "larger" if way > 0 else "smaller"
@@ -90,9 +90,9 @@ def stroke(state: EditState, drawn: Stroke, picture: Projection) -> EditStep:
         least = 0 if drawn.radius else np.bincount(units[in_reach], minlength=count) / 2
         flags = (np.bincount(units[flags], minlength=count) > least)[units]
     if drawn.removes:
-        return EditStep(replace(old, erased=old.erased | flags, previous=old))
+        return EditStep(replace(_after(old), erased=old.erased | flags))
     free = flags & (~state.protected | old.taken)
-    new = replace(old, painted=old.painted | free, erased=old.erased & ~free, previous=old)
+    new = replace(_after(old), painted=old.painted | free, erased=old.erased & ~free)
     return EditStep(new, message=_PROTECTED if flags.any() and not free.any() else "")
 
 
@@ -107,22 +107,34 @@ def unchecked(state: EditState) -> EditStep:
 
 
 def next_unchecked(state: EditState, way: int = 1) -> EditStep:
-    here = state.draft.instances(state.result)
-    return unchecked_after(state.result, here[0] if here else UNLABELLED, way)
+    """The unchecked instance after the selected one by falling size, round and round."""
+    result, order = state.result, state.result.by_size[::way]
+    here = state.draft.instances(result)[:1]
+    if not here or (way > 0 and here[0] in result.checked):
+        return first_unchecked(result, state.skipped)
+    start = order.index(here[0]) + 1
+    step = _first_of(result, order[start:] + order[:start])
+    return replace(step, skipped=frozenset(here if way > 0 else ()))
 
 
-def unchecked_after(result: Result, instance: int, way: int = 1) -> EditStep:
-    """The unchecked instance that follows this one by falling size, round and round."""
-    order = result.by_size[::way]
-    start = order.index(instance) + 1 if instance in order else 0
-    waiting = [label for label in order[start:] + order[:start] if label not in result.checked]
-    if not waiting:
-        return EditStep(Draft.of(result.scene), message="Every instance is checked.")
-    return EditStep(of_instances(result, waiting[:1]), aim="view")
+def first_unchecked(result: Result, skipped: Collection[int]) -> EditStep:
+    """The largest unchecked instance. Those that were skipped come last."""
+    return _first_of(result, sorted(result.by_size, key=lambda label: label in skipped))
 
 
 def of_instances(result: Result, ids: Collection[int]) -> Draft:
-    return Draft.of(result.scene, np.isin(result.labels, list(ids)))
+    return replace(Draft.of(result.scene, np.isin(result.labels, list(ids))), is_list=True)
+
+
+def _first_of(result: Result, order: list[int]) -> EditStep:
+    if waiting := [label for label in order if label not in result.checked]:
+        return EditStep(of_instances(result, waiting[:1]), aim="view")
+    return EditStep(Draft.of(result.scene), message="Every instance is checked.")
+
+
+def _after(old: Draft) -> Draft:
+    """The start of a click or a stroke, which makes the selection one object."""
+    return replace(old, previous=old, is_list=False)
 
 
 def _proposing(state: EditState, draft: Draft) -> Draft:

@@ -39,6 +39,6 @@ class Summary:
         if not self.size:
             return "Nothing is selected."
         if not self.is_whole:
-            return f"Selected: {size}, which are not yet one instance."
+            return f"{size} selected."
         which = f"Instance {self.instances[0]}" if count == 1 else f"{count:,} instances"
         return f"{which}: {size}{', checked' * self.is_checked}."
