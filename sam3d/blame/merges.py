@@ -12,7 +12,7 @@ from sam3d.blame.overlap import Fault, heart
 from sam3d.common.arrays import Array, Flags
 from sam3d.explain.report import Decision
 from sam3d.explain.tracing import Step
-from sam3d.explain.why import Link, _chain
+from sam3d.explain.why import Link
 from sam3d.merging.tree import Site
 
 _TRACED_POINTS = 9
@@ -101,7 +101,7 @@ def _fused(audit: Audit, slot: int, fault: Fault) -> Finding | None:
     own = coverage.in_masks[:, slot] * (is_member & (purity > 0.5))
     foreign = coverage.in_masks[:, other] * (is_member & (purity <= 0.5))
     if own.any() and foreign.any():
-        link = _crossing(_chain(explainer, int(own.argmax()), int(foreign.argmax())), purity)
+        link = _crossing(explainer.chain(int(own.argmax()), int(foreign.argmax())), purity)
         decision, masks = link.join.decision, (link.near, link.far)
         text = "The merge at {} fused it with {}, by joining masks {} and {}.".format(
             explainer.site_name(decision.site), name, *map(explainer.masks.name, masks)

@@ -50,12 +50,24 @@ class Ancestry:
                     kept, absorbed = min(a, b), max(a, b)
                     self._parents[absorbed], self._times[absorbed] = kept, time
                     gathered[kept] += gathered[absorbed]
+        self._members = np.arange(len(sizes))
+        self._parent_array, self._time_array = np.array(self._parents, int), np.array(self._times)
 
     def group(self, member: int, before: float = np.inf) -> int:
         """The id that `member` carried just before the join at time `before`."""
         while self._times[member] < before:
             member = self._parents[member]
         return member
+
+    def united(self, join: Join) -> tuple[Array, Array]:
+        """The members of a join's source group and of its target group, just before it."""
+        groups = np.where(self._time_array < join.time, self._parent_array, self._members)
+        while ((higher := groups[groups]) != groups).any():
+            groups = higher
+        return (
+            np.flatnonzero(groups == join.source_group),
+            np.flatnonzero(groups == join.target_group),
+        )
 
     def first_union(self, a: int, b: int) -> Join | None:
         """The join that first put two different members in one group."""

@@ -7,10 +7,11 @@ import numpy as np
 from sam3d.common.arrays import Array
 from sam3d.common.memo import lazy
 from sam3d.explain.ancestry import Join
+from sam3d.explain.causes import Cause, Question, find_cause
 from sam3d.explain.history import History
 from sam3d.explain.suspects import Suspect, find_suspects
 from sam3d.explain.tracing import Trace, trace_point
-from sam3d.explain.why import Why, why
+from sam3d.explain.why import Link, Why, chain, why
 from sam3d.merging.decisions import Vote
 from sam3d.merging.tree import Site
 
@@ -38,6 +39,14 @@ class Explainer(History):
         """Why two points share an instance, or do not."""
         return why(self, a, b, site)
 
+    def cause(self, a: int, b: int, site: Site | None = None) -> Cause:
+        """`why` in one sentence, with the photos that show it and what to do about it."""
+        return find_cause(Question(self, a, b, site, self.why(a, b, site)))
+
+    def chain(self, a: int, b: int) -> tuple[Link, ...]:
+        """The joins that lead from one 2D mask or segment to another of the same instance."""
+        return chain(self, a, b)
+
     def trace(self, point: int, site: Site | None = None) -> Trace:
         """How a point came by its label, or came to have none."""
         return trace_point(self, point, site)
@@ -53,7 +62,8 @@ class Explainer(History):
 
     def instance(self, label: int, site: Site | None = None) -> Instance:
         points = (self.node(site) if site else self.result).points[self.labels(site) == label]
-        members = np.flatnonzero(self.mask_to_label(site) == label)
+        held = self.mask_to_label(site)
+        members = np.flatnonzero((held if site else self.result.after_edits(held)) == label)
         masks = members[members < len(self.masks)]
         stage = None if site else self.result.stage
         sizes = (stage or self.tree.plan).mask_sizes

@@ -1,5 +1,7 @@
 """A result's nodes by site, with the records that every explanation starts from."""
 
+from typing import Self
+
 import numpy as np
 
 from sam3d.common.arrays import Array, Flags, Indices, Labels
@@ -28,6 +30,12 @@ class History:
         self._last_merge = result.stage.merge if result.stage else None
         self._reports: Memo[MergeReport] = Memo(8)
         self._origins: dict[Node, Labels] = {}
+        self._unedited = type(self)(result.unedited) if result.edits else None
+
+    @property
+    def unedited(self) -> Self:
+        """The same for what the method alone gave."""
+        return self._unedited or self
 
     @lazy
     def junctions(self) -> list[Junction]:
@@ -82,7 +90,7 @@ class History:
         return self.node(site).labels if site else self.result.labels
 
     def mask_to_label(self, site: Site | None) -> Labels:
-        """For every member, the label that it has at `site`; -1 for one that is not under it."""
+        """For every member, the method's label for it at `site`; -1 if it is not under it."""
         if site:
             node = self.node(site)
             mask_to_label = np.full(len(self.masks), -1, np.int32)
@@ -103,8 +111,8 @@ class History:
         on_segments = np.isin(self.result.segments, members - count)
         return np.union1d(voxels, self.voxels_at(on_segments)).astype(np.int32)
 
-    def voxels_at(self, vertices: Flags) -> Indices:
-        """The root voxels that the flagged vertices take their labels from, in rising order."""
+    def voxels_at(self, vertices: Array) -> Indices:
+        """The root voxels that some vertices take their labels from, in rising order."""
         reached = np.zeros(self.tree.root.geometry.size + 1, bool)
         reached[self.result.nearest[vertices]] = True
         return np.flatnonzero(reached[:-1]).astype(np.int32)

@@ -10,7 +10,7 @@ from sam3d.common.arrays import Flags
 from sam3d.errors import Sam3dError
 from sam3d.explain.explainer import Explainer
 from sam3d.explain.suspects import LARGE_VOXELS, Suspect
-from sam3d.explain.why import Why, supplies
+from sam3d.explain.why import Why, deciding_masks
 from sam3d.merging.decisions import Outcome
 from sam3d.merging.tree import Site
 from sam3d.pins import Pin
@@ -36,6 +36,7 @@ def pin_points(
     the last join above it. Where the last stage anchors pins at the points themselves, it
     leaves the largest parts.
     """
+    explainer = explainer.unedited
     result, answer = explainer.result, explainer.why(a, b, site)
     if answer.verdict == "unlabelled":
         raise Sam3dError(f"A pin needs two labelled points. {answer.text}")
@@ -67,7 +68,8 @@ def pin_points(
         costs[pin] = refused / min(np.count_nonzero(labels == labels[point]) for point in (a, b))
     if not costs:
         verb = "unites" if kind == "join" else "parts"
-        raise Sam3dError(f"No pin on their 2D masks {verb} these points. {answer.text}")
+        edit = "merge" if kind == "join" else "split"
+        raise Sam3dError(f"No pin on their 2D masks {verb} these points. An edit can {edit} them.")
     return min(costs, key=costs.__getitem__)
 
 
@@ -81,7 +83,11 @@ def _crossing(explainer: Explainer, a: int, b: int, site: Site | None) -> Flags:
 
 def pin_suspect(pipeline: Pipeline, explainer: Explainer, suspect: Suspect) -> Pin:
     """The pin that undoes a doubtful join, or that unites the two instances of a miss."""
-    if suspect.kind != "miss":
+    if (record := explainer.result.stage_record) and suspect.stage_row is not None:
+        first, second = (np.flatnonzero(side) for side in record.sides(suspect.stage_row))
+        middles = int(first[len(first) // 2]), int(second[len(second) // 2])
+        return pin_points(pipeline, explainer, "apart" if suspect.is_join else "join", *middles)
+    if suspect.is_join:
         return Pin.on("apart", explainer.masks, *suspect.masks)
     root = explainer.tree.root
     points = [np.flatnonzero(root.labels == root.mask_to_label[mask]) for mask in suspect.masks]
@@ -96,8 +102,7 @@ def _likely_pairs(
 ) -> Iterator[tuple[int, int]]:
     first, second = answer.traces
     if answer.verdict == "missed" and answer.decision:
-        share = supplies(explainer, answer.decision)[0]
-        yield share.source, share.target
+        yield deciding_masks(explainer, answer.misses[0])
     yield first.origin, second.origin
     if first.label != second.label:
         own, other = (explainer.instance(trace.label, site).masks for trace in answer.traces)
@@ -108,7 +113,7 @@ def _likely_pairs(
     # The chain's masks, from the first point to the second: cut it at each link, weakest first.
     path = [mask for link in answer.chain for mask in (link.near, link.far)]
     sizes = explainer.tree.plan.mask_sizes
-    for cut in sorted(range(len(answer.chain)), key=lambda i: answer.chain[i].join.support):
+    for cut in sorted(range(len(answer.chain)), key=lambda i: answer.chain[i].strength):
         sides = [*path[2 * cut :: -1], first.origin], [*path[2 * cut + 1 :], second.origin]
         masks = [[mask for mask in dict.fromkeys(side) if mask < len(sizes)] for side in sides]
         # Large masks hold their voxels at any voxel size; a sliver may not.

@@ -137,6 +137,14 @@ class MergeReport:
             left = np.where(kept.left >= 0, left, look_up(right, merge.left_matches, 0))
         return start, first, Sides(left, right)
 
+    def best_partner(self, decision: Decision) -> Decision:
+        """The row of the partner that the decision's source overlaps most in the same pass."""
+        rows = self.passes.decisions
+        own = np.flatnonzero(
+            (rows.direction == decision.direction) & (rows.source == decision.source)
+        )
+        return self.decision(int(own[rows.overlap[own].argmax()]))
+
     def inequality(self, decision: Decision) -> str:
         """The test that a decision met, with its numbers."""
         if decision.outcome == Outcome.PINNED_JOIN:

@@ -7,35 +7,63 @@ import numpy as np
 
 from sam3d.common.label_ops import count_labels
 from sam3d.explain.ancestry import Join
+from sam3d.explain.evidence import Evidence
 from sam3d.explain.history import History
+from sam3d.explain.photos import photo_of_vote
 from sam3d.explain.report import Decision
-from sam3d.explain.why import supplies
+from sam3d.explain.why import SMALL_VOXELS, deciding_masks
 from sam3d.merging.decisions import Outcome
 
 LARGE_VOXELS = 50
-SMALL_VOXELS = 20
 AGREEMENT = 0.9
-MOST_PER_KIND = 30, 10, 10
+
+SuspectKind = Literal["close-call", "contradiction", "bridge", "miss"]
+MOST_PER_KIND: dict[SuspectKind, int] = {
+    "close-call": 20,
+    "contradiction": 30,
+    "bridge": 10,
+    "miss": 10,
+}
 
 
 @dataclass(frozen=True)
 class Suspect:
     """A decision that may be wrong, with the reason in words.
 
-    `masks` are the two 2D masks that a pin should name to undo or to force the decision.
+    `masks` are the two 2D masks that the text names, and that a pin should name to undo or to
+    force the decision. A close call is a row of the last stage's record, and has no `decision`.
     """
 
-    kind: Literal["contradiction", "bridge", "miss"]
-    decision: Decision
+    kind: SuspectKind
+    decision: Decision | None
     masks: tuple[int, int]
     text: str
+    is_join: bool = True
+    stage_row: int | None = None
 
 
 def find_suspects(history: History) -> list[Suspect]:
-    """Contradictions, then bridges, then misses, each kind with its most serious first."""
-    contradictions, bridges = _doubtful_joins(history)
-    kinds = contradictions, bridges, _misses(history)
-    return [s for kind, most in zip(kinds, MOST_PER_KIND, strict=True) for s in kind[:most]]
+    """Kind by kind, each with its most serious first. The tree's count only if it is used."""
+    kinds = [_close_calls(history)]
+    if history.result.params.uses_tree:
+        kinds += [*_doubtful_joins(history), _misses(history)]
+    return [s for kind in kinds if kind for s in kind[: MOST_PER_KIND[kind[0].kind]]]
+
+
+def _close_calls(history: History) -> list[Suspect]:
+    if not (record := history.result.stage_record):
+        return []
+    suspects = []
+    for row in record.close_calls(MOST_PER_KIND["close-call"]):
+        evidence, is_join = Evidence(record.votes(row)), bool(record.merged[row])
+        if vote := evidence.witness(False) or evidence.witness(True):
+            caption = photo_of_vote(history, vote).caption
+            text = (
+                f"{'Joined' if is_join else 'Left apart'}, with {evidence.together} of "
+                f"{len(evidence.votes)} frames for one thing. {caption}"
+            )
+            suspects.append(Suspect("close-call", None, vote.masks, text, is_join, row))
+    return suspects
 
 
 def _doubtful_joins(history: History) -> tuple[list[Suspect], list[Suspect]]:
@@ -57,7 +85,7 @@ def _doubtful_joins(history: History) -> tuple[list[Suspect], list[Suspect]]:
                     max(a.values(), key=sizes.__getitem__),
                     max(b.values(), key=sizes.__getitem__),
                 )
-                bridges.append((join.support, _bridge(join, pair)))
+                bridges.append((join.support, _bridge(history, join, pair)))
         if len(a) < len(b):
             a, b = b, a
         for frame, mask in b.items():
@@ -67,16 +95,16 @@ def _doubtful_joins(history: History) -> tuple[list[Suspect], list[Suspect]]:
 
 
 def _contradiction(history: History, decision: Decision, pair: tuple[int, int]) -> Suspect:
-    a, b = map(history.masks.name, sorted(pair))
+    a, b = map(history.masks.name, pair)
     text = f"Unites {a} and {b}, which SAM kept apart, on an overlap of {decision.overlap}"
     return Suspect("contradiction", decision, pair, text)
 
 
-def _bridge(join: Join, pair: tuple[int, int]) -> Suspect:
-    decision = join.decision
+def _bridge(history: History, join: Join, pair: tuple[int, int]) -> Suspect:
+    decision, (a, b) = join.decision, map(history.masks.name, pair)
     text = (
-        f"A mask of {min(decision.source_size, decision.target_size)} voxels bridges groups of "
-        f"{join.source_voxels} and {join.target_voxels}"
+        f"A sliver of {min(decision.source_size, decision.target_size)} voxels bridges {a} and "
+        f"{b}, in groups of {join.source_voxels:,} and {join.target_voxels:,}"
     )
     return Suspect("bridge", decision, pair, text)
 
@@ -99,14 +127,14 @@ def _misses(history: History) -> list[Suspect]:
                 best[key] = decision, seen
     ranked = sorted(best, key=lambda key: -min(final_sizes[label] for label in key))
     suspects = []
-    for decision, seen in map(best.__getitem__, ranked[: MOST_PER_KIND[2]]):
-        share = supplies(history, decision)[0]
+    for decision, seen in map(best.__getitem__, ranked[: MOST_PER_KIND["miss"]]):
+        pair = deciding_masks(history, decision)
+        source, target = map(history.masks.name, pair)
         text = (
-            f"{history.masks.name(decision.source)} misses {history.masks.name(decision.target)} "
-            f"at {decision.ratio:.2f}, yet {decision.overlap} of the {seen} voxels that both "
-            "saw agree"
+            f"{source} misses {target} at {decision.ratio:.2f}, yet {decision.overlap} of the "
+            f"{seen} voxels that both saw agree"
         )
-        suspects.append(Suspect("miss", decision, (share.source, share.target), text))
+        suspects.append(Suspect("miss", decision, pair, text, is_join=False))
     return suspects
 
 

@@ -12,7 +12,7 @@ from sam3d.merging.lifting import lift_frame
 from sam3d.merging.tree import Node, Site
 
 Cause = Literal[
-    "mask", "inherited", "pooled", "transferred", "stage",
+    "mask", "inherited", "pooled", "transferred", "stage", "edit",
     "no-mask", "ignored", "dropped", "too-small", "too-far", "low-confidence",
 ]  # fmt: skip
 
@@ -24,6 +24,8 @@ class Step:
     cause: Cause
     site: Site | None
     text: str
+    mask: int | None = None
+    """The 2D mask that was dropped or ignored."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ def trace_point(history: History, point: int, site: Site | None) -> Trace:
         return _trace_cloud(history, history.node(site), point)
     result = history.result
     label = int(result.labels[point])
+    if result.edits:
+        trace = trace_point(history.unedited, point, None)
+        if not (note := result.edit_note(point)):
+            return trace
+        edit = Step("edit", None, note)
+        return Trace(label, trace.origin, (edit,) if label == UNLABELLED else (edit, *trace.steps))
     own = result.stage.labels[point] if result.stage else label
     if label != own and result.confidence is not None:
         text = (
@@ -116,7 +124,7 @@ def _why_unlabelled(history: History, node: Node, point: int) -> Step:
                 f"Its mask {history.masks.name(label)}, of {size} voxels, was dropped as small "
                 f"at {history.site_name(site)}."
             )
-            return Step("dropped", site, text)
+            return Step("dropped", site, text, label)
         found.append(_why_unlabelled(history, child, index))
     return min(found, key=lambda step: step.cause == "no-mask")
 
@@ -127,8 +135,8 @@ def _why_no_mask(history: History, leaf: Node, point: int) -> Step:
         lifted = lift_frame(masks.frames[leaf.index], plan.grid, plan.config.max_depth_m)
         labels = lifted.vote(masks.labels_at(leaf.index, lifted.pixels))
         if (label := int(labels[point])) != UNLABELLED:
-            name = masks.name(leaf.geometry.masks.start + label)
-            return Step("ignored", site, f"Its mask {name} is ignored by a pin.")
+            mask = leaf.geometry.masks.start + label
+            return Step("ignored", site, f"Its mask {masks.name(mask)} is ignored by a pin.", mask)
     text = (
         f"No 2D mask covered it in {history.site_name(site)} or in any other frame that saw its "
         "voxel, and it inherited no label."

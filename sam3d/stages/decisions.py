@@ -13,7 +13,7 @@ from sam3d.common.memo import lazy
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.decisions import Vote
 
-WhyVerdict = Literal["unlabelled", "one-mask", "joined", "missed", "never-overlapped"]
+WhyVerdict = Literal["unlabelled", "one-mask", "joined", "missed", "never-overlapped", "edited"]
 
 
 class DecisionColumn(NamedTuple):
@@ -37,7 +37,7 @@ class StageDecisions(ABC):
     """A stage's decisions, one row each. A row is about two groups of vertices."""
 
     outcome_names: Sequence[str]
-    """For each value of `outcomes`, its words."""
+    """For each value of `outcomes`, its words. Those that a pin causes have the word "pin"."""
 
     @property
     @abstractmethod

@@ -31,9 +31,14 @@ def show_selection(document: Document) -> None:
     document.turn_requested.emit()
 
 
-def show_masks(document: Document, masks: tuple[int, ...]) -> None:
-    """Highlight 2D masks or segments in the scene and in their frames, and turn to them."""
-    document.selection.update(level=None, instance=None, step="pooled", outlined=masks)
+def show_masks(document: Document, masks: tuple[int, ...], stage_row: int | None = None) -> None:
+    """Highlight 2D masks or segments in the scene and in their frames, and turn to them.
+
+    With a row of the last stage's record, the scene shows that row's two groups instead.
+    """
+    document.selection.update(
+        level=None, instance=None, step="pooled", outlined=masks, stage_row=stage_row
+    )
     show_selection(document)
 
 

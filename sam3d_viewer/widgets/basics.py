@@ -80,7 +80,10 @@ def narrow_combo() -> QComboBox:
 
 def text_list() -> QListWidget:
     """A list whose items wrap."""
-    made = QListWidget()
+    return wrap_items(QListWidget())
+
+
+def wrap_items(made: QListWidget) -> QListWidget:
     made.setWordWrap(True)
     made.setAlternatingRowColors(True)
     made.setTextElideMode(Qt.TextElideMode.ElideNone)

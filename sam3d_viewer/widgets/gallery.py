@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QImage, QResizeEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
 from sam3d_viewer.widgets.basics import SPACING, column, label, tool_button
@@ -29,6 +29,13 @@ class PictureGrid(QWidget):
     @property
     def shown(self) -> list[PictureView]:
         return [p for p in self.pictures if p.isVisibleTo(self) and not p.image.isNull()]
+
+    def show_pictures(self, pictures: Sequence[tuple[QImage, str]]) -> None:
+        """Images with their captions. The views that are left over are hidden."""
+        for view, picture in zip(self.pictures, pictures, strict=False):
+            view.show_image(*picture)
+        for place, view in enumerate(self.pictures):
+            view.setVisible(place < len(pictures))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
@@ -64,7 +71,7 @@ class Gallery(PictureGrid):
     def __init__(self, pictures: Sequence[PictureView]) -> None:
         super().__init__(pictures)
         self.enlarged: PictureGrid | None = None
-        self.button = tool_button("arrow-expand-all", "Enlarge the photos (P)", self.enlarge)
+        self.button = tool_button("arrow-expand-all", "Enlarge the photos (Shift+P)", self.enlarge)
         self.button.setProperty("role", "floating")
         self.button.setParent(self)
         self.button.hide()
@@ -100,6 +107,4 @@ class Gallery(PictureGrid):
             self._copy_pictures(self.enlarged)
 
     def _copy_pictures(self, grid: PictureGrid) -> None:
-        for own, copy in zip(self.pictures, grid.pictures, strict=True):
-            copy.setVisible(own.isVisibleTo(self))
-            copy.show_image(own.image, own.caption)
+        grid.show_pictures([(picture.image, picture.caption) for picture in self.shown])

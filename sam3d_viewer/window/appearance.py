@@ -82,6 +82,8 @@ def _apply_theme(name: str) -> Rgb:
         application.setProperty("theme", name)
         application.setPalette(palette)
         sheet = Template(resource("theme.qss").read_text("utf-8"))
-        application.setStyleSheet(sheet.substitute(colors))
+        application.setStyleSheet(
+            sheet.substitute(colors, lead_points=application.font().pointSize() + 1)
+        )
     base = QColor(colors["base"])
     return base.red(), base.green(), base.blue()

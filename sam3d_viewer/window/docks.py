@@ -70,6 +70,10 @@ class Docks:
             self._docks[title].visibilityChanged.connect(
                 partial(self._make_room, title), Qt.ConnectionType.QueuedConnection
             )
+        self._is_why_up = False
+        self._docks["Why"].visibilityChanged.connect(
+            self._on_why_shown, Qt.ConnectionType.QueuedConnection
+        )
 
     @property
     def titles(self) -> list[str]:
@@ -112,8 +116,8 @@ class Docks:
         heights = {
             "Scan": 0.35 * height,
             "Parameters": 0.46 * height,
-            "Decisions": 0.53 * height,
-            "Frame": 0.28 * height,
+            "Decisions": 0.5 * height,
+            "Frame": 0.32 * height,
             "Merge tree": 0.17 * height,
         }
         for sizes, axis in (
@@ -121,6 +125,15 @@ class Docks:
             (heights, Qt.Orientation.Vertical),
         ):
             window.resizeDocks([docks[title] for title in sizes], [*map(int, sizes.values())], axis)
+
+    def _on_why_shown(self, is_up: bool) -> None:
+        """Why shows photos of its own, so it takes the Frame panel's room if that adjoins it."""
+        why, frame, area = self._docks["Why"], self._docks["Frame"], self._window.dockWidgetArea
+        is_apart = why.isFloating() or frame.isFloating() or area(why) != area(frame)
+        is_stacked = frame in self._window.tabifiedDockWidgets(why)
+        if is_up != self._is_why_up and not (is_up and (is_apart or is_stacked)):
+            self._is_why_up = is_up
+            frame.setVisible(not is_up)
 
     def _make_room(self, title: str, is_up: bool) -> None:
         dock = self._docks[title]

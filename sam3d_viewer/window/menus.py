@@ -18,11 +18,13 @@ from sam3d_viewer.state.panes.coloring import is_available
 from sam3d_viewer.state.project.controller import ProjectController
 from sam3d_viewer.state.selection import COLOR_MODES
 from sam3d_viewer.viewport.camera import Vector
+from sam3d_viewer.widgets.gallery import Gallery
 from sam3d_viewer.window import help as help_dialogs
 from sam3d_viewer.window.actions import Actions
 from sam3d_viewer.window.appearance import THEMES, Appearance
 from sam3d_viewer.window.criterion_menu import fill_criterion_menu
 from sam3d_viewer.window.docks import Docks
+from sam3d_viewer.window.manual import show_manual
 
 _UPS: dict[Vector | None, str] = {
     None: "From the cameras",
@@ -193,6 +195,14 @@ def fill_view_menu(
             document.display.restyle(up=up or document.scan.workspace.up, cut=None)
             view.fit()
 
+    def enlarge_photos() -> None:
+        """Why's if they are in sight, and else the Frame panel's."""
+        why, frame = (docks.panels[title].findChild(Gallery) for title in ("Why", "Frame"))
+        assert why and frame
+        if why.visibleRegion().isEmpty():
+            docks.bring_up("Frame")
+        (frame if why.visibleRegion().isEmpty() else why).enlarge()
+
     def chosen_up() -> Vector | None:
         up = document.display.current.style.up
         return None if document.scan.workspace and up == document.scan.workspace.up else up
@@ -214,6 +224,7 @@ def fill_view_menu(
         "L",
         enabled=lambda: document.scan.workspace,
     )
+    add(menu, "Enlarge the &photos", enlarge_photos, "Shift+P", enabled=lambda: document.snapshot)
     commands.add_choice(menu.addMenu("&Up"), _UPS, chosen_up, set_up)
     menu.addSeparator()
     colors = menu.addMenu("&Colour by")
@@ -313,5 +324,6 @@ def fill_tree_menu(
 
 def fill_help_menu(menu: QMenu, commands: Actions, window: QMainWindow) -> None:
     add = commands.add
+    add(menu, "&Manual", lambda: show_manual(window), "Shift+F1")
     add(menu, "&Shortcuts", lambda: help_dialogs.show_shortcuts(window), "F1")
     add(menu, "&About", lambda: help_dialogs.show_about(window))

@@ -29,7 +29,7 @@ def check_chain(replay, why, a, b):
         assert as_row(link.join.decision) == join[:5]
         assert {(s.source, s.target): s.points for s in link.supplies} == join[6]
         assert link.supplies[0].points == max(join[6].values())
-    assert why.weakest.join.support == min(link.join.support for link in why.chain)
+    assert why.weakest.strength == min(link.strength for link in why.chain)
 
 
 def check_miss(replay, why, labels):
@@ -66,7 +66,7 @@ def test_every_answer_is_what_brute_force_finds():
         result = random_pipeline(seed).run(params)
         replay, explainer = Replay(result), Explainer(result)
         assert result.labels.tolist() == replay.labels
-        for points in rng.integers(len(result.points), size=(40, 2)).tolist():
+        for draw, points in enumerate(rng.integers(len(result.points), size=(40, 2)).tolist()):
             why, labels = explainer.why(*points), [replay.labels[point] for point in points]
             a, b = (replay.vertices[point].origin for point in points)
             assert [(trace.label, trace.origin) for trace in why.traces] == [
@@ -74,6 +74,10 @@ def test_every_answer_is_what_brute_force_finds():
                 (labels[1], b),
             ]
             seen.update([why.verdict, *(step.cause for t in why.traces for step in t.steps)])
+            if draw < 3:
+                cause = explainer.cause(*points)
+                assert cause.sentence.endswith(".") and ". " not in cause.sentence
+                seen.update([cause.kind])
             if min(labels) < 0:
                 assert why.verdict == "unlabelled"
                 for point, trace in zip(points, why.traces, strict=True):
@@ -86,7 +90,7 @@ def test_every_answer_is_what_brute_force_finds():
                 check_chain(replay, why, a, b)
     verdicts = {"unlabelled", "one-mask", "joined", "missed", "never-overlapped"}
     causes = {"inherited", "pooled", "stage", "no-mask", "dropped", "too-small", "too-far"}
-    assert seen.keys() >= verdicts | causes
+    assert seen.keys() >= verdicts | causes | {"one-segment", "two-things", "fill-mode"}
 
 
 def test_a_pinned_join_and_an_ignored_mask_are_named():
@@ -146,8 +150,17 @@ def test_why_finds_the_sliver_and_a_pin_frees_the_wall(office):
     wall = np.flatnonzero(fused & (height > height[fused].min() + 1))
     carpet = np.flatnonzero(fused & (result.scene.graph.normals[:, 1] > 0.9))
     a, b = wall[len(wall) // 2], carpet[len(carpet) // 2]
-    weakest = explainer.why(a, b).weakest
-    assert result.masks.find("168#10") in (weakest.near, weakest.far)
+    cause = explainer.cause(a, b)
+    assert cause.sentence.startswith("A sliver of 5 voxels, mask 168#10, bridges two things")
+    assert (cause.lead.decision.site, cause.lead.decision.direction) == ((1, 21), 2)
     fixed = office.run(pins=[pin_points(office, explainer, "apart", a, b)]).labels
     assert np.mean(fixed[wall] == fixed[b]) < 0.01
     assert np.mean(fixed[carpet] == fixed[b]) > 0.99
+
+
+def test_the_split_carpet_is_put_down_to_the_turning_camera(office):
+    result = office.run()
+    labels = result.tree.root.mask_to_label[[*map(result.masks.find, ("340#0", "336#1"))]]
+    parts = [np.flatnonzero(result.labels == label) for label in labels]
+    cause = Explainer(result).cause(*(part[len(part) // 2] for part in parts))
+    assert cause.sentence.startswith("The camera had turned: masks 340#0 and 336#1 agree on 327 of")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 
 from sam3d import Params, ScanOptions
@@ -197,16 +198,34 @@ def test_two_points_in_different_instances_can_be_joined_and_that_undone(window)
     result, why = window.document.snapshot.result, window.panels["Why"]
     first, second = (result.points[result.labels == label] for label in largest_labels(result)[:2])
     a, b = click_on(window, first), click_on(window, second, CONTROL)
-    assert why.answer.why.verdict in ("missed", "never-overlapped")
-    assert window.document.snapshot.decision == why.answer.why.decision
-    click(window, why.join)
+    assert why.answer.cause.why.verdict in ("missed", "never-overlapped")
+    assert window.document.selection.current.outlined == why.answer.cause.lead.members
+    assert [fix.text() for fix in why.fixes] == ["Join them", "Merge by hand", ""]
+    click(window, why.fixes[0])
     press(window, "]")
     labels = window.document.snapshot.result.labels
     assert labels[a] == labels[b]
-    assert "by a pin" in why.verdict.text()
+    assert why.sentence.text().startswith("A pin joins masks")
     press(window, "Ctrl+Z")
     press(window, "Ctrl+Z")
     np.testing.assert_array_equal(window.document.snapshot.result.labels, result.labels)
+
+
+def test_photos_open_in_a_window_that_zooms_and_follows_the_frame(window):
+    panel = window.panels["Frame"]
+    press(window, "Shift+P")
+    (large,) = panel.gallery.enlarged.shown
+    fitted = large.image_area()
+    assert fitted.width() > 1.5 * panel.pictures[0].image_area().width()
+    pointer = (fitted.center() + fitted.topLeft()) / 2
+    turn = QPoint(), QPoint(0, 240), Qt.MouseButton.NoButton, PLAIN, Qt.ScrollPhase.NoScrollPhase
+    large.wheelEvent(QWheelEvent(pointer, pointer, *turn, False))
+    zoomed = large.image_area()
+    assert zoomed.width() == pytest.approx(1.25**2 * fitted.width())
+    assert ((zoomed.center() + zoomed.topLeft()) / 2 - pointer).manhattanLength() < 1e-6
+    panel.slider.setValue(3)
+    settle(window)
+    assert large.caption.startswith("Frame 3:")
 
 
 def test_refinement_shows_its_decisions_votes_and_confidences(window):
@@ -243,10 +262,15 @@ def test_the_window_alone_finds_and_fixes_both_faults_of_the_office(empty_window
     press(window, "B")
     wall = click_on(window, result.points[fused & (height > np.median(height[fused]) + 0.8)])
     carpet = click_on(window, result.points[fused & (result.scene.graph.normals[:, 1] > 0.9)])
-    click_row(window, why.chain, why.answer.why.chain.index(why.answer.why.weakest))
+    assert why.sentence.text().startswith("A sliver of 5 voxels, mask 168#10")
+    assert {picture.caption.split()[1] for picture in why.gallery.shown} == {"168#10:", "172#0:"}
+    assert min(picture.image_area().width() for picture in why.gallery.shown) > 320
+    assert not why.arithmetic.isVisible()
+    click(window, why.fold)
+    assert "3 / min(5, 1493)" in why.arithmetic.toPlainText()
+    click(window, why.open)
     assert window.document.snapshot.site == (1, 21)
-    assert window.panels["Frame"].pictures[0].caption.startswith("168#10")
-    click(window, why.keep_apart)
+    click(window, why.fixes[0])
     parted = window.document.snapshot.result
     labels, colors = parted.labels, window.view.canvas.panes[0].layers[0].colors
     assert labels[wall] != labels[carpet]
@@ -256,6 +280,10 @@ def test_the_window_alone_finds_and_fixes_both_faults_of_the_office(empty_window
     click(window, suspects.kinds.buttons["miss"])
     click_row(window, suspects.list, 0)
     assert "327 of the 329" in suspects.list.item(0).text()
+    shown = [picture.caption.partition(":")[0] for picture in window.panels["Frame"].pictures]
+    assert shown == ["340#0", "336#1"]
+    thumbnails = suspects.list.item(0).icon().pixmap(suspects.list.iconSize()).toImage()
+    assert thumbnails.pixelColor(thumbnails.rect().center() * 1.5).alpha() == 255
     click(window, suspects.pin_button)
     pieces = np.isin(labels, parted.tree.root.mask_to_label[[find("340#0"), find("336#1")]])
     assert len(set(labels[pieces])) == 2
@@ -271,4 +299,4 @@ def test_a_question_outlives_the_points_that_it_was_about(window):
     press(window, "Down")
     window.document.selection.update(picks=(PickedPoint((0, 0, 0), window.document.snapshot.site),))
     settle(window)
-    assert "no points are left" in why.verdict.text()
+    assert "no points are left" in why.sentence.text()

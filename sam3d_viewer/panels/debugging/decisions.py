@@ -198,6 +198,10 @@ def _add_selection(content: _Content, snapshot: Snapshot, report: MergeReport) -
             f"{report.inequality(decision)}. Where both saw, {decision.overlap} of "
             f"{report.seen[row]} agree. The groups hold {groups[0]} and {groups[1]} points."
         )
+        if decision.outcome == Outcome.NOT_BEST:
+            best = report.best_partner(decision)
+            won = "its own points there" if best.target == mask else masks.brief_name(best.target)
+            content.text += f" The best partner was {won}, with σ {best.overlap}."
     elif snapshot.selection.decision:
         content.text = "With these parameters the selected pair does not meet here."
     elif handle := snapshot.selection.instance:

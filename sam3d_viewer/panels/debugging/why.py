@@ -1,58 +1,83 @@
 """Why two picked points share an instance, or do not."""
 
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QPlainTextEdit, QToolButton
 
-from sam3d.explain import Explainer, pin_points
+from sam3d.explain.causes.model import Cause, Finding
 from sam3d.explain.tracing import Trace
-from sam3d.explain.why import Link, Why
 from sam3d.merging.tree import Site
 from sam3d.progress import Progress
 from sam3d_viewer.panels.base import ResultPanel
-from sam3d_viewer.panels.tables import VotesTable, join_columns
+from sam3d_viewer.panels.debugging.photo_list import PhotoList
 from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.fixing import apply_fix
+from sam3d_viewer.state.panes.photos import draw_photo
 from sam3d_viewer.state.snapshot import Snapshot
-from sam3d_viewer.widgets.basics import button, column, label, row
-from sam3d_viewer.widgets.table import Column, Table
+from sam3d_viewer.widgets.basics import boxed, button, column, icon, label, row, tool_button
+from sam3d_viewer.widgets.gallery import Gallery
+from sam3d_viewer.widgets.picture import PictureView, to_image
 
-_PROMPTS = (
-    "Click two points in the view to learn why they share an instance, or why they do not.",
-    "Now click point B.",
-)
-_MOST_SUPPLIES = 4
+_PROMPT = "Click two points in the view to learn why they share an instance, or why they do not."
+_NEXT = "Now click point B."
+_MOST_PHOTOS, _MOST_FIXES = 3, 3
+_AS_INTENDED = "pin", "edit", "one-thing", "two-things"
+"""Causes that the user chose, or that the views agree with. Their first fix is not urged."""
+
+_Pictures = list[tuple[QImage, str]]
 
 
 class _Answer(NamedTuple):
-    text: str
-    details: str = ""
-    why: Why | None = None
+    sentence: str
+    advice: str = ""
+    traces: str = ""
+    pictures: _Pictures = []  # noqa: RUF012
+    cause: Cause | None = None
     points: tuple[int, int, Site | None] | None = None
 
 
 class WhyPanel(ResultPanel[_Answer]):
-    """The panel that explains why two picked points share an instance, or do not."""
+    """The cause in one sentence, its photos and the next step, with the details folded below."""
 
     def __init__(self, document: Document) -> None:
-        super().__init__(document, _PROMPTS[0])
+        super().__init__(document, _PROMPT)
         self.answer = _Answer("")
+        self._finding: Finding | None = None
         self._is_new_question = False
-        self.verdict = label(role="heading")
-        self.chain = Table()
-        self.chain.chosen.connect(self._on_link_chosen)
-        self.votes = VotesTable(document)
-        self.details = QPlainTextEdit(readOnly=True)
-        self.details.setMinimumHeight(50)
-        self.details.setPlaceholderText("How each point got its label appears here.")
-        self.keep_apart = button(
-            "Keep apart", lambda: self._pin("apart"), "Pin the masks that best separate them"
+        self._drawing = document.workers.new(quiet=True)
+        self.sentence, self.advice = label(role="lead"), label()
+        self.sentence.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.gallery = Gallery([PictureView() for _ in range(_MOST_PHOTOS)])
+        for picture in self.gallery.pictures:
+            picture.setCursor(Qt.CursorShape.PointingHandCursor)
+            picture.clicked.connect(self.gallery.enlarge)
+        self.fixes = [button("", partial(self._fix, place)) for place in range(_MOST_FIXES)]
+        self.fold = QToolButton(checkable=True, text="Details")
+        self.fold.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.fold.toggled.connect(self._on_folded)
+        self.look = button("Show me", self._show_finding, "Turn the camera to these masks")
+        self.open = button("Open the decision", self._open, "Go to its merge, and select it there")
+        self.clear = tool_button(
+            "close", "Clear points A and B (Esc)", lambda: navigation.clear_selection(document)
         )
-        self.join = button("Join", lambda: self._pin("join"), "Pin masks that unite them")
-        self.clear = button("Clear", lambda: navigation.clear_selection(document))
-        parts = self.verdict, (self.chain, 5), (self.votes, 5), (self.details, 2)
-        self.set_content(column(*parts, row(self.keep_apart, self.join, None, self.clear)))
+        self.findings_title, self.findings = label(role="hint"), PhotoList(document, 2.8)
+        self.findings.chosen.connect(self._on_finding_chosen)
+        self.arithmetic = QPlainTextEdit(readOnly=True)
+        self.arithmetic.setMinimumHeight(50)
+        self._details = boxed(column(self.findings_title, (self.findings, 3), (self.arithmetic, 1)))
+        self._tools = boxed(row(self.fold, None, self.look, self.open))
+        top = row((self.sentence, 1), self.clear)
+        top.setAlignment(self.clear, Qt.AlignmentFlag.AlignTop)
+        steps = self.advice, row(*self.fixes, None), self._tools
+        layout = column(top, (self.gallery, 500), *steps, (self._details, 700))
+        layout.addStretch(1)
+        self.set_content(layout)
+        self._on_folded(False)
         document.selection.picks_changed.connect(self._on_picks_changed)
 
     def set_exposed(self, is_exposed: bool) -> None:
@@ -62,84 +87,98 @@ class WhyPanel(ResultPanel[_Answer]):
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Answer:
         picks, explainer = snapshot.selection.picks, snapshot.explainer
         if not picks:
-            return _Answer(_PROMPTS[0])
+            return _Answer(_PROMPT)
         points = snapshot.locate(picks[0], picks[-1])
         if not points:
             return _Answer("With these parameters no points are left where you clicked.")
-        if len(picks) == 1:
-            return _Answer(_PROMPTS[1], _traced("A", explainer.trace(points[0], points[2])))
-        why = explainer.why(*points)
-        return _Answer(why.text, "\n".join(map(_traced, "AB", why.traces)), why, points)
+        if len(picks) == 1 and (trace := explainer.trace(points[0], points[2])).label >= 0:
+            return _Answer(_NEXT, _traced("A", trace))
+        cause = explainer.cause(*points)
+        traces = "\n".join(map(_traced, "AB"[: len(picks)], cause.why.traces))
+        pictures = _draw(snapshot, cause.lead)
+        return _Answer(cause.sentence, cause.advice, traces, pictures, cause, points)
 
     def present(self, snapshot: Snapshot, content: _Answer) -> None:
-        self.answer, why = content, content.why
-        self.verdict.setText(content.text)
-        self.details.setPlainText(content.details)
-        self.chain.setVisible(bool(why and why.chain))
-        self.votes.setVisible(bool(why and why.votes))
-        # A merge cannot cut a 2D mask, but another stage may.
-        can_separate = ("joined", "one-mask") if snapshot.result.stage_record else ("joined",)
-        self.keep_apart.setEnabled(bool(why and why.verdict in can_separate))
-        self.join.setEnabled(bool(why and why.verdict in ("missed", "never-overlapped")))
+        self._drawing.drop()
+        self.answer, cause, brief = content, content.cause, snapshot.result.masks.brief
+        self.sentence.setText(brief(content.sentence))
+        self.advice.setText(brief(content.advice))
+        self.advice.setVisible(bool(content.advice))
+        self.clear.setVisible(bool(snapshot.selection.picks))
+        offered, findings = (cause.fixes, cause.findings) if cause else ((), ())
+        for place, made in enumerate(self.fixes):
+            made.setText(offered[place].title if place < len(offered) else "")
+            made.setVisible(place < len(offered))
+        is_fault = cause and cause.kind not in _AS_INTENDED
+        self.fixes[0].setProperty("role", "primary" if is_fault else "")
+        self.style().polish(self.fixes[0])
+        self.findings_title.setText(cause.findings_title if cause else "")
+        for widget in (self.findings_title, self.findings):
+            widget.setVisible(bool(findings))
+        self.findings.fill(snapshot.explainer, [(one.text, one.photos) for one in findings])
+        self._tools.setVisible(cause is not None)
+        self._on_folded(self.fold.isChecked())
+        self._set_finding(cause.lead if cause else None, content.pictures)
         is_new, self._is_new_question = self._is_new_question, False
-        if not why:
-            return
-        self.votes.show_votes(why.votes, snapshot.result.masks)
-        self.chain.fill(_chain_columns(snapshot.explainer, why))
-        if is_new and why.decision:
-            navigation.select_decision(self.document, why.decision)
-            decisions = [link.join.decision for link in why.chain]
-            self.chain.mark(decisions.index(why.decision) if why.chain else None)
-        elif is_new and why.stage_row is not None:
-            self.document.selection.update(level=None, stage_row=why.stage_row)
-        elif is_new:  # no decision caused it, so show the masks that the labels came from
+        if cause and cause.lead.decision:
+            self.findings.mark([one.decision for one in findings].index(cause.lead.decision))
+        if cause and is_new and not snapshot.site:
             self.document.selection.update(
-                outlined=tuple(dict.fromkeys(t.origin for t in why.traces))
+                stage_row=cause.lead.stage_row, outlined=cause.lead.members
             )
+
+    def _set_finding(self, finding: Finding | None, pictures: _Pictures) -> None:
+        self._finding = finding
+        self.gallery.setVisible(bool(pictures))
+        self.gallery.show_pictures(pictures)
+        self.look.setVisible(bool(finding and finding.members))
+        self.open.setVisible(bool(finding and finding.decision))
+        numbers = finding.arithmetic if finding else ""
+        self.arithmetic.setPlainText(f"{numbers}\n\n{self.answer.traces}".strip())
+
+    def _on_folded(self, is_open: bool) -> None:
+        self.fold.setIcon(icon("chevron-down" if is_open else "chevron-right"))
+        self._details.setVisible(is_open and self.answer.cause is not None)
 
     def _on_picks_changed(self) -> None:
         self._worker.drop()
         self._is_new_question = True
         self.refresh()
 
-    def _on_link_chosen(self, row: int) -> None:
-        if (snapshot := self.live) and (why := self.answer.why):
-            link = why.chain[row]
-            navigation.select_decision(self.document, link.join.decision)
-            self.details.setPlainText(
-                f"{_supplied(snapshot.explainer, why, link)}\n\n{self.answer.details}"
+    def _on_finding_chosen(self, place: int) -> None:
+        if (snapshot := self.live) and (cause := self.answer.cause):
+            finding = self._finding = cause.findings[place]
+            self._drawing.submit(
+                lambda _: _draw(snapshot, finding), partial(self._set_finding, finding)
             )
+            self._show_finding()
 
-    def _pin(self, kind: Literal["join", "apart"]) -> None:
-        if (snapshot := self.live) and (points := self.answer.points):
-            pipeline, explainer = snapshot.workspace.pipeline, snapshot.explainer
-            self.document.inputs.make_pin(lambda: pin_points(pipeline, explainer, kind, *points))
+    def _show_finding(self) -> None:
+        if self.live and (finding := self._finding):
+            navigation.show_masks(self.document, finding.members, finding.stage_row)
+
+    def _open(self) -> None:
+        if self.live and self._finding and self._finding.decision:
+            navigation.select_decision(self.document, self._finding.decision)
+            navigation.show_selection(self.document)
+
+    def _fix(self, place: int) -> None:
+        cause, points = self.answer.cause, self.answer.points
+        if (snapshot := self.live) and cause and points:
+            apply_fix(self.document, snapshot, cause.fixes[place], *points)
             navigation.select_site(self.document, points[2], decision=None)
+            navigation.show_selection(self.document)
 
 
 def _traced(letter: str, trace: Trace) -> str:
-    return f"{letter}: " + " ".join(step.text for step in trace.steps)
+    instance = f", in instance {trace.label}" if trace.label >= 0 else ""
+    return f"{letter}{instance}: " + " ".join(step.text for step in trace.steps)
 
 
-def _chain_columns(explainer: Explainer, why: Why) -> list[Column]:
-    """From A at the top to B at the bottom."""
-    joins, pairs = [link.join for link in why.chain], [(link.near, link.far) for link in why.chain]
-    roles = [2 if link is why.weakest else link.join.decision == why.decision for link in why.chain]
-    marks = Column("", np.array(roles, int), ("", "united", "weakest").__getitem__)
-    return [*join_columns(explainer, joins, pairs), marks]
-
-
-def _supplied(explainer: Explainer, why: Why, link: Link) -> str:
-    """The 2D masks behind a link's overlap, and when each entered A's or B's group."""
-    name, decision = explainer.masks.name, link.join.decision
-    lines = [f"{explainer.report(decision.site).inequality(decision)}."]
-    lines += [
-        f"{name(share.source)} on {name(share.target)} supplied {share.points} of the overlap."
-        for share in link.supplies[:_MOST_SUPPLIES]
-        if share.points
+def _draw(snapshot: Snapshot, finding: Finding) -> _Pictures:
+    picks = np.array([pick.position for pick in snapshot.selection.picks]).reshape(-1, 3)
+    explainer, brief = snapshot.explainer, snapshot.result.masks.brief
+    return [
+        (to_image(draw_photo(explainer, photo, picks)), brief(photo.caption))
+        for photo in finding.photos
     ]
-    for mask, letter, trace in zip((link.near, link.far), "AB", why.traces, strict=True):
-        if join := explainer.ancestry.first_union(mask, trace.origin):
-            where = explainer.site_name(join.decision.site)
-            lines.append(f"{name(mask)} met {letter}'s mask at {where}.")
-    return "\n".join(lines)

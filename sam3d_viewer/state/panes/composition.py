@@ -12,9 +12,9 @@ from sam3d.merging.tree import Site
 from sam3d.scans import Frame
 from sam3d_viewer.state.panes import coloring, merge_views
 from sam3d_viewer.state.panes.comparison import comparison_legend, comparison_panes
-from sam3d_viewer.state.panes.merge_views import LegendEntries
+from sam3d_viewer.state.panes.merge_views import PICK, LegendEntries
 from sam3d_viewer.state.panes.name_colors import name_legend
-from sam3d_viewer.state.panes.selected import outlined_vertices
+from sam3d_viewer.state.panes.selected import outlined_vertices, sliver_markers
 from sam3d_viewer.state.panes.true_instance import true_instance_panes
 from sam3d_viewer.state.preview import Preview
 from sam3d_viewer.state.snapshot import Snapshot
@@ -24,7 +24,6 @@ _MOST_CAMERAS = 128
 _CAMERA_COLOR = (120, 128, 140)
 _CAMERA_OPACITY = 0.25
 _CURRENT_CAMERA_COLOR = (226, 60, 90)
-_PICK_COLOR = (226, 60, 90)
 _FRUSTUM_EDGES = [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (2, 3), (3, 4), (4, 1)]
 
 
@@ -69,7 +68,8 @@ def compose(snapshot: Snapshot, coarse: bool = False) -> Composition:
         every = range(len(snapshot.result.masks.frames))
         panes = tuple(_with_cameras(snapshot, pane, every) for pane in panes)
     picks = zip(snapshot.selection.picks, "AB", strict=False)
-    markers = tuple(Marker(np.array(pick.position), text, _PICK_COLOR) for pick, text in picks)
+    markers = tuple(Marker(np.array(pick.position), text, PICK) for pick, text in picks)
+    markers += sliver_markers(snapshot)
     return replace(made, panes=tuple(replace(pane, markers=markers) for pane in panes))
 
 

@@ -1,5 +1,7 @@
 """Pictures of frames and their 2D masks. Each is (H, W, 3) uint8 RGB; labels are (H, W)."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -12,7 +14,7 @@ from sam3d_viewer.viewport.content import Rgb
 
 _TINY_SHARE = 0.004
 _TINT = 0.55
-_CROP_MARGIN = 0.2
+_CROP_MARGIN, _LEAST_CROP_PIXELS = 0.2, 48
 
 
 def in_mode(frame: Frame, mode: str, labels: Labels | None, table: Colors) -> Colors:
@@ -36,11 +38,11 @@ def outlined(image: Colors, inside: Array, color: Rgb, fill: float = 0.4) -> Col
     picture = image.copy()
     picture[inside] = picture[inside] * (1 - fill) + np.multiply(color, fill)
     rings = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-    width = max(round(image.shape[1] / 180), 1)
+    width = max(round(image.shape[1] / 270), 2)
     if fill and 0 < inside.mean() < _TINY_SHARE:
         centre = np.argwhere(inside).mean(axis=0).astype(int)[::-1].tolist()
-        cv2.circle(picture, centre, image.shape[1] // 10, color, 2 * width, cv2.LINE_AA)
-    cv2.drawContours(picture, rings, -1, (255, 255, 255), 2 * width + 1, cv2.LINE_AA)
+        cv2.circle(picture, centre, image.shape[1] // 10, color, width, cv2.LINE_AA)
+    cv2.drawContours(picture, rings, -1, (255, 255, 255), 2 * width, cv2.LINE_AA)
     cv2.drawContours(picture, rings, -1, color, width, cv2.LINE_AA)
     return picture
 
@@ -61,14 +63,36 @@ def crop(masks: MaskSet, mask: int, color: Rgb, size: int) -> Colors:
     """A square of `size` pixels about one 2D mask, with its surroundings darkened."""
     frame = masks.frame_of(mask)
     inside, image = masks.color_image(frame) == mask, masks.frames[frame].read_color()
-    x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
-    scale = size / max(width * (1 + _CROP_MARGIN), height * (1 + _CROP_MARGIN), 48)
-    shift = size / 2 - scale * np.array([x + width / 2, y + height / 2])
-    warp = np.column_stack([np.eye(2) * scale, shift])
-    picture = np.asarray(cv2.warpAffine(image, warp, (size, size)), np.uint8)
-    inside = cv2.warpAffine(inside.astype(np.uint8) * 255, warp, (size, size)) > 100
-    picture[~inside] //= 2
-    return outlined(picture, inside, color, fill=0)
+    return cropped(image, [(inside, color)], size, _LEAST_CROP_PIXELS)
+
+
+def cropped(
+    image: Colors, regions: Sequence[tuple[Array, Rgb]], size: int, least_pixels: float
+) -> Colors:
+    """A square about some (H, W) masks, each outlined in its colour, with the rest darkened.
+
+    It spans at least `least_pixels` of the image, and stays within it unless the masks are tiny.
+    """
+    shape = np.array(image.shape[1::-1])
+    covered = np.any([inside for inside, _ in regions], axis=0) if regions else None
+    box = (0, 0, *shape) if covered is None else cv2.boundingRect(covered.astype(np.uint8))
+    corner, extent = np.reshape(box, (2, 2))
+    side = max(min(extent.max() * (1 + _CROP_MARGIN), shape.max()), least_pixels)
+    start, slack = corner + (extent - side) / 2, shape - side
+    if covered is None or covered.mean() >= _TINY_SHARE:
+        start = np.where(slack > 0, np.clip(start, 0, slack), slack / 2)
+    warp = np.column_stack([np.eye(2), -start]) * size / side
+
+    def warped(values: Array) -> Array:
+        return np.asarray(cv2.warpAffine(values, warp, (size, size)), np.uint8)
+
+    picture = warped(image)
+    flags = [warped(inside.astype(np.uint8) * 255) > 100 for inside, _ in regions]
+    if flags:
+        picture[~np.any(flags, axis=0)] //= 2
+    for inside, (_, color) in zip(flags, regions, strict=True):
+        picture = outlined(picture, inside, color, fill=0)
+    return picture
 
 
 def lift_pixel(frame: Frame, x: int, y: int) -> Vector | None:

@@ -8,6 +8,7 @@ import numpy as np
 from sam3d.common.arrays import NO_MATCH, Array, Colors, Flags
 from sam3d.common.swatches import GREY, paint
 from sam3d.explain.report import Decision, MergeReport
+from sam3d.explain.why import deciding_masks
 from sam3d.merging.tree import Site
 from sam3d_viewer.state.panes.coloring import dimmed
 from sam3d_viewer.state.selection import MergeStep
@@ -22,6 +23,8 @@ TARGET_UNSEEN: Rgb = (165, 200, 245)
 THIRD: Rgb = (200, 70, 200)
 SIDES = SOURCE, TARGET, THIRD
 """The colours of outlined masks, in their order."""
+PICK: Rgb = (226, 60, 90)
+"""Points A and B."""
 LEFT, RIGHT = TARGET, SOURCE
 """In pass 1 the right side is the source."""
 
@@ -96,9 +99,15 @@ def decision_layers(
         _highlighted(snapshot, geometry, paint(table, side), role)
         for geometry, side, role in zip(geometries, sides, roles, strict=True)
     ]
+    source, target = deciding_masks(snapshot.explainer, decision)
+
+    def named(group: int, mask: int) -> str:
+        """A group goes by its first mask, which need not be the one in the photo."""
+        return name(group) if group == mask else f"{name(group)}, with {name(mask)}"
+
     legend: LegendEntries = (
-        (f"Source {name(decision.source)}", SOURCE),
-        (f"Target {name(decision.target)}", TARGET),
+        (f"Source {named(decision.source, source)}", SOURCE),
+        (f"Target {named(decision.target, target)}", TARGET),
         ("Matched", MATCHED),
     )
     if geometries[0] is not geometries[1]:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sam3d.common.arrays import UNLABELLED, Array, Flags, Points
-from sam3d.explain.why import deciding_masks
+from sam3d.explain.why import SMALL_VOXELS, deciding_masks
+from sam3d_viewer.state.panes.merge_views import SIDES
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera, Vector
+from sam3d_viewer.viewport.content import Marker
 from sam3d_viewer.viewport.framing import core, sample
 
 _OUTLIER_MARGIN = 1.2  # a mask picks up points through glass or past an edge
@@ -53,6 +55,18 @@ def outlined_vertices(snapshot: Snapshot) -> list[Flags]:
     if snapshot.site or snapshot.decision or snapshot.decided_groups:
         return []
     return [snapshot.explainer.vertices_of(member) for member in snapshot.selection.outlined]
+
+
+def sliver_markers(snapshot: Snapshot) -> tuple[Marker, ...]:
+    """A marker on each outlined 2D mask that is too small to be noticed in the scene."""
+    if snapshot.site or snapshot.decision or snapshot.decided_groups:
+        return ()
+    plan, masks, markers = snapshot.result.tree.plan, snapshot.result.masks, []
+    for mask, color in zip(snapshot.selection.outlined, SIDES, strict=False):
+        if 0 <= mask < len(masks) and 0 < plan.mask_sizes[mask] < SMALL_VOXELS:
+            points = plan.root_cloud.points[snapshot.explainer.voxels_of(np.array([mask]))]
+            markers.append(Marker(np.median(points, axis=0), masks.brief_name(mask), color))
+    return tuple(markers)
 
 
 def selected_points(snapshot: Snapshot) -> Points:
