@@ -52,10 +52,9 @@ def photo_of_vote(history: History, vote: Vote) -> Photo:
     masks = history.masks
     held = [mask for mask in dict.fromkeys(vote.masks) if mask >= 0]
     outlines = tuple(Outline(mask, vote.masks.index(mask)) for mask in held)
-    names = " and ".join(map(masks.name, held))
-    verdict = "one thing" if vote.together else "two things"
-    caption = f"Frame {masks.frames[vote.frame].name} sees {verdict}"
-    return Photo(vote.frame, outlines, f"{caption}: {names}" if names else caption)
+    names = " and ".join(masks.name(m) if m >= 0 else "no mask" for m in dict.fromkeys(vote.masks))
+    caption = f"{'One thing' if vote.together else 'Two things'}: {names}"
+    return Photo(vote.frame, outlines, caption)
 
 
 def pixels_of(history: History, points: Points, frame: int) -> tuple[Indices, Array]:

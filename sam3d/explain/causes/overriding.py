@@ -48,7 +48,10 @@ def cause_in_stage(question: Question) -> Cause:
 
 def _finding(history: History, vote: Vote, row: int | None) -> Finding:
     photo = photo_of_vote(history, vote)
-    return Finding(f"{photo.caption}.", (photo,), f"Its weight is {vote.weight:.2f}.", None, row)
+    text = f"Frame {history.masks.frames[vote.frame].name} sees {photo.caption[0].lower()}"
+    return Finding(
+        f"{text}{photo.caption[1:]}.", (photo,), f"Its weight is {vote.weight:.2f}.", None, row
+    )
 
 
 def cause_in_edits(question: Question) -> Cause:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, QResizeEvent
 from PySide6.QtWidgets import QPlainTextEdit, QToolButton
 
 from sam3d.explain.causes.model import Cause, Finding
@@ -26,6 +26,8 @@ from sam3d_viewer.widgets.picture import PictureView, to_image
 _PROMPT = "Click two points in the view to learn why they share an instance, or why they do not."
 _NEXT = "Now click point B."
 _MOST_PHOTOS, _MOST_FIXES = 3, 3
+_OPEN_SHARE = 0.42
+"""Over the details the photos stand side by side, and need this height for the panel's width."""
 _AS_INTENDED = "pin", "edit", "one-thing", "two-things"
 """Causes that the user chose, or that the views agree with. Their first fix is not urged."""
 
@@ -84,6 +86,9 @@ class WhyPanel(ResultPanel[_Answer]):
         self.document.is_picking = is_exposed
         super().set_exposed(is_exposed)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._on_folded(self.fold.isChecked())
+
     def gather(self, snapshot: Snapshot, progress: Progress) -> _Answer:
         picks, explainer = snapshot.selection.picks, snapshot.explainer
         if not picks:
@@ -106,12 +111,13 @@ class WhyPanel(ResultPanel[_Answer]):
         self.advice.setVisible(bool(content.advice))
         self.clear.setVisible(bool(snapshot.selection.picks))
         offered, findings = (cause.fixes, cause.findings) if cause else ((), ())
-        for place, made in enumerate(self.fixes):
-            made.setText(offered[place].title if place < len(offered) else "")
-            made.setVisible(place < len(offered))
         is_fault = cause and cause.kind not in _AS_INTENDED
         self.fixes[0].setProperty("role", "primary" if is_fault else "")
         self.style().polish(self.fixes[0])
+        for place, made in enumerate(self.fixes):
+            made.setText("")  # so that its size is worked out again, for its new style
+            made.setText(offered[place].title if place < len(offered) else "")
+            made.setVisible(place < len(offered))
         self.findings_title.setText(cause.findings_title if cause else "")
         for widget in (self.findings_title, self.findings):
             widget.setVisible(bool(findings))
@@ -138,6 +144,7 @@ class WhyPanel(ResultPanel[_Answer]):
 
     def _on_folded(self, is_open: bool) -> None:
         self.fold.setIcon(icon("chevron-down" if is_open else "chevron-right"))
+        self.gallery.setMaximumHeight(int(self.width() * (_OPEN_SHARE if is_open else 100)))
         self._details.setVisible(is_open and self.answer.cause is not None)
 
     def _on_picks_changed(self) -> None:
