@@ -8,6 +8,7 @@ from sam3d import Params, ScanOptions
 from sam3d.merging.decisions import Outcome
 from sam3d.merging.tree import Site
 from sam3d.refinement.decisions import Reason
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.panes.merge_views import MATCHED
 from sam3d_viewer.state.selection import PickedPoint
@@ -209,6 +210,21 @@ def test_two_points_in_different_instances_can_be_joined_and_that_undone(window)
     press(window, "Ctrl+Z")
     press(window, "Ctrl+Z")
     np.testing.assert_array_equal(window.document.snapshot.result.labels, result.labels)
+
+
+def test_why_splits_by_hand_names_the_edit_and_removes_it(window):
+    result, why = window.document.snapshot.result, window.panels["Why"]
+    largest = np.flatnonzero(result.labels == largest_labels(result)[0])
+    a, b = largest[np.argsort(result.points[largest].sum(axis=1))[[200, -200]]]
+    navigation.ask_why(window.document, a, b)
+    settle(window)
+    assert not window.panels["Frame"].isVisible()
+    click(window, next(fix for fix in why.fixes if fix.text() == "Split by hand"))
+    assert why.sentence.text() == "Edit 1 parted them; the method had them together."
+    click(window, why.fixes[0])
+    assert window.document.snapshot.result.edits == ()
+    show_panel(window, "Suspects")
+    assert window.panels["Frame"].isVisible()
 
 
 def test_photos_open_in_a_window_that_zooms_and_follows_the_frame(window):
