@@ -1,6 +1,6 @@
 """A result's nodes by site, with the records that every explanation starts from."""
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class History:
     @property
     def unedited(self) -> Self:
         """The same for what the method alone gave."""
-        return self._unedited or self
+        return cast(Self, self._unedited or self)
 
     @lazy
     def junctions(self) -> list[Junction]:

@@ -197,7 +197,7 @@ def _misses(history: History, labels: tuple[int, int], site: Site | None) -> tup
         rows: Decisions = (history.report(where) if rule.drop_left_under else junction).decisions
         ends = np.sort(np.column_stack([mask_to_label[rows.source], mask_to_label[rows.target]]))
         between = np.flatnonzero((ends == sorted(labels)).all(axis=1))
-        found += [Decision.of(where, rows, row) for row in between]
+        found += [Decision.of(where, rows, row) for row in between.tolist()]
     return tuple(sorted(found, key=lambda miss: -(miss.overlap**2) / max(miss.source_seen, 1)))
 
 

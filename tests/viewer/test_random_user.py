@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 import sam3d
+from sam3d_viewer.state import navigation
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.window.main_window import MainWindow
@@ -49,6 +50,7 @@ class User:
             self.tune: 8,
             self.search: 2,
             self.edit: 12,
+            self.ask_why: 5,
             self.resize: 2,
             self.open: 2,
             self.cancel: 1,
@@ -73,9 +75,9 @@ class User:
     def choose_preset(self):
         self.window.commands.named[self.random.choice(PRESETS)].trigger()
 
-    def use_widget(self):
+    def use_widget(self, root=None):
         roots = [self.window.centralWidget(), *self.window.panels.values()]
-        root = self.random.choice([root for root in roots if not root.visibleRegion().isEmpty()])
+        root = root or self.random.choice([r for r in roots if not r.visibleRegion().isEmpty()])
         if root is self.window.panels["Scan"]:  # its choices would start SAM
             return
         kinds = QAbstractButton, QAbstractItemView, QAbstractSlider, QComboBox
@@ -137,6 +139,14 @@ class User:
         box = self.window.names.search
         QTest.keyClicks(box, self.random.choice(["red ", "<b>chair ", " "]))
         QTest.keyClick(box, self.random.choice([Qt.Key.Key_Return, Qt.Key.Key_Escape]))
+
+    def ask_why(self):
+        """Two points, and then one of Why's rows or buttons."""
+        if (snapshot := self.window.document.snapshot) and len(snapshot.result.points):
+            points = (self.random.randrange(len(snapshot.result.points)) for _ in "AB")
+            navigation.ask_why(self.window.document, *points)
+            QTest.qWait(self.random.choice([0, 200]))
+            self.use_widget(self.window.panels["Why"])
 
     def resize(self):
         self.window.resize(self.random.randint(900, 1600), self.random.randint(600, 1000))

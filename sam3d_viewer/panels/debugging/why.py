@@ -59,7 +59,9 @@ class WhyPanel(ResultPanel[_Answer]):
             picture.setCursor(Qt.CursorShape.PointingHandCursor)
             picture.clicked.connect(self.gallery.enlarge)
         self.fixes = [button("", partial(self._fix, place)) for place in range(_MOST_FIXES)]
-        self.fold = QToolButton(checkable=True, text="Details")
+        self.fold = QToolButton()
+        self.fold.setText("Details")
+        self.fold.setCheckable(True)
         self.fold.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.fold.toggled.connect(self._on_folded)
         self.look = button("Show me", self._show_finding, "Turn the camera to these masks")
