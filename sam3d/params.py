@@ -120,9 +120,7 @@ class Params(Settings):
         description="Two masks join when the criterion's ratio exceeds δ: by default, their "
         "overlap over the smaller one's size. Matches are many-to-one, so that can exceed 1.",
     )
-    voxel_size: Annotated[
-        float, Shown("Voxel size", "m", 0.005, (0.02, 0.12), True), _TREE_ONLY
-    ] = Field(
+    voxel_size: Annotated[float, Shown("Voxel size", "m", 0.005, (0.02, 0.12), True)] = Field(
         default=0.05,
         ge=0.002,
         le=2,
@@ -168,8 +166,8 @@ class Params(Settings):
         default=0.5,
         ge=0,
         le=1,
-        description="Refinement joins two neighbouring groups when the views' weighted vote for "
-        "one mask holding both exceeds this. Higher gives smaller instances.",
+        description="Refinement joins neighbouring groups whose score, from the views' vote and "
+        "their shape, exceeds this. Higher gives parts, and lower gives larger wholes.",
     )
     min_confidence: Annotated[float, Shown("Least confidence", step=0.01), _CONFIDENCE_ONLY] = (
         Field(
@@ -188,11 +186,12 @@ class Params(Settings):
         le=4,
         description="A point matches the other cloud's nearest point within this distance.",
     )
-    min_size: Annotated[int | None, Shown("Minimum size", "voxels"), _TRANSFER_ONLY] = Field(
+    min_size: Annotated[int | None, Shown("Minimum size", "voxels")] = Field(
         default=None,
         ge=0,
         le=1_000_000,
-        description="Smaller instances of the root become unlabelled. Unset, the rule decides.",
+        description="Smaller instances become unlabelled, or in refinement join what they lie on. "
+        "Unset, it is 10, or what the rule sets for the merge tree.",
     )
     transfer_radius: Annotated[
         float | None, Shown("Transfer radius", "voxels", 0.5), _TRANSFER_ONLY
@@ -323,6 +322,11 @@ class Params(Settings):
     @property
     def min_size_voxels(self) -> int:
         return self.merge_rule.min_size if self.min_size is None else self.min_size
+
+    @property
+    def least_refined_m2(self) -> float:
+        """The minimum size in refinement, which has no use for the rule."""
+        return (Rule.min_size if self.min_size is None else self.min_size) * self.voxel_size**2
 
     @property
     def transfer_radius_m(self) -> float:

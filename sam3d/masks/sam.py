@@ -123,9 +123,7 @@ class SamMasks(MaskSource):
         return stored.select(wanted)
 
     def nested_masks(self, frame: Frame) -> Candidates:
-        """ViT-B scores most whole objects under the default thresholds, so it gets looser ones."""
-        scores_low = self.model.name == "vit_b" and self.thresholds == SamThresholds()
-        return self.candidates(frame, LOOSEST_KEPT if scores_low else self.thresholds)
+        return self.candidates(frame)
 
     def read(self, frame: Frame, thresholds: SamThresholds | None = None) -> Labels:
         return self.candidates(frame, thresholds).flatten()

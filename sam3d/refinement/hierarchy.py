@@ -6,6 +6,12 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Flags, Labels
 from sam3d.common.memo import lazy
+from sam3d.pins import CannotLink
+from sam3d.refinement.decisions import GroupDecisions
+from sam3d.refinement.groups import Groups
+from sam3d.refinement.region_growing import grow_regions
+
+_STAGES = np.arange(17, -1, -1) / 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +26,11 @@ class Hierarchy:
     joins: Array
     """(J, 2) the two nodes that each join unites, the larger first."""
     affinity: Array
-    """(J,) from 0 to 1: the views' vote for each join."""
+    """(J,) from 0 to 1: the threshold under which each join is made. No parent's is higher."""
     pairs: Array
     """(E, 2) superpoints that touch or are near."""
     pair_affinity: Array
-    """(E,) from 0 to 1: the views' vote for each of those pairs."""
+    """(E,) from 0 to 1: the score of each of those pairs."""
 
     @lazy
     def superpoint_count(self) -> int:
@@ -48,3 +54,18 @@ class Hierarchy:
             else:
                 below += self.joins[each - count].tolist()
         return flags
+
+
+def grow_hierarchy(
+    superpoints: Labels, groups: Groups, cannot_link: CannotLink
+) -> tuple[Hierarchy, GroupDecisions]:
+    """The hierarchy over `groups`, and the decision behind each of its joins."""
+    rows, ceilings = grow_regions(groups, Groups.scores, _STAGES, cannot_link)
+    count, levels = len(groups.sizes), np.minimum(rows.score, ceilings)
+    nodes, lowest = list(range(count)), [1.0] * count
+    joins = np.empty((len(rows), 2), np.int32)
+    for row, (a, b) in enumerate(zip(rows.a.tolist(), rows.b.tolist(), strict=True)):
+        joins[row], nodes[a] = (nodes[a], nodes[b]), count + row
+        levels[row] = lowest[a] = min(levels[row], lowest[a], lowest[b])
+    scores, _ = groups.scores(groups.histograms.poll(groups.larger_first, groups.sizes))
+    return Hierarchy(superpoints, joins, levels, groups.pairs, scores), rows

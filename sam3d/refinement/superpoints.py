@@ -1,117 +1,201 @@
-"""Superpoints: the over-segmentation's segments, cut and trimmed where the views disagree."""
+"""Superpoints: the over-segmentation's segments, with things cut out of walls and floors.
 
+The views' votes are counted once, on small patches whose borders run where the masks' borders do.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sam3d.common.arrays import Array, Labels, Points
-from sam3d.refinement.constraints import PinConstraints
-from sam3d.refinement.evidence import Evidence
-from sam3d.refinement.ideas import Ideas
-from sam3d.refinement.mask_histograms import MaskHistograms
-from sam3d.refinement.parts import Parts, sum_pairs
-from sam3d.refinement.priors import Priors
-from sam3d.refinement.region_growing import RegionGrowing
-from sam3d.refinement.trimming import trim
+from sam3d.common.arrays import Array, Flags, Indices, Labels, Points
+from sam3d.common.label_ops import find_root, flatten_forest
+from sam3d.common.parallel import batched_map, kernel, parallel_map
+from sam3d.pins import CannotLink
+from sam3d.progress import Progress, counted
+from sam3d.refinement import constants
+from sam3d.refinement.affinity import SHARED, VIEWS, FrameCounts, MaskHistograms, summing
+from sam3d.refinement.groups import Groups, sum_pairs
+from sam3d.refinement.planes import room_planes
+from sam3d.refinement.region_growing import grow_regions, united
+from sam3d.refinement.visibility import Views, Visibility
+from sam3d.surface.overseg import neighbour_pairs
+from sam3d.surface.scene import Scene
 
-# A segment is smooth, which speaks for one thing, so it takes a clear vote to cut it. Slivers
-# that pose errors shave off go back; a small piece stays only if the views outline it.
-_CUT_UNDER = 0.3
-_SLIVER_VERTICES, _SLIVER_AGREEMENT = 30, 0.2
-_TRIM_THRESHOLD = 0.5  # fixed, so that the superpoints outlast a change of the threshold
-_GAP_M = 0.35
-_SAMPLES_PER_GAP = 3
-_GAPS_PER_SUPERPOINT = 5
+_TASK = "Gathering the views' votes"
+_UNSEEN = -2  # in place of a label, for a vertex that the frame does not see
+_CUT_STAGES = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Superpoints:
-    """The scene's superpoints, with their histograms and the pins that hold on them.
+class Patches:
+    """The segments in small pieces, with all that the frames say about each."""
 
-    A segment's largest superpoint keeps the segment's id; the others' ids follow the segments'.
-    """
-
-    evidence: Evidence
+    scene: Scene
     labels: Labels
-    """Shape (V,). Each vertex's superpoint."""
-    parts: Parts
+    """(V,) each vertex's patch."""
+    segments: Labels
+    """(P,) each patch's segment."""
+    groups: Groups
+    """Their histograms are by nested mask, if the source has those."""
     flat: MaskHistograms
-    nested: MaskHistograms | None
-    constraints: PinConstraints
+    """Their histograms by 2D mask."""
 
-    def grown(self, threshold: float, ideas: Ideas) -> RegionGrowing:
-        scene = self.evidence.scene
-        priors = Priors(threshold, ideas, scene.spacing_m**2, scene.up, self.nested)
-        return RegionGrowing(self.parts, self.constraints, priors).complete()
+    @property
+    def nbytes(self) -> int:
+        return self.labels.nbytes + sum(each.nbytes for each in {self.flat, self.groups.histograms})
 
 
-def cut_superpoints(evidence: Evidence, constraints: PinConstraints, ideas: Ideas) -> Superpoints:
-    ids = _cut_segments(evidence, constraints, ideas)
-    count = int(ids.max(initial=-1)) + 1
-    superpoints = _superpoints(evidence, ids, count, constraints)
-    gaps = np.empty((0, 2), np.int64)
-    if ideas.gaps and count:
-        gaps = _likeliest(superpoints.parts, _near_pairs(evidence.views.points, superpoints.labels))
-    if ideas.trims and count:
-        things = replace(superpoints, parts=superpoints.parts.bridged(gaps)).grown(
-            _TRIM_THRESHOLD, ideas
-        )
-        superpoints = _superpoints(
-            evidence, trim(evidence, ids, things.groups, constraints), count, constraints
-        )
-    return replace(superpoints, parts=superpoints.parts.bridged(gaps))
+def gather_votes(views: Views, scene: Scene, segments: Labels, progress: Progress) -> Patches:
+    """Two passes over the frames: one places the patches' borders, one counts their masks."""
+    masks, step = views.masks, counted(progress, _TASK, 2 * len(views.masks.frames))
+
+    def sight(frame: int) -> Visibility:
+        step()
+        return views.visibility(frame)
+
+    edges, frames = neighbour_pairs(scene.graph.edges), list(range(len(masks.frames)))
+    labels, patch_segments = _patches(segments, edges, sight, frames)
+    count = len(patch_segments)
+
+    def count_masks(frame: int) -> list[FrameCounts]:
+        found = sight(frame)
+        rows, slots = np.unique(labels[found.vertices], return_inverse=True)
+        shape = masks.starts[frame + 1] - masks.starts[frame] + 1, len(rows)
+        places = (found.masks + 1) * len(rows) + slots  # the first row is for unlabelled
+        flat = np.bincount(places, found.weights, np.prod(shape)).reshape(shape)
+        nested = [views.count_nested(frame, found, slots)] if masks.source.has_nested_masks else []
+        return [FrameCounts.of(rows, flat.sum(axis=0), table) for table in (flat[1:], *nested)]
+
+    kinds = zip(*parallel_map(count_masks, frames), strict=True)
+    histograms = [MaskHistograms.of(kind, count) for kind in kinds]
+    sizes, colors = np.bincount(labels).astype(np.float64), scene.surface.colors
+    colors = np.full((count, 3), np.nan) if colors is None else summing(labels, count) @ colors
+    planes = room_planes(scene, segments)[patch_segments]
+    on_planes = (summing(planes, planes.max(initial=0) + 1) * sizes).T.tocsr()
+    pairs, borders = sum_pairs(labels[edges], np.ones(len(edges)))
+    neighbours = pairs, borders, np.zeros(len(pairs))
+    groups = Groups(scene.spacing_m**2, sizes, colors, on_planes, histograms[-1], *neighbours)
+    return Patches(scene, labels, patch_segments, groups, histograms[0])
 
 
-def _cut_segments(evidence: Evidence, constraints: PinConstraints, ideas: Ideas) -> Labels:
-    patches, segments = evidence.parts, evidence.segments
-    inner = segments[patches.pairs[:, 0]] == segments[patches.pairs[:, 1]]
-    within = replace(patches, pairs=patches.pairs[inner], borders=patches.borders[inner])
-    growing = RegionGrowing(within, constraints, Priors(_CUT_UNDER if ideas.cuts else -1))
-    while growing.join_agreeing():
-        pass
-    while growing.join_unopposed() or growing.absorb(_SLIVER_VERTICES, _SLIVER_AGREEMENT):
-        pass
-    return _number(growing.parts.sizes, segments)[growing.groups]
+def cut_segments(patches: Patches, apart: Array) -> Labels:
+    """Each patch's superpoint. Only walls and floors are cut, and where an `apart` pin needs it.
+
+    So errors in the poses cannot fray the borders of furniture.
+    """
+    groups, segments, count = patches.groups, patches.segments, len(patches.segments)
+    within = apart[segments[apart[:, 0]] == segments[apart[:, 1]]]
+    may_cut = (groups.planes >= 0) | np.isin(segments, segments[within])
+    a, b = groups.pairs.T
+    inner = may_cut[a] & (segments[a] == segments[b])
+    cuttable = replace(
+        groups, pairs=groups.pairs[inner], borders=groups.borders[inner], bends=groups.bends[inner]
+    ).grouped(np.where(may_cut, np.arange(count), -1), count)
+    stages = np.linspace(1, constants.CUT_AFFINITY, _CUT_STAGES + 1)[1:]
+    joins, _ = grow_regions(cuttable, _shared_masks, stages, CannotLink((), within.tolist()))
+
+    pieces = united(count, joins.a, joins.b)
+    sizes = np.bincount(pieces, groups.sizes, count)
+    by_size = np.argsort(sizes, kind="stable")
+    largest = np.zeros(segments.max(initial=-1) + 1, np.int64)
+    largest[segments[by_size]] = by_size
+    is_large = sizes * groups.vertex_m2 > constants.PART_M2 / 2
+    asked = np.flatnonzero(may_cut & is_large & (largest[segments] != np.arange(count)))
+    is_cut = np.zeros(count, np.bool_)
+    is_cut[asked] = cuttable.grouped(pieces, count).stands_out(asked, largest[segments[asked]])[1]
+    is_cut[pieces[within]] = True
+    ids = np.where(is_cut[pieces], len(largest) + pieces, segments)
+    return np.unique(ids, return_inverse=True)[1].astype(np.int32)
 
 
-def _superpoints(
-    evidence: Evidence, ids: Labels, count: int, constraints: PinConstraints
-) -> Superpoints:
-    return Superpoints(
-        evidence,
-        ids[evidence.patches],
-        evidence.parts.grouped(ids, count),
-        evidence.flat.grouped(ids, count),
-        evidence.nested.grouped(ids, count) if evidence.nested else None,
-        constraints.grouped(ids),
+def superpoint_groups(patches: Patches, ids: Labels) -> Groups:
+    """The superpoints, with their bends, and with neighbours across gaps and along planes."""
+    scene, count = patches.scene, int(ids.max(initial=-1)) + 1
+    groups, labels = patches.groups.grouped(ids, count), ids[patches.labels]
+    sums, sizes = summing(labels, count), groups.sizes[:, None]
+    centres, normals = sums @ scene.surface.points / sizes, sums @ scene.inward_normals / sizes
+    a, b = groups.pairs.T
+    steps = centres[b] - centres[a]
+    bends = ((normals[b] - normals[a]) * steps).sum(axis=1) / np.linalg.norm(steps, axis=1).clip(
+        1e-9
     )
 
+    large = np.flatnonzero(
+        (groups.planes >= 0) & (sizes[:, 0] * groups.vertex_m2 > constants.PART_M2)
+    )
+    coplanar = large[np.argwhere(groups.planes[large, None] == groups.planes[large])]
+    others = np.r_[_near_pairs(scene.surface.points, labels), coplanar]
+    amounts = (
+        np.pad(amount, (0, len(others))) for amount in (groups.borders, bends * groups.borders)
+    )
+    pairs, borders, bends = sum_pairs(np.r_[groups.pairs, others], *amounts)
+    return replace(groups, pairs=pairs, borders=borders, bends=bends)
 
-def _number(sizes: Array, segments: Labels) -> Labels:
-    by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    present, largest = np.unique(segments[by_size], return_index=True)
-    ids = np.zeros(len(sizes), np.int32)
-    ids[by_size[largest]] = present
-    ids[np.delete(by_size, largest)] = np.arange(len(present), len(by_size))
-    return ids
 
-
-def _likeliest(parts: Parts, pairs: Array) -> Array:
-    """For each superpoint, the few larger partners that the views favour. Some have hundreds."""
-    pairs = parts.larger_first(sum_pairs(pairs, np.zeros(len(pairs)))[0])
-    affinity = parts.histograms.poll(pairs, np.zeros(len(pairs), np.bool_)).affinity
-    pairs = pairs[np.lexsort((-parts.sizes[pairs[:, 0]], -affinity.round(1), pairs[:, 1]))]
-    ranks = np.arange(len(pairs)) - np.searchsorted(pairs[:, 1], pairs[:, 1])
-    return np.asarray(pairs[ranks < _GAPS_PER_SUPERPOINT])
+def _shared_masks(groups: Groups, polls: Array) -> tuple[Array, Flags]:
+    """No mask outlines two patches, so within a segment only the shared masks vote."""
+    trust = polls[:, VIEWS] / (polls[:, VIEWS] + constants.PRIOR_VIEWS)
+    return trust * polls[:, SHARED] + (1 - trust) * constants.CUT_AFFINITY, np.zeros(
+        len(polls), np.bool_
+    )
 
 
 def _near_pairs(points: Points, superpoints: Labels) -> Array:
-    """Superpoints within about `_GAP_M` of each other. Scans lose thin and dark surfaces."""
     from scipy.spatial import KDTree
 
-    cells = np.c_[np.floor(points * (_SAMPLES_PER_GAP / _GAP_M)), superpoints]
+    cells = np.c_[np.floor(points * (2.5 / constants.GAP_M)), superpoints]
     order = np.lexsort(cells.T)
-    samples = order[np.r_[True, np.diff(cells[order], axis=0).any(axis=1)]]
-    return np.asarray(
-        superpoints[samples][KDTree(points[samples]).query_pairs(_GAP_M, output_type="ndarray")]
-    )
+    samples = order[np.diff(cells[order], axis=0, prepend=np.nan).any(axis=1)]
+    near = KDTree(points[samples]).query_pairs(constants.GAP_M, output_type="ndarray")
+    return np.asarray(superpoints[samples][near])
+
+
+def _patches(
+    segments: Labels, edges: Indices, sight: Callable[[int], Visibility], frames: list[int]
+) -> tuple[Labels, Labels]:
+    """Each vertex's patch and each patch's segment. `edges` are sorted by their first vertex."""
+    edges = edges[segments[edges[:, 0]] == segments[edges[:, 1]]]
+    starts = np.searchsorted(edges[:, 0], np.arange(len(segments) + 1))
+    seen, cut = np.zeros((2, len(edges)), np.int32)
+    scratch = np.full(len(segments), _UNSEEN, np.int32)
+    for found in batched_map(sight, frames):
+        _count_cuts(found.vertices, found.masks, edges, starts, scratch, seen, cut)
+    # Scrambled ties keep patches compact where no view cuts at all.
+    ties = np.arange(len(edges)) * 0.6180339887498949 % 1
+    least_cut_first = edges[np.argsort((cut + 0.25) / (seen + 1) + ties * 0.1, kind="stable")]
+    leaders = _grow_patches(len(segments), least_cut_first, constants.PATCH_VERTICES)
+    leaders, patches = np.unique(leaders, return_inverse=True)
+    return patches.astype(np.int32), segments[leaders]
+
+
+@kernel
+def _count_cuts(
+    vertices: Indices,
+    masks: Labels,
+    edges: Indices,
+    starts: Array,
+    scratch: Labels,
+    seen: Array,
+    cut: Array,
+) -> None:
+    scratch[vertices] = masks
+    for vertex in vertices:
+        for edge in range(starts[vertex], starts[vertex + 1]):
+            other = scratch[edges[edge, 1]]
+            if other != _UNSEEN:
+                seen[edge] += 1
+                cut[edge] += other != scratch[vertex]
+    scratch[vertices] = _UNSEEN
+
+
+@kernel
+def _grow_patches(count: int, edges: Indices, least: int) -> Indices:
+    parents, sizes = np.arange(count, dtype=np.int32), np.ones(count, np.int32)
+    for edge in range(len(edges)):
+        a, b = find_root(parents, edges[edge, 0]), find_root(parents, edges[edge, 1])
+        if a != b and min(sizes[a], sizes[b]) < least:
+            parents[max(a, b)] = min(a, b)
+            sizes[min(a, b)] += sizes[max(a, b)]
+    flatten_forest(parents)
+    return parents

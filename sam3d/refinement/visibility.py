@@ -1,4 +1,4 @@
-"""Which vertices a frame sees, and the 2D mask under each."""
+"""Which vertices a frame sees, and how many of them lie in each of its 2D masks."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,11 +7,10 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Indices, Labels, Points
 from sam3d.common.parallel import kernel
+from sam3d.masks.candidates import Candidates
 from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.plan import PlanConfig
-
-# Depth sensors and poses both err more with distance.
-_TOLERANCE_M, _TOLERANCE_PER_M = 0.03, 0.01
+from sam3d.refinement import constants
 
 
 class Visibility(NamedTuple):
@@ -47,6 +46,7 @@ class Views:
             np.array(camera.pinhole, np.float64),
             np.array(depth.values, np.float32, order="C") / np.float32(depth.units_per_metre),
             self.config.max_depth_m or np.inf,
+            constants.DEPTH_TOLERANCE_M,
         )
         masks = self.masks.labels_at(index, pixels)
         found = Visibility(vertices, pixels, masks, weights)
@@ -55,15 +55,41 @@ class Views:
             return Visibility(*(column[kept] for column in found))
         return found
 
-    def inside(self, mask: int) -> tuple[Indices, Indices]:
-        """The vertices that a 2D mask covers, and each one's (x, y) in the colour image."""
-        index = self.masks.frame_of(mask)
-        frame, found = self.masks.frames[index], self.visibility(index)
-        inside = found.masks == mask - self.masks.starts[index]
-        rows, columns = np.divmod(found.pixels[inside], frame.depth_intrinsics.width)
-        color = frame.color_intrinsics
-        ys, xs = frame.color_pixels_at(rows, columns, color.height, color.width)
-        return found.vertices[inside], np.column_stack([xs, ys])
+    def count_nested(self, index: int, found: Visibility, slots: Array) -> Array:
+        """Visible vertices by nested mask (the rows), summed in the columns that `slots` gives."""
+        frame = self.masks.frames[index]
+        nested = self.masks.source.nested_masks(frame)
+        rows, columns = np.divmod(found.pixels, frame.depth_intrinsics.width)
+        ys, xs = frame.color_pixels_at(rows, columns, *nested.shape)
+        pixels = np.where((ys >= 0) & (xs >= 0), ys * nested.shape[1] + xs, -1)
+        order = np.argsort(pixels, kind="stable")
+        pixels, slots, weights = pixels[order], slots[order], found.weights[order]
+        kept = self._undoubted(nested, index)
+        counts = np.zeros((len(kept), slots.max(initial=-1) + 1), np.float32)
+        for row, mask in zip(counts, kept, strict=True):
+            _add_mask(nested.runs(mask), pixels, slots, weights, row)
+        return counts
+
+    def _undoubted(self, nested: Candidates, index: int) -> list[int]:
+        """A mask that holds most of an ignored one is in doubt too."""
+        frame, kept = self.masks.frames[index], list(range(len(nested)))
+        for value in self.config.ignored_labels(self.masks, index):
+            ignored = self.masks.label_map(index) == value
+            kept = [
+                i
+                for i in kept
+                if 2 * frame.on_depth_grid(nested.mask(i), False)[ignored].sum() <= ignored.sum()
+            ]
+        return kept
+
+
+@kernel
+def _add_mask(runs: Indices, pixels: Array, slots: Array, weights: Array, counts: Array) -> None:
+    for run in range(len(runs)):
+        i = np.searchsorted(pixels, runs[run, 0])
+        while i < len(pixels) and pixels[i] < runs[run, 1]:
+            counts[slots[i]] += weights[i]
+            i += 1
 
 
 @kernel
@@ -73,6 +99,7 @@ def _project(
     camera: Array,
     depth_m: Array,
     max_depth_m: float,
+    tolerance_m: float,
 ) -> tuple[Indices, Indices, Array]:
     height, width = depth_m.shape
     vertices, pixels = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
@@ -89,7 +116,7 @@ def _project(
         if not (0 <= column < width and 0 <= row < height):
             continue
         measured = depth_m[int(row), int(column)]
-        error = abs(measured - ahead) / (_TOLERANCE_M + _TOLERANCE_PER_M * ahead)
+        error = abs(measured - ahead) / (tolerance_m * (1 + ahead / 3))
         if error < 1 and 0 < measured <= max_depth_m:
             vertices[used], pixels[used] = vertex, int(row) * width + int(column)
             weights[used] = 1 - error * error

@@ -7,61 +7,67 @@ from typing import Any
 
 import numpy as np
 
-from sam3d.common.arrays import Array, Flags, Labels
-from sam3d.common.memo import Memo, lazy
-from sam3d.masks.mask_set import MaskSet
+from sam3d.common.arrays import UNLABELLED, Array, Flags, Labels
+from sam3d.common.memo import Memo
 from sam3d.merging.decisions import Vote
+from sam3d.params import Params
 from sam3d.pins import Anchor
 from sam3d.progress import Progress
 from sam3d.refinement.constraints import constrain_patches
 from sam3d.refinement.decisions import Reason
-from sam3d.refinement.evidence import Evidence, gather
 from sam3d.refinement.hierarchy import Hierarchy
-from sam3d.refinement.ideas import ALL_IDEAS, Ideas
-from sam3d.refinement.stage import Refinement, refine
-from sam3d.refinement.superpoints import Superpoints, cut_superpoints
+from sam3d.refinement.instances import Cut, Grown, Refinement
+from sam3d.refinement.superpoints import Patches, gather_votes
 from sam3d.refinement.visibility import Views
 from sam3d.stages.base import StageInput, StageResult
 from sam3d.stages.decisions import DecisionColumn, StageAnswer, StageDecisions
 
-_EVIDENCE_BYTES = 200e6
-_ANCHORS_PER_POINT = 3
+_KEPT_BYTES, _LEAST_BYTES = 200e6, 5e7
+_NO_PAIRS = np.empty((0, 2), np.int64)
+_ANCHORS_PER_POINT = 4
+_SUSPECT_VERTICES = 100
 _EXPORTED = {
     **{"source": "b", "target": "a", "source_size": "size_b", "target_size": "size_a"},
-    **{name: name for name in ("affinity", "views_for", "views_against", "round")},
+    **{name: name for name in ("affinity", "views_for", "views_against", "round", "score")},
 }
 
 
 class RefinementStage:
-    """Regroups the scene by the vote of every view. `ideas` switches parts of that off.
+    """Regroups the scene by the vote of every view.
 
-    The evidence depends on the scene, its segments and the masks, and the superpoints on the pins
-    as well. Both are kept, so that δ and the threshold are live.
+    The votes depend on the scene, its segments and the masks, and the hierarchy on the pins that
+    keep apart as well. Both are kept, so that δ and the threshold are live.
     """
 
-    def __init__(self, ideas: Ideas = ALL_IDEAS) -> None:
-        self._ideas = ideas
-        self._evidence: Memo[Evidence] = Memo(_EVIDENCE_BYTES, lambda kept: max(kept.nbytes, 5e7))
-        self._superpoints: Memo[Superpoints] = Memo(
-            _EVIDENCE_BYTES, lambda kept: max(kept.evidence.nbytes, 5e7)
+    def __init__(self) -> None:
+        self._patches: Memo[Patches] = Memo(
+            _KEPT_BYTES, lambda kept: max(kept.nbytes, _LEAST_BYTES)
         )
+        self._grown: Memo[Grown] = Memo(4)
+        self._cuts: Memo[Cut] = Memo(4)
 
     def run(self, given: StageInput, progress: Progress) -> "RefinedScene":
         params, scene, tree, config = given.params, given.scene, given.tree, given.tree.plan.config
         seeing = (config.max_depth_m, config.ignored_frames, config.ignored_masks)
         key = (scene, tree.masks.key, seeing, params.segment_k, params.segment_min_size)
+        views, asked = Views(scene.surface.points, tree.masks, config), tree.constraints
 
-        def gathered() -> Evidence:
-            views = Views(scene.surface.points, tree.masks, config)
-            return gather(views, scene, given.segments, self._ideas, progress)
+        def cut() -> Cut:
+            patches = self._patches.get(
+                key, lambda: gather_votes(views, scene, given.segments, progress)
+            )
+            grown = self._grown.get(key, lambda: Grown.of(patches, _NO_PAIRS, _NO_PAIRS))
+            superpoints = grown.patch_superpoints
+            instances = grown.groups_above(Params().refine_threshold)[superpoints]
+            pins = constrain_patches(patches, superpoints, instances, asked)
+            if len(pins.apart):
+                pinned = key, pins.join.tobytes(), pins.apart.tobytes()
+                grown = self._grown.get(pinned, lambda: Grown.of(patches, pins.join, pins.apart))
+            return Cut.of(grown, pins, params.refine_threshold, params.least_refined_m2)
 
-        def cut() -> Superpoints:
-            evidence = self._evidence.get(key, gathered)
-            constraints = constrain_patches(evidence, given.pins, tree.constraints)
-            return cut_superpoints(evidence, constraints, self._ideas)
-
-        superpoints = self._superpoints.get((key, given.pins), cut)
-        refined = refine(superpoints, tree, given.transferred, params.refine_threshold, self._ideas)
+        settings = params.refine_threshold, params.least_refined_m2
+        made = self._cuts.get((key, asked.join.tobytes(), asked.apart.tobytes(), settings), cut)
+        refined = Refinement.of(made, tree, given.transferred)
         return RefinedScene(given, refined.labels, refined)
 
 
@@ -71,18 +77,9 @@ class RefinedScene(StageResult):
 
     refinement: Refinement
 
-    @lazy
+    @property
     def hierarchy(self) -> Hierarchy:
-        basis = self.refinement.basis
-        rows, count = basis.grown(0.02, ALL_IDEAS).finish(), int(basis.labels.max()) + 1
-        nodes, joins = list(range(len(basis.parts.sizes))), []
-        for a, b in np.c_[rows.a, rows.b][rows.merged].tolist():
-            joins.append((nodes[a], nodes[b]))
-            nodes[a] = count + len(joins) - 1
-        pairs = basis.parts.pairs
-        poll = basis.parts.histograms.poll(pairs, np.zeros(len(pairs), np.bool_))
-        joined = np.array(joins, np.int32).reshape(-1, 2)
-        return Hierarchy(basis.labels, joined, rows.affinity[rows.merged], pairs, poll.affinity)
+        return self.refinement.cut.grown.hierarchy
 
     @property
     def confidence(self) -> Array:
@@ -98,33 +95,44 @@ class RefinedScene(StageResult):
 
     @property
     def mask_sizes(self) -> Array:
-        return self.refinement.mask_sizes
+        return self.refinement.cut.holders[1]
 
     @property
     def record(self) -> StageDecisions:
-        return _RefinementDecisions(self.refinement, self.given.tree.masks)
+        return _RefinementDecisions(self.refinement)
 
     def contacts(self) -> tuple[Array, Array]:
-        parts, labels = self.refinement.basis.parts, self.refinement.superpoint_labels
-        sizes = np.bincount(labels, parts.sizes, self.label_count)
-        return np.column_stack([labels[parts.pairs], parts.borders]), sizes
+        groups, labels = self.refinement.cut.grown.superpoints, self.refinement.superpoint_labels
+        sizes = np.bincount(labels + 1, groups.sizes, self.label_count + 1)[1:]
+        rows = np.column_stack([labels[groups.pairs], groups.borders])
+        return rows[(rows[:, :2] >= 0).all(axis=1)], sizes
 
     def origin(self, vertex: int) -> tuple[int, str]:
         label, superpoint = int(self.labels[vertex]), int(self.refinement.superpoints[vertex])
         others = np.count_nonzero(self.refinement.superpoint_labels == label) - 1
         text = f"Refinement gave it the label of its superpoint, {superpoint}, which "
         text += f"it grouped with {others} more." if others else "joined no other."
+        if label == UNLABELLED:
+            text = "Refinement left it unlabelled: it lies in a loose speck under the minimum size."
         return label, text + self._before_in_words(label, int(self.given.transferred[vertex]))
 
     def pin_anchors(self, a: int, b: int) -> Iterable[tuple[Anchor, Anchor]]:
-        """Pixels that show two vertices, in the masks that best stand for their instances."""
-        return product(_anchors(self.refinement, a), _anchors(self.refinement, b))
+        """In the masks that best stand for each vertex's instance, and not for the other vertex."""
+        return product(self._anchors(a, b), self._anchors(b, a))
+
+    def _anchors(self, vertex: int, other: int) -> list[Anchor]:
+        superpoints = self.refinement.superpoints[[vertex, other]]
+        here, there = self.refinement.cut.grown.flat.by_mask()[superpoints].toarray()
+        is_own = self.mask_to_label == self.labels[vertex]
+        masks = np.flatnonzero(is_own | (here > 0))
+        order = np.lexsort((-self.mask_sizes, here == 0, there > here / 2, ~is_own))
+        best = order[np.isin(order, masks)][:_ANCHORS_PER_POINT]
+        return [Anchor.inside(self.given.tree.masks, mask) for mask in best.tolist()]
 
 
 @dataclass(frozen=True, eq=False)
 class _RefinementDecisions(StageDecisions):
     refinement: Refinement
-    masks: MaskSet
 
     outcome_names = tuple(reason.words for reason in Reason)
 
@@ -138,15 +146,14 @@ class _RefinementDecisions(StageDecisions):
 
     def columns(self) -> list[DecisionColumn]:
         rows = self.refinement.decisions
-        affinity = "The views' weighted vote for one mask over both"
-        threshold = "What it had to exceed: lower for parts, higher for outlined things"
+        score = "The affinity, weighed with size and shape. It must exceed the threshold"
         return [
             DecisionColumn("First", rows.size_a, "d", "Vertices in the first group"),
             DecisionColumn("Second", rows.size_b, "d", "Vertices in the second group"),
-            DecisionColumn("Affinity", rows.affinity, ".2f", affinity),
-            DecisionColumn("Threshold", rows.threshold, ".2f", threshold),
-            DecisionColumn("For", rows.views_for, "d", "Frames that put them in one mask"),
-            DecisionColumn("Against", rows.views_against, "d", "Frames that put them in two"),
+            DecisionColumn("Score", rows.score, ".2f", score),
+            DecisionColumn("Affinity", rows.affinity, ".2f", "The views' vote for one thing"),
+            DecisionColumn("For", rows.views_for, "d", "Frames that show them as one thing"),
+            DecisionColumn("Against", rows.views_against, "d", "Frames that show them as two"),
             DecisionColumn("Outcome", rows.reason, self.outcome_names.__getitem__),
         ]
 
@@ -159,7 +166,28 @@ class _RefinementDecisions(StageDecisions):
         }
 
     def describe(self, row: int) -> str:
-        return _describe(self.refinement, row)
+        rows = self.refinement.decisions
+        together, apart = int(rows.views_for[row]), int(rows.views_against[row])
+        groups = f"groups of {rows.size_a[row]} and {rows.size_b[row]} vertices"
+        score, threshold = _told_apart(rows.score[row], self.refinement.cut.threshold)
+        outcome = {
+            Reason.AGREED: f"Refinement joined {groups}: score {score} > {threshold}.",
+            Reason.ONE_PLANE: f"Refinement joined {groups} as one wall, floor or ceiling: they lie "
+            "in one plane, and the smaller does not stand out from it.",
+            Reason.ABSORBED: f"Refinement joined {groups}: the second is under the minimum size, "
+            "and lies on the first.",
+            Reason.PINNED_JOIN: f"A pin joined {groups} in refinement, at score {score}.",
+            Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: score {score} ≤ {threshold}.",
+            Reason.JOINS_LOWER: f"Refinement left {groups} apart at score {score}: in the order of "
+            f"joins, they meet only under {threshold}.",
+            Reason.PINNED_APART: f"A pin keeps {groups} apart in refinement, at score {score}.",
+        }[Reason(rows.reason[row])]
+        if not together + apart:
+            return f"{outcome} No frame saw both with a mask on either."
+        frames = "frame" if together + apart == 1 else "frames"
+        return (
+            f"{outcome} Of {together + apart} {frames}, {together} voted for and {apart} against."
+        )
 
     def sides(self, row: int) -> tuple[Flags, Flags]:
         return self.refinement.sides(row)
@@ -167,10 +195,17 @@ class _RefinementDecisions(StageDecisions):
     def votes(self, row: int) -> tuple[Vote, ...]:
         return self.refinement.votes(row)
 
+    def close_calls(self, count: int) -> list[int]:
+        rows = self.refinement.decisions
+        voted = np.isin(rows.reason, [Reason.AGREED, Reason.UNDER_THRESHOLD, Reason.JOINS_LOWER])
+        sizeable = np.flatnonzero(voted & (rows.size_b >= _SUSPECT_VERTICES))
+        margins = np.abs(rows.score[sizeable] - self.refinement.cut.threshold)
+        return list(sizeable[np.argsort(margins, kind="stable")[:count]].tolist())
+
     def why(self, a: int, b: int) -> StageAnswer:
         refinement = self.refinement
         together = refinement.labels[a] == refinement.labels[b]
-        row = (_first_union if together else _closest_refusal)(refinement, a, b)
+        row = self._first_union(a, b) if together else self._refusal(a, b)
         if row is not None:
             text, (first, second) = self.describe(row), self.sides(row)
             if not all(first[vertex] or second[vertex] for vertex in (a, b)):
@@ -182,79 +217,29 @@ class _RefinementDecisions(StageDecisions):
                 "which the views do not cut between them."
             )
             return StageAnswer("one-mask", text)
-        names = " and ".join(self.masks.name(int(refinement.labels[vertex])) for vertex in (a, b))
+        names = f"{refinement.labels[a]} and {refinement.labels[b]}"
         text = f"Instances {names} are not neighbours, so refinement never weighed joining them."
         return StageAnswer("never-overlapped", text)
 
+    def _first_union(self, a: int, b: int) -> int | None:
+        """The row that first put two vertices in one group; None if they share a superpoint."""
+        rows, ends = self.refinement.decisions, set(self.refinement.superpoints[[a, b]].tolist())
+        for row in np.flatnonzero(rows.merged).tolist():
+            if len(ends) == 2 and rows.b[row] in ends:
+                ends = ends - {int(rows.b[row])} | {int(rows.a[row])}
+                if len(ends) == 1:
+                    return int(row)
+        return None
 
-def _first_union(refinement: Refinement, a: int, b: int) -> int | None:
-    """The row that first put two vertices in one group; None if they share a superpoint."""
-    rows = refinement.decisions
-    ends = {int(refinement.superpoints[a]), int(refinement.superpoints[b])}
-    for row in np.flatnonzero(rows.merged).tolist():
-        if rows.b[row] in ends:
-            ends = ends - {int(rows.b[row])} | {int(rows.a[row])}
-            if len(ends) == 1:
-                return None if refinement.superpoints[a] == refinement.superpoints[b] else int(row)
-    return None
-
-
-def _closest_refusal(refinement: Refinement, a: int, b: int) -> int | None:
-    """The row that left two vertices' instances apart; None if they are not neighbours."""
-    rows, labels = refinement.decisions, refinement.superpoint_labels
-    ends = np.sort(np.column_stack([labels[rows.a], labels[rows.b]]))
-    between = np.flatnonzero((ends == np.sort(refinement.labels[[a, b]])).all(axis=1))
-    return int(between[rows.affinity[between].argmax()]) if len(between) else None
-
-
-def _describe(refinement: Refinement, row: int) -> str:
-    """One decision, as a sentence or two."""
-    rows = refinement.decisions
-    together, apart = int(rows.views_for[row]), int(rows.views_against[row])
-    groups = f"groups of {rows.size_a[row]} and {rows.size_b[row]} vertices"
-    affinity, threshold = _told_apart(rows.affinity[row], rows.threshold[row])
-    similarity = "they lie in one floor" if rows.smooth[row] else "they touch and are of like size"
-    outcome = {
-        Reason.AGREED: f"Refinement joined {groups}: affinity {affinity} > {threshold}.",
-        Reason.PEERS: f"Refinement joined {groups} as parts of one thing: {similarity}, so "
-        f"affinity {affinity} > {threshold} was enough.",
-        Reason.ABSORBED: f"Refinement joined {groups}: the frames miss the smaller, which hangs on "
-        "the larger.",
-        Reason.PINNED_JOIN: f"A pin joined {groups} in refinement, at affinity {affinity}.",
-        Reason.UNDER_THRESHOLD: f"Refinement left {groups} apart: affinity {affinity} ≤ "
-        f"{threshold}.",
-        Reason.OUTLINED: f"Refinement left {groups} apart as two things: SAM outlines each on its "
-        f"own in nearly every view, so affinity {affinity} ≤ {threshold} was not enough.",
-        Reason.PINNED_APART: f"A pin keeps {groups} apart in refinement, at affinity {affinity}.",
-    }[Reason(rows.reason[row])]
-    if refinement.is_on_print(row):
-        outcome += " A print, found by its colours, counts as one mask in every frame."
-    if not together + apart:
-        return f"{outcome} No frame saw both with a mask on either."
-    frames = "frame" if together + apart == 1 else "frames"
-    return f"{outcome} Of {together + apart} {frames}, {together} voted for and {apart} against."
+    def _refusal(self, a: int, b: int) -> int | None:
+        """The row that left two vertices' instances apart; None if they are not neighbours."""
+        rows, labels = self.refinement.decisions, self.refinement.superpoint_labels
+        ends = np.sort(np.column_stack([labels[rows.a], labels[rows.b]]))
+        between = np.flatnonzero((ends == np.sort(self.refinement.labels[[a, b]])).all(axis=1))
+        return int(between[0]) if len(between) else None
 
 
 def _told_apart(a: float, b: float) -> tuple[str, str]:
     """Two numbers with as many decimals as it takes to show that they differ."""
     digits = next((n for n in range(2, 7) if round(a, n) != round(b, n)), 2)
     return f"{a:.{digits}f}", f"{b:.{digits}f}"
-
-
-def _anchors(refinement: Refinement, vertex: int) -> list[Anchor]:
-    """Where no frame sees the vertex itself in a mask, its instance's nearest vertex stands in."""
-    evidence, label = refinement.basis.evidence, refinement.labels[vertex]
-    views = evidence.views
-    on_patch = evidence.flat.by_mask()[[evidence.patches[vertex]]].indices
-    masks = on_patch if len(on_patch) else np.flatnonzero(refinement.mask_to_label == label)
-    order = np.lexsort((-refinement.mask_sizes[masks], refinement.mask_to_label[masks] != label))
-    anchors = []
-    for mask in masks[order[: 3 * _ANCHORS_PER_POINT]].tolist():
-        vertices, pixels = views.inside(mask)
-        gaps = np.linalg.norm(views.points[vertices] - views.points[vertex], axis=1)
-        nearest = np.lexsort((gaps, refinement.labels[vertices] != label))[0]
-        x, y = pixels[nearest].tolist()
-        name = views.masks.frames[views.masks.frame_of(mask)].name
-        elsewhere = evidence.patches[vertices[nearest]] != evidence.patches[vertex]
-        anchors.append((bool(elsewhere), Anchor(frame=name, x=x, y=y)))
-    return [anchor for _, anchor in sorted(anchors, key=lambda item: item[0])[:_ANCHORS_PER_POINT]]

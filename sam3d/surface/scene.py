@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from sam3d.common.arrays import Array, Labels
+from sam3d.common.arrays import Array, Labels, Normals
 from sam3d.common.memo import Memo, lazy
 from sam3d.errors import Sam3dError
 from sam3d.params import SCANNET_SEGMENTS
@@ -51,13 +51,25 @@ class Scene:
 
     @lazy
     def graph(self) -> SurfaceGraph:
-        frames = self._scan.scene_frames
-        camera_centres = np.array([frame.camera_to_world[:3, 3] for frame in frames])
-        return surface_graph(self.surface, camera_centres)
+        return surface_graph(self.surface, self._camera_centres)
+
+    @lazy
+    def inward_normals(self) -> Normals:
+        """The graph's normals, on the cameras' side whichever way the mesh's faces are wound."""
+        from scipy.spatial import KDTree
+
+        normals, step = self.graph.normals, len(self.graph.normals) // 10_000 + 1
+        points = self.surface.points[::step]
+        towards = self._camera_centres[KDTree(self._camera_centres).query(points)[1]] - points
+        return normals if np.sign((towards * normals[::step]).sum(axis=1)).sum() >= 0 else -normals
 
     @property
     def is_fused(self) -> bool:
         return not self._scan.mesh
+
+    @property
+    def _camera_centres(self) -> Array:
+        return np.array([frame.camera_to_world[:3, 3] for frame in self._scan.scene_frames])
 
     @lazy
     def up(self) -> Array:

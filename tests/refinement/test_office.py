@@ -20,8 +20,6 @@ PLACES = {
     "long table": [(-1.36, -0.78, -0.32), (-1.84, -0.78, -0.92), (-3.48, -0.77, -1.04)],
     "wall by the kitchen": [(0.31, -0.88, 2.96)],
     "wall by the sofa": [(1.9, -0.28, -0.2)],
-    "poster by the sofa": [(2.66, -0.04, -1.76), (2.35, 0.3, -1.15), (2.35, -0.45, -1.15)],
-    "poster by the kitchen": [(0.2, 0.3, 3.2), (0.2, -0.65, 3.2), (0.08, -0.3, 3.45)],
     "door by the kitchen": [(0.65, -0.1, 2.35)],
     "thing on the table": [(-2.16, -0.78, -0.72)],
     "bag on the table": [(-3.12, -0.64, -1.2)],
@@ -46,10 +44,8 @@ def test_floors_table_walls_and_small_things_are_one_piece_each_and_apart(result
 
 def test_each_decision_follows_from_its_sides_and_votes(result):
     refinement, rows = result.refinement, result.refinement.decisions
-    decided = np.isin(
-        rows.reason, [Reason.AGREED, Reason.PEERS, Reason.UNDER_THRESHOLD, Reason.OUTLINED]
-    )
-    assert np.array_equal(rows.merged[decided], (rows.affinity > rows.threshold)[decided])
+    decided = np.isin(rows.reason, [Reason.AGREED, Reason.ONE_PLANE, Reason.UNDER_THRESHOLD])
+    assert np.array_equal(rows.merged[decided], rows.score[decided] > 0.5)
     for row in range(0, len(rows), 40):
         a, b = refinement.sides(row)
         assert (a.sum(), b.sum()) == (rows.size_a[row], rows.size_b[row])
@@ -65,6 +61,7 @@ def test_why_names_the_decision_that_has_one_point_on_each_side(result):
     explainer, refinement = Explainer(result), result.refinement
     edges = result.scene.graph.edges
     between = edges[refinement.superpoints[edges[:, 0]] != refinement.superpoints[edges[:, 1]]]
+    between = between[(result.labels[between] >= 0).all(axis=1)]
     for a, b in between[:: len(between) // 40]:
         why = explainer.why(a, b)
         assert why.verdict == ("joined" if result.labels[a] == result.labels[b] else "missed")

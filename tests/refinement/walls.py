@@ -8,10 +8,8 @@ from sam3d import Pipeline
 from sam3d.masks.candidates import Candidates, pack_runs
 from sam3d.masks.source import MaskSource
 from sam3d.pins import Anchor, Pin
-from sam3d.refinement.ideas import ALL_IDEAS
 from sam3d.scans.model import Depth, Frame, Intrinsics, Scan, Surface
 from sam3d.scans.options import ScanOptions
-from sam3d.stages.refinement import RefinementStage
 
 HEIGHT, WIDTH = 30, 40
 ALL = np.s_[:, :]
@@ -66,7 +64,6 @@ class Nested(Drawn):
 def wall(
     images,
     source=Drawn,
-    ideas=ALL_IDEAS,
     spacing_m=0.03,
     hole=(),
     depths_m=None,
@@ -100,8 +97,7 @@ def wall(
     colors = None if greys is None else greys.astype(np.uint8).reshape(-1, 1).repeat(3, axis=1)
     surface = Surface(points, faces.astype(np.int32), colors)
     scan = Scan(Path("wall"), "test", ScanOptions(), frames, len(frames), mesh=mesh)
-    stages = {"refined": lambda: RefinementStage(ideas)}
-    pipeline = Pipeline(scan, source(images), surface_loader=lambda *_: surface, stages=stages)
+    pipeline = Pipeline(scan, source(images), surface_loader=lambda *_: surface)
     if segments is not None:
         pipeline.scene().segments = lambda *_: segments.ravel()
     return pipeline
