@@ -26,6 +26,6 @@ PATCH_VERTICES = 6
 CUT_AFFINITY = 0.4
 """Within a wall or floor, a thing stays apart if its affinity with the rest is under this,"""
 CUT_OUTLINE = 0.5
-"""its mean IoU with a 2D mask is over this,"""
+"""its or the rest's mean IoU with a 2D mask is over this,"""
 CUT_CONTRAST = 30.0
-"""and its mean colour differs by more than this, in RGB from 0 to 255."""
+"""and the colour changes by more than this at its border, in RGB from 0 to 255."""

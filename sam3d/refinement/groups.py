@@ -10,6 +10,8 @@ from sam3d.common.memo import lazy
 from sam3d.refinement import constants
 from sam3d.refinement.affinity import AFFINITY, VIEWS, MaskHistograms, summing
 
+LENGTH, BEND, COLOR_STEP = range(3)
+"""What an edge adds to `Groups.along`: 1, the bend (positive if convex), and the change in RGB."""
 _PLANE_SCORES = 0.51, 0.6
 """Pieces of one wall join just above the default threshold, those of like colour first."""
 
@@ -27,14 +29,16 @@ class Groups:
     histograms: MaskHistograms
     pairs: Array
     """(E, 2) neighbouring groups, sorted, with the smaller id first."""
-    borders: Array
-    """(E,) how many of the surface's edges run between each pair; 0 across a gap."""
-    bends: Array
-    """(E,) the sum over those edges of the surface's bend: positive where it is convex."""
+    along: Array
+    """(E, 3) sums over the surface's edges between each pair: see `LENGTH`. 0 across a gap."""
+
+    @property
+    def borders(self) -> Array:
+        return self.along[:, LENGTH]
 
     def grouped(self, groups: Labels, count: int) -> "Groups":
         sums = summing(groups, count)
-        pairs, borders, bends = sum_pairs(groups[self.pairs], self.borders, self.bends)
+        pairs, along = sum_pairs(groups[self.pairs], self.along)
         return replace(
             self,
             sizes=sums @ self.sizes,
@@ -42,15 +46,31 @@ class Groups:
             on_planes=sums @ self.on_planes,
             histograms=self.histograms.grouped(groups, count),
             pairs=pairs,
-            borders=borders,
-            bends=bends,
+            along=along,
         )
+
+    def with_pairs(self, rows: Array) -> "Groups":
+        return replace(self, pairs=self.pairs[rows], along=self.along[rows])
+
+    def bridged(self, pairs: Array) -> "Groups":
+        """With these pairs as neighbours too."""
+        along = np.pad(self.along, ((0, len(pairs)), (0, 0)))
+        every, along = sum_pairs(np.r_[self.pairs, pairs], along)
+        return replace(self, pairs=every, along=along)
+
+    def rows(self, pairs: Array) -> Array:
+        """Where these pairs of neighbours stand in `pairs`."""
+        return pair_keys(self.pairs).searchsorted(pair_keys(pairs))
 
     @lazy
     def larger_first(self) -> Array:
         """`pairs`, each with its larger group first."""
         sizes = self.sizes[self.pairs]
         return np.where(sizes[:, :1] >= sizes[:, 1:], self.pairs, self.pairs[:, ::-1])
+
+    @lazy
+    def perimeters(self) -> Array:
+        return np.bincount(self.pairs.ravel(), self.borders.repeat(2), len(self.sizes))
 
     @lazy
     def planes(self) -> Labels:
@@ -67,32 +87,50 @@ class Groups:
         Where the views say little, the length of the border stands in for them.
         """
         a, b = self.larger_first.T
-        perimeters = np.bincount(self.pairs.ravel(), self.borders.repeat(2), len(self.sizes))
-        contact = np.sqrt(self.borders / (perimeters[b] + 1))
-        shape = np.exp(constants.SHAPE_WEIGHT * (contact + self.bends / (self.borders + 1)))
+        contact = np.sqrt(self.borders / (self.perimeters[b] + 1))
+        shape = np.exp(
+            constants.SHAPE_WEIGHT * (contact + self.along[:, BEND] / (self.borders + 1))
+        )
         size = (constants.PART_M2 / (self.sizes[b] * self.vertex_m2)) ** constants.SIZE_POWER
         trust = polls[:, VIEWS] / (polls[:, VIEWS] + constants.PRIOR_VIEWS)
         affinity = trust * polls[:, AFFINITY] + (1 - trust) * constants.EVEN_AFFINITY * contact
         odds = affinity / constants.EVEN_AFFINITY * shape * size
 
         rows = np.flatnonzero((self.planes[a] >= 0) & (self.planes[a] == self.planes[b]))
-        contrast, is_thing = self.stands_out(b[rows], a[rows])
+        contrast, is_thing = self.stands_out(rows)
         odds[rows[is_thing]] = affinity[rows[is_thing]] / constants.CUT_AFFINITY
         scores, least = odds / (1 + odds), np.zeros(len(odds))
-        least[rows] = np.interp(1 / (1 + contrast), (0, 1), _PLANE_SCORES) * ~is_thing
+        # Across a gap only the plane's largest piece takes others, so two pictures stay two.
+        largest = np.zeros(self.on_planes.shape[1])
+        np.maximum.at(largest, self.planes[a[rows]], self.sizes[a[rows]])
+        may_join = (self.borders[rows] > 0) | (self.sizes[a] == largest[self.planes[a]])[rows]
+        least[rows] = np.interp(1 / (1 + contrast), (0, 1), _PLANE_SCORES) * (may_join & ~is_thing)
         return np.maximum(scores, least), least > scores
 
-    def stands_out(self, groups: Array, surrounds: Array) -> tuple[Array, Flags]:
-        """Each group's contrast with its surround, in `CUT_CONTRAST`s, and whether it is a thing.
+    def stands_out(self, rows: Array) -> tuple[Array, Flags]:
+        """For these pairs: their contrast in `CUT_CONTRAST`s, and whether the smaller is a thing.
 
-        Furniture bounds a stretch of wall, so SAM outlines that as well as a picture. Colour tells.
+        A thing differs in colour, since SAM outlines a stretch of wall between furniture as well as
+        a picture. Masks outline it, or else they outline the larger and it is no thin strip.
         """
-        means = self.colors / self.sizes.clip(1)[:, None]
-        contrast = np.linalg.norm(means[groups] - means[surrounds], axis=1) / constants.CUT_CONTRAST
-        contrast = np.nan_to_num(contrast, nan=1)
-        distinct, slots = np.unique(groups, return_inverse=True)
-        outlines = self.histograms.outlines(distinct, self.sizes)[slots]
-        return contrast, (contrast >= 1) & (outlines > constants.CUT_OUTLINE)
+        (a, b), along = self.larger_first[rows].T, self.along[rows]
+        contrast = np.where(
+            along[:, LENGTH] > 0,
+            along[:, COLOR_STEP] / along[:, LENGTH].clip(1),
+            self.color_steps(a, b),
+        )
+        contrast = np.nan_to_num(contrast / constants.CUT_CONTRAST, nan=1)
+        is_thing = contrast >= 1
+        asked, slots = np.unique([b[is_thing], a[is_thing]], return_inverse=True)
+        outlined = self.histograms.outlines(asked, self.sizes) > constants.CUT_OUTLINE
+        own, around = outlined[slots.reshape(2, -1)]
+        is_thing[is_thing] = own | (around & (self.sizes > self.perimeters)[b[is_thing]])
+        return contrast, is_thing
+
+    def color_steps(self, a: Array, b: Array) -> Array:
+        """The distances between these groups' mean colours."""
+        first, second = (self.colors[ids] / self.sizes[ids, None] for ids in (a, b))
+        return np.asarray(np.linalg.norm(first - second, axis=1))
 
 
 def pair_keys(pairs: Array) -> Array:
@@ -101,9 +139,9 @@ def pair_keys(pairs: Array) -> Array:
     return np.asarray(np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b))
 
 
-def sum_pairs(pairs: Array, *amounts: Array) -> tuple[Array, ...]:
-    """Each unordered pair of different ids once, sorted, and the sums of its amounts."""
+def sum_pairs(pairs: Array, amounts: Array) -> tuple[Array, Array]:
+    """Each unordered pair of different ids once, sorted, and the sum of its `amounts`."""
     differ = pairs[:, 0] != pairs[:, 1]
     keys, slots = np.unique(pair_keys(pairs[differ]), return_inverse=True)
-    sums = (np.bincount(slots, amount[differ], len(keys)) for amount in amounts)
-    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]), *sums
+    sums = summing(slots, len(keys)) @ amounts[differ]
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]), sums

@@ -1,6 +1,6 @@
 """Refinement's result: the hierarchy cut at the threshold, with ids from the merge tree."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -113,11 +113,12 @@ class Cut:
 
 def _judged(groups: Groups, pairs: Array, reason: Reason, turn: int) -> GroupDecisions:
     """Rows for any pairs of groups. Those that are no neighbours are scored as across a gap."""
-    amounts = (np.pad(amount, (0, len(pairs))) for amount in (groups.borders, groups.bends))
-    every, borders, bends = sum_pairs(np.r_[groups.pairs, pairs], *amounts)
-    groups = replace(groups, pairs=every, borders=borders, bends=bends)
+    groups = groups.bridged(pairs)
     polls = groups.histograms.poll(groups.larger_first, groups.sizes)
-    rows, reasons = pair_keys(every).searchsorted(pair_keys(pairs)), np.full(len(pairs), reason)
+    rows, reasons = (
+        groups.rows(pairs),
+        np.full(len(pairs), reason),
+    )
     return GroupDecisions.of(
         groups, pairs, polls[rows], groups.scores(polls)[0][rows], reasons, turn
     )

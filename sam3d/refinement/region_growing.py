@@ -7,7 +7,7 @@ import numpy as np
 from sam3d.common.arrays import Array, Flags, Labels
 from sam3d.pins import CannotLink
 from sam3d.refinement.decisions import GroupDecisions, Reason
-from sam3d.refinement.groups import Groups, pair_keys
+from sam3d.refinement.groups import Groups
 
 Scoring = Callable[[Groups, Array], tuple[Array, Flags]]
 """As `Groups.scores`."""
@@ -67,7 +67,7 @@ def _joined(groups: Groups, polls: Array, joins: Array) -> tuple[Groups, Array]:
     """The groups after one round. Only pairs with a group that grew are polled again."""
     count = len(groups.sizes)
     after = groups.grouped(united(count, *joins.T), count)
-    polls = polls.take(pair_keys(groups.pairs).searchsorted(pair_keys(after.pairs)), 0, mode="clip")
+    polls = polls.take(groups.rows(after.pairs), 0, mode="clip")
     grew = (after.sizes != groups.sizes)[after.pairs].any(axis=1)
     polls[grew] = after.histograms.poll(after.larger_first[grew], after.sizes)
     return after, polls

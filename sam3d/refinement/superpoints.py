@@ -4,7 +4,7 @@ The views' votes are counted once, on small patches whose borders run where the 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from sam3d.pins import CannotLink
 from sam3d.progress import Progress, counted
 from sam3d.refinement import constants
 from sam3d.refinement.affinity import SHARED, VIEWS, FrameCounts, MaskHistograms, summing
-from sam3d.refinement.groups import Groups, sum_pairs
+from sam3d.refinement.groups import BEND, COLOR_STEP, LENGTH, Groups, sum_pairs
 from sam3d.refinement.planes import room_planes
 from sam3d.refinement.region_growing import grow_regions, united
 from sam3d.refinement.visibility import Views, Visibility
@@ -74,71 +74,88 @@ def gather_votes(views: Views, scene: Scene, segments: Labels, progress: Progres
     planes = room_planes(scene, segments)[patch_segments]
     on_planes = (summing(planes, planes.max(initial=0) + 1) * sizes).T.tocsr()
     pairs, borders = sum_pairs(labels[edges], np.ones(len(edges)))
-    neighbours = pairs, borders, np.zeros(len(pairs))
-    groups = Groups(scene.spacing_m**2, sizes, colors, on_planes, histograms[-1], *neighbours)
+    along = np.outer(borders, np.arange(3) == LENGTH)
+    groups = Groups(scene.spacing_m**2, sizes, colors, on_planes, histograms[-1], pairs, along)
+    along[:, COLOR_STEP] = borders * groups.color_steps(*pairs.T)
     return Patches(scene, labels, patch_segments, groups, histograms[0])
 
 
 def cut_segments(patches: Patches, apart: Array) -> Labels:
-    """Each patch's superpoint. Only walls and floors are cut, and where an `apart` pin needs it.
+    """Each patch's superpoint. Pieces that are cut out are numbered after what remains.
 
-    So errors in the poses cannot fray the borders of furniture.
+    Only segments in planes are cut, and those that an `apart` pin runs through.
     """
     groups, segments, count = patches.groups, patches.segments, len(patches.segments)
     within = apart[segments[apart[:, 0]] == segments[apart[:, 1]]]
     may_cut = (groups.planes >= 0) | np.isin(segments, segments[within])
     a, b = groups.pairs.T
-    inner = may_cut[a] & (segments[a] == segments[b])
-    cuttable = replace(
-        groups, pairs=groups.pairs[inner], borders=groups.borders[inner], bends=groups.bends[inner]
-    ).grouped(np.where(may_cut, np.arange(count), -1), count)
+    inner = groups.with_pairs(may_cut[a] & (segments[a] == segments[b]))
+    inner = inner.grouped(np.where(may_cut, np.arange(count), -1), count)
     stages = np.linspace(1, constants.CUT_AFFINITY, _CUT_STAGES + 1)[1:]
-    joins, _ = grow_regions(cuttable, _shared_masks, stages, CannotLink((), within.tolist()))
-
+    joins, _ = grow_regions(inner, _shared_masks, stages, CannotLink((), within.tolist()))
     pieces = united(count, joins.a, joins.b)
-    sizes = np.bincount(pieces, groups.sizes, count)
-    by_size = np.argsort(sizes, kind="stable")
+
+    by_size = np.argsort(np.bincount(pieces, groups.sizes, count), kind="stable")
     largest = np.zeros(segments.max(initial=-1) + 1, np.int64)
     largest[segments[by_size]] = by_size
-    is_large = sizes * groups.vertex_m2 > constants.PART_M2 / 2
-    asked = np.flatnonzero(may_cut & is_large & (largest[segments] != np.arange(count)))
-    is_cut = np.zeros(count, np.bool_)
-    is_cut[asked] = cuttable.grouped(pieces, count).stands_out(asked, largest[segments[asked]])[1]
-    is_cut[pieces[within]] = True
-    ids = np.where(is_cut[pieces], len(largest) + pieces, segments)
+
+    def things(pieces: Labels) -> Flags:
+        asked = np.setdiff1d(pieces[may_cut], largest)
+        pairs = np.c_[asked, largest[segments[asked]]]
+        cut = groups.grouped(pieces, count).bridged(pairs)
+        found = cut.stands_out(cut.rows(pairs))[1]
+        return np.isin(pieces, [*asked[found], *pieces[within].ravel()])
+
+    # SAM leaves a busy poster in bits, so neighbouring bits get a second chance together.
+    is_bit = ~things(pieces) & (pieces != largest[segments])
+    pieces = _connected(pieces[inner.pairs[is_bit[inner.pairs].all(axis=1)]], count)[pieces]
+    ids = np.where(things(pieces), len(largest) + pieces, segments)
     return np.unique(ids, return_inverse=True)[1].astype(np.int32)
 
 
 def superpoint_groups(patches: Patches, ids: Labels) -> Groups:
-    """The superpoints, with their bends, and with neighbours across gaps and along planes."""
+    """The superpoints, with their bends, and with neighbours across gaps and along planes.
+
+    What was cut out of a plane has no neighbour off it. So errors in the poses, which spill a
+    chair's masks onto the floor, cannot fray the chair.
+    """
     scene, count = patches.scene, int(ids.max(initial=-1)) + 1
     groups, labels = patches.groups.grouped(ids, count), ids[patches.labels]
     sums, sizes = summing(labels, count), groups.sizes[:, None]
     centres, normals = sums @ scene.surface.points / sizes, sums @ scene.inward_normals / sizes
     a, b = groups.pairs.T
     steps = centres[b] - centres[a]
-    bends = ((normals[b] - normals[a]) * steps).sum(axis=1) / np.linalg.norm(steps, axis=1).clip(
+    turns = ((normals[b] - normals[a]) * steps).sum(axis=1) / np.linalg.norm(steps, axis=1).clip(
         1e-9
     )
 
-    large = np.flatnonzero(
-        (groups.planes >= 0) & (sizes[:, 0] * groups.vertex_m2 > constants.PART_M2)
-    )
-    coplanar = large[np.argwhere(groups.planes[large, None] == groups.planes[large])]
-    others = np.r_[_near_pairs(scene.surface.points, labels), coplanar]
-    amounts = (
-        np.pad(amount, (0, len(others))) for amount in (groups.borders, bends * groups.borders)
-    )
-    pairs, borders, bends = sum_pairs(np.r_[groups.pairs, others], *amounts)
-    return replace(groups, pairs=pairs, borders=borders, bends=bends)
+    planes, is_large = groups.planes, groups.sizes * groups.vertex_m2 > constants.PART_M2
+    large = np.flatnonzero((planes >= 0) & is_large)
+    coplanar = large[np.argwhere(planes[large, None] == planes[large])]
+    near = _near_pairs(scene.surface.points, labels)
+    groups.along[:, BEND] = turns * groups.borders
+    groups = groups.bridged(np.r_[near, coplanar])
+
+    segments = np.zeros(count, np.int32)
+    segments[ids] = patches.segments
+    is_cut = (planes >= 0) & ~np.isin(np.arange(count), np.unique(segments, return_index=True)[1])
+    a, b = groups.pairs.T
+    return groups.with_pairs((planes[a] == planes[b]) | ~(is_cut[a] | is_cut[b]))
 
 
 def _shared_masks(groups: Groups, polls: Array) -> tuple[Array, Flags]:
-    """No mask outlines two patches, so within a segment only the shared masks vote."""
-    trust = polls[:, VIEWS] / (polls[:, VIEWS] + constants.PRIOR_VIEWS)
-    return trust * polls[:, SHARED] + (1 - trust) * constants.CUT_AFFINITY, np.zeros(
-        len(polls), np.bool_
-    )
+    """No mask outlines two patches, so only shared masks vote. In doubt, a segment is one thing."""
+    doubt = constants.PRIOR_VIEWS / (polls[:, VIEWS] + constants.PRIOR_VIEWS)
+    return (1 - doubt) * polls[:, SHARED] + doubt / 2, np.zeros(len(polls), np.bool_)
+
+
+def _connected(pairs: Array, count: int) -> Labels:
+    """For each of `count` ids, the first of those that `pairs` connect it with."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(pairs)), pairs.T), (count, count))
+    components = csgraph.connected_components(links, directed=False)[1]
+    return np.asarray(np.unique(components, return_index=True)[1][components], np.int32)
 
 
 def _near_pairs(points: Points, superpoints: Labels) -> Array:
