@@ -11,14 +11,20 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import quality
 from common import seconds
 from quality import REFINED, table
 
 from sam3d import Params, Pipeline, open_scan
 from sam3d.scoring.scorer import Scorer
 
-METHODS = quality.METHODS | {"`paper`, `fill`": Params(ensemble=True, ensemble_mode="fill")}
+METHODS = {
+    "`released`": Params(rule="released"),
+    "`released`, ensemble": Params(rule="released", ensemble=True),
+    "`paper`": Params(),
+    "`paper`, ensemble": Params(ensemble=True),
+    "`paper`, `fill`": Params(ensemble=True, ensemble_mode="fill"),
+    "refined": REFINED,
+}
 
 
 def office(data: Path, masks: str) -> Pipeline:

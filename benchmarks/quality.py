@@ -1,6 +1,6 @@
 """How good the instances are on real annotated rooms, as Markdown tables.
 
-    python benchmarks/quality.py ROOMS [--cloud-model vit_h] [--photo-model vit_b] [--ideas]
+    python benchmarks/quality.py ROOMS [--choosing] [--presets paper best] [--constants]
 
 ROOMS/clouds/NAME has `cloud.ply` and `truth.npy`: one instance per point, and -1 on walls, floors
 and ceilings. ROOMS/photos/NAME is a scan with a `boxes.npz`, which has `corners`, the (N, 6) lowest
@@ -9,62 +9,48 @@ the scan to those boxes' axes. SAM runs on whatever is not in its cache.
 """
 
 import argparse
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from sam3d import Params, Pipeline, Result, open_scan
-from sam3d.refinement.ideas import ALL_IDEAS, Ideas
-from sam3d.scans import Scan
-from sam3d.scoring.ap import MIN_VERTICES, Matching, average_precision, match_instances
-from sam3d.stages.refinement import RefinementStage
+from sam3d.masks.source import MaskSource
+from sam3d.presets import PRESETS
+from sam3d.refinement import constants
+from sam3d.scoring.ap import (
+    MIN_VERTICES,
+    average_precision,
+    match_instances,
+    ranked_average_precision,
+)
 
 CLOUDS = "scene0011_00", "scene0046_02", "scene0064_00", "scene0025_00", "scene0203_02"
-PHOTOS = "scene0378_00:6", "scene0113_00:8", "scene0448_01:8"
+PHOTOS = "scene0378_00", "scene0113_00", "scene0448_01"
 HELD_OUT = {"scene0025_00", "scene0203_02", "scene0448_01"}
 """No setting is chosen on these."""
 REFINED = Params(refine=True)
-METHODS = {
-    "`released`": Params(rule="released"),
-    "`released`, ensemble": Params(rule="released", ensemble=True),
-    "`paper`": Params(),
-    "`paper`, ensemble": Params(ensemble=True),
-    "refined": REFINED,
-}
+SCORES = "AP", "AP50", "AP25", "AP, ranked", "box IoU", "instances"
 
 
 @dataclass(frozen=True)
-class Room:
-    """A scan whose masks, views and mesh are in the cache, and the folder with its truth."""
+class Flattened(MaskSource):
+    """Another source's masks as a folder of label images would hold them."""
 
-    folder: Path
-    scan: Scan
+    source: MaskSource
 
-    def run(self, params: Params, ideas: Ideas = ALL_IDEAS) -> tuple[Result, float]:
-        """The result from a new pipeline, and the CPU seconds that it took."""
-        start = time.process_time()
-        pipeline = Pipeline(self.scan, stages={"refined": partial(RefinementStage, ideas)})
-        return pipeline.run(params), time.process_time() - start
+    @property
+    def key(self):
+        return "flat", self.source.key
 
+    def read(self, frame):
+        return self.source.read(frame)
 
-def prepare(folder: Path, path: Path, **options: str) -> Room:
-    start = time.perf_counter()
-    room = Room(folder, open_scan(path, **options))
-    opened = time.perf_counter()
-    pipeline = Pipeline(room.scan)
-    missing = pipeline.source.missing(room.scan.frames, REFINED.thresholds)
-    pipeline.run(REFINED)
-    print(
-        f"{folder.name}: {len(room.scan.frames)} frames, opened in {opened - start:.1f} s. The "
-        f"first run, with SAM on {len(missing)} frames, took {time.perf_counter() - opened:.0f} s.",
-        flush=True,
-    )
-    return room
+    def describe(self):
+        return self.source.describe()
 
 
 def box_ious(result: Result, boxes) -> np.ndarray:
@@ -83,42 +69,59 @@ def box_ious(result: Result, boxes) -> np.ndarray:
     return np.bincount(rows, ious[rows, columns], len(true))
 
 
-def match_cloud(room: Room, labels: np.ndarray) -> Matching:
-    return match_instances(labels, np.load(room.folder / "truth.npy"))
+def scores(results: dict[Path, Result]) -> list:
+    """`SCORES`: AP on the clouds, pooled, and the boxes and instances of the rooms with photos."""
+    matched, ious, counts = [], [], []
+    for folder, result in results.items():
+        if (folder / "truth.npy").exists():
+            truth = np.load(folder / "truth.npy")
+            matched.append(match_instances(result.labels, truth, result.confidence))
+        else:
+            ious += list(box_ious(result, np.load(folder / "boxes.npz")))
+            counts.append(np.count_nonzero(np.bincount(result.labels + 1)[1:]))
+    row = ["–"] * len(SCORES)
+    if matched:
+        row[:3] = (pooled := average_precision(matched)).ap, pooled.ap50, pooled.ap25
+        if result.confidence is not None:
+            row[3] = ranked_average_precision(matched).ap
+    if ious:
+        row[4:] = 100 * np.mean(ious), round(np.mean(counts))
+    return row
 
 
-def held_out(rooms: Sequence[Room], values: Sequence) -> list:
-    return [v for room, v in zip(rooms, values, strict=True) if room.folder.name in HELD_OUT]
+def open_rooms(folders: Sequence[Path], name: str, step: int) -> dict[Path, Pipeline]:
+    def opened(folder: Path) -> Pipeline:
+        if (folder / "cloud.ply").exists():
+            return Pipeline(open_scan(folder / "cloud.ply", PRESETS[name].options))
+        pipeline = Pipeline(open_scan(folder, PRESETS[name].options))
+        return pipeline.over(pipeline.scan.frames[::step]) if name == "paper" else pipeline
+
+    return {folder: opened(folder) for folder in folders}
 
 
-def score_clouds(rooms: Sequence[Room], params: Params, ideas: Ideas = ALL_IDEAS) -> tuple:
-    results, seconds = zip(*(room.run(params, ideas) for room in rooms), strict=True)
-    matched = [match_cloud(room, r.labels) for room, r in zip(rooms, results, strict=True)]
-    pooled, apart = average_precision(matched), held_out(rooms, matched)
-    held_out_ap = average_precision(apart).ap if apart else "–"
-    return pooled.ap, pooled.ap50, pooled.ap25, held_out_ap, np.mean(seconds)
+def method_rows(rooms: dict[Path, Pipeline], name: str) -> Iterator[list]:
+    params = PRESETS[name].params.changed(refine=False)
+    methods = {"tree": params, "ensemble": params.changed(ensemble=True)}
+    for method, chosen in (methods | {"refined": params.changed(refine=True)}).items():
+        yield [f"`{name}`", method, *scores({f: room.run(chosen) for f, room in rooms.items()})]
+    flat = {
+        f: Pipeline(room.scan, Flattened(room.source.tuned(params))) for f, room in rooms.items()
+    }
+    yield [f"`{name}`", "refined, flat masks", *scores({f: r.run(chosen) for f, r in flat.items()})]
 
 
-def score_photos(rooms: Sequence[Room], params: Params, ideas: Ideas = ALL_IDEAS) -> tuple:
-    results, seconds = zip(*(room.run(params, ideas) for room in rooms), strict=True)
-    boxes = (np.load(room.folder / "boxes.npz") for room in rooms)
-    ious = list(map(box_ious, results, boxes))
-    pooled, apart = np.concatenate(ious), held_out(rooms, ious)
-    return (
-        *(100 * values.mean() for values in (pooled, pooled > 0.5, pooled > 0.25)),
-        100 * np.concatenate(apart).mean() if apart else "–",
-        round(np.mean([np.sum(np.bincount(r.labels + 1)[1:] >= MIN_VERTICES) for r in results])),
-        np.mean(seconds),
-    )
+def constant_rows(rooms: dict[Path, Pipeline], params: Params) -> Iterator[list]:
+    def measured() -> list:
+        fresh = {folder: room.over(room.scan.frames) for folder, room in rooms.items()}
+        return scores({folder: room.run(params) for folder, room in fresh.items()})[::4]
 
-
-def score_segments(room: Room) -> tuple:
-    """The number of segments, and the AP if each took the true instance of most of its points."""
-    segments, truth = Pipeline(room.scan).scene().segments(), np.load(room.folder / "truth.npy")
-    votes = np.zeros((segments.max() + 1, truth.max() + 2), np.int64)
-    np.add.at(votes, (segments, truth + 1), 1)
-    grouped = votes.argmax(axis=1)[segments] - 1
-    return room.folder.name, len(votes), average_precision([match_cloud(room, grouped)]).ap
+    yield ["none", *measured(), "", ""]
+    for name in filter(str.isupper, list(vars(constants))):
+        row, value = [name], getattr(constants, name)
+        for factor in (0.5, 2):
+            with mock.patch.object(constants, name, type(value)(factor * value)):
+                row += measured()
+        yield row
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -133,49 +136,32 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("rooms", type=Path)
-    parser.add_argument("--clouds", nargs="*", default=CLOUDS, metavar="NAME")
+    parser.add_argument("--choosing", action="store_true", help="the rooms that are not held out")
+    parser.add_argument("--presets", nargs="+", default=["paper", "best"], choices=PRESETS)
     parser.add_argument(
-        "--photos", nargs="*", default=PHOTOS, metavar="NAME:STEP", help="every STEPth frame"
+        "--paper-step", type=int, default=1, metavar="N", help="paper takes every Nth photo"
     )
-    parser.add_argument("--cloud-model", default="vit_h")
-    parser.add_argument("--photo-model", default="vit_b")
-    parser.add_argument("--ideas", action="store_true", help="leave out each of refinement's ideas")
+    parser.add_argument(
+        "--constants", action="store_true", help="halve and double each, with the last preset"
+    )
     given = parser.parse_args()
-
-    variants = [(name, params, ALL_IDEAS) for name, params in METHODS.items()]
-    if given.ideas:
-        names = [field.name for field in fields(Ideas)]
-        variants += [(f"without {name}", REFINED, Ideas(**{name: False})) for name in names]
-        variants.append(("without any", REFINED, Ideas(**dict.fromkeys(names, False))))
-    clouds, photos = [], []
-    for name in given.clouds:
-        folder = given.rooms / "clouds" / name
-        clouds.append(prepare(folder, folder / "cloud.ply", model=given.cloud_model))
-    for name, _, step in (room.partition(":") for room in given.photos):
-        folder = given.rooms / "photos" / name
-        photos.append(prepare(folder, folder, frames=f"::{step}", model=given.photo_model))
-
-    if clouds:
+    folders = [
+        given.rooms / kind / name
+        for kind, names in (("clouds", CLOUDS), ("photos", PHOTOS))
+        for name in names
+        if (name in HELD_OUT) != given.choosing
+    ]
+    rows = []
+    for name in given.presets:
+        rooms = open_rooms(folders, name, given.paper_step)
+        rows += method_rows(rooms, name)
+    table(", ".join(folder.name for folder in folders), ("masks", "method", *SCORES), rows)
+    if given.constants:
+        header = "constant", "halved: AP", "box IoU", "doubled: AP", "box IoU"
         table(
-            f"{len(clouds)} clouds, with {given.cloud_model}.",
-            ("method", "AP", "AP50", "AP25", "AP, held out", "CPU seconds"),
-            [(name, *score_clouds(clouds, *variant)) for name, *variant in variants],
-        )
-        header = "room", "segments", "AP of their best grouping"
-        table("The clouds' segments.", header, map(score_segments, clouds))
-    if photos:
-        table(
-            f"{len(photos)} photo rooms, with {given.photo_model}.",
-            (
-                "method",
-                "box IoU",
-                "recall at 0.5",
-                "at 0.25",
-                "box IoU, held out",
-                "instances",
-                "CPU seconds",
-            ),
-            [(name, *score_photos(photos, *variant)) for name, *variant in variants],
+            "Constants.",
+            header,
+            constant_rows(rooms, REFINED.changed(**PRESETS[name].params.non_default())),
         )
 
 

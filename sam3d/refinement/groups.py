@@ -120,11 +120,10 @@ class Groups:
             self.color_steps(a, b),
         )
         contrast = np.nan_to_num(contrast / constants.CUT_CONTRAST, nan=1)
-        is_thing = contrast >= 1
-        asked, slots = np.unique([b[is_thing], a[is_thing]], return_inverse=True)
-        outlined = self.histograms.outlines(asked, self.sizes) > constants.CUT_OUTLINE
-        own, around = outlined[slots.reshape(2, -1)]
-        is_thing[is_thing] = own | (around & (self.sizes > self.perimeters)[b[is_thing]])
+        asked = np.unique(self.pairs[rows[contrast >= 1]])
+        outlined = np.zeros(len(self.sizes), np.bool_)
+        outlined[asked] = self.histograms.outlines(asked, self.sizes) > constants.CUT_OUTLINE
+        is_thing = (contrast >= 1) & (outlined[b] | outlined[a] & (self.sizes > self.perimeters)[b])
         return contrast, is_thing
 
     def color_steps(self, a: Array, b: Array) -> Array:

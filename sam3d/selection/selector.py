@@ -11,7 +11,7 @@ from sam3d.errors import Sam3dError
 from sam3d.refinement.hierarchy import Hierarchy
 from sam3d.selection.proposal import NEVER, Proposal
 
-_WHOLE_OBJECT = 0.3
+_WHOLE_OBJECT = 0.5
 """A click takes in every join of a higher affinity."""
 _LEAST_VOTE = 1e-3
 """Neighbours that no view unites still count for more than superpoints that do not touch."""

@@ -73,6 +73,6 @@ def test_bad_clicks_are_refused(inside, outside, words):
 @pytest.mark.parametrize("params", [Params(), Params(ensemble=True), Params(refine=True)])
 def test_a_click_on_a_poster_selects_it_whatever_the_last_stage(params):
     image = drawn(LEFT, RIGHT, POSTER)
-    pipeline = wall([image] * 4)
+    pipeline = wall([image] * 4, spacing_m=0.1)
     flags = pipeline.select(pipeline.run(params), inside=[vertex(8, 12)])
     assert np.array_equal(flags, image.ravel() == 2)
