@@ -99,9 +99,12 @@ class MaskHistograms:
             for frame, shared, outline, weight in rows[:used].tolist()
         ]
 
-    def outlines(self, groups: Array, sizes: Array) -> Array:
-        """For these groups, the best IoU with a mask, averaged over the frames that see them."""
-        return _outlines(self._table, groups, constants.PRIOR_VIEWS * sizes[groups])
+    def outlines(self, groups: Array, doubts: Array) -> Array:
+        """For these groups, the best IoU with a mask, averaged over the frames that see them.
+
+        Each one's mean also counts `doubts` vertices at an IoU of 0.
+        """
+        return _outlines(self._table, groups, doubts)
 
     @property
     def _table(self) -> _Table:

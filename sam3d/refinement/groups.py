@@ -122,7 +122,8 @@ class Groups:
         contrast = np.nan_to_num(contrast / constants.CUT_CONTRAST, nan=1)
         asked = np.unique(self.pairs[rows[contrast >= 1]])
         outlined = np.zeros(len(self.sizes), np.bool_)
-        outlined[asked] = self.histograms.outlines(asked, self.sizes) > constants.CUT_OUTLINE
+        doubts = constants.PRIOR_VIEWS * self.sizes[asked]
+        outlined[asked] = self.histograms.outlines(asked, doubts) > constants.CUT_OUTLINE
         is_thing = (contrast >= 1) & (outlined[b] | outlined[a] & (self.sizes > self.perimeters)[b])
         return contrast, is_thing
 

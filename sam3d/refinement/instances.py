@@ -80,9 +80,8 @@ class Cut:
     @lazy
     def confidence(self) -> Array:
         count, superpoints = len(self.groups), self.grown.superpoints
-        sizes = np.bincount(self.groups, superpoints.sizes, count)
         histograms = superpoints.histograms.grouped(self.groups, count)
-        return histograms.outlines(np.arange(count), sizes).clip(0, 1)
+        return histograms.outlines(np.arange(count), np.zeros(count)).clip(0, 1)
 
     @lazy
     def holders(self) -> tuple[Labels, Array]:

@@ -53,12 +53,12 @@ def test_a_parameter_is_declared_without_effect_just_when_it_changes_no_instance
 
 
 def test_a_run_warns_of_options_without_effect_and_records_them(sam3d, scan, tmp_path):
-    idle = ("--ensemble", "--min-size", 5, "--ensemble-mode", "merge", "--sam-iou", 0.9)
+    idle = ("--ensemble", "--match-radius", 2, "--ensemble-mode", "merge", "--sam-iou", 0.9)
     ran = sam3d("run", *scan, "--out", tmp_path, "--json", "--refine", *idle, "--model", "vit_b")
-    names = ["ensemble", "ensemble_mode", "min_size", "model", "sam_iou"]
+    names = ["ensemble", "ensemble_mode", "match_radius", "model", "sam_iou"]
     assert sorted(ran.json["no_effect"]) == names
     assert ran.err.count("has no effect") == len(names)
-    assert "Warning: --min-size has no effect: refinement" in ran.err
+    assert "Warning: --match-radius has no effect: refinement" in ran.err
     assert ran.json["parameters"]["ensemble"] is False
     assert sam3d("eval", tmp_path, "--json").json["scene_view_agreement"] > 0
     of_tree = ("--refine", "--delta", 0.4, "--node", "1,0")

@@ -110,7 +110,7 @@ def test_parts_of_one_nested_mask_vote_together_under_their_own_names():
     result = wall([TWO] * 2, Nested, hole=[19]).run(REFINE)
     votes = Explainer(result).why(A, B).votes
     assert {(v.frame, v.together, v.masks) for v in votes} == {(0, True, (0, 1)), (1, True, (2, 3))}
-    assert result.confidence[result.labels[A]] == pytest.approx(2 / 2.5)
+    assert result.confidence[result.labels[A]] == pytest.approx(1)
 
 
 def test_an_ignored_part_puts_its_whole_in_doubt():
@@ -153,9 +153,9 @@ def test_thresholds_cut_one_hierarchy_from_parts_to_wholes():
         assert pipeline.hierarchy(result) is pipeline.hierarchy(results[0])
 
 
-def test_confidence_is_the_mean_iou_with_the_best_mask_less_half_a_view_of_doubt():
+def test_confidence_is_the_mean_iou_with_the_best_mask():
     result = halves([ONE] + [TWO] * 9).run(REFINE)
-    assert result.confidence[result.labels[A]] == pytest.approx((0.5 + 9) / 10.5, abs=1e-4)
+    assert result.confidence[result.labels[A]] == pytest.approx((0.5 + 9) / 10, abs=1e-4)
 
 
 def test_a_pin_holds_at_what_its_mask_shows_and_not_at_the_clicked_pixel():

@@ -46,12 +46,12 @@ def test_the_wheel_changes_only_a_control_that_has_the_focus(window):
 def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window):
     document, panel = window.document, window.panels["Parameters"]
     editors, sweep = panel.main.editors | panel.other.editors, show_panel(window, "Sweep")
-    document.inputs.set_params(refine=True, min_size=3, min_confidence=0.9)
+    document.inputs.set_params(refine=True, match_radius=2, min_confidence=0.9)
     settle(window)
     enabled = {name for name, editor in editors.items() if editor.isEnabled()}
     of_refinement = {"refine_threshold", "min_confidence", "segment_k", "segment_min_size"}
-    assert enabled == {"ensemble", "refine", "max_depth", *of_refinement}
-    assert "Minimum size" in panel.ignored.text()
+    assert enabled == {"ensemble", "refine", "max_depth", "min_size", "voxel_size", *of_refinement}
+    assert "Match radius" in panel.ignored.text()
     assert (list(sweep.axes.read()), sweep.run.isEnabled()) == (["refine_threshold"], True)
 
     snapshot = document.snapshot
