@@ -14,7 +14,7 @@ from sam3d.common.memo import Memo, lazy
 from sam3d.common.parallel import parallel_map
 from sam3d.progress import Progress, counted, silent
 from sam3d.scans.errors import Unusable
-from sam3d.scans.images.files import ColorReader, ImageFile
+from sam3d.scans.images.files import reduced_colors
 from sam3d.scans.limits import MAX_USED_FRAMES, ROOM_AREA_M2
 from sam3d.scans.model import Frame, Scan
 from sam3d.scans.options import ScanOptions
@@ -120,13 +120,11 @@ def frames_for_surface(scan: Scan, options: ScanOptions) -> int:
 
 def sharpness(frame: Frame) -> float:
     """The standard deviation of the photo's Laplacian. It is 0 if the photo cannot be read."""
-    stored = frame.read_color.stored if isinstance(frame.read_color, ColorReader) else None
     try:
-        grey = stored.small_grey(_SHARPNESS_WIDTH // 3) if isinstance(stored, ImageFile) else None
-        if grey is None:
-            grey = cv2.cvtColor(frame.read_color(), cv2.COLOR_RGB2GRAY)
+        photo = reduced_colors(frame.read_color, (_SHARPNESS_WIDTH // 3,) * 2)
     except Unusable:
         return 0
+    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
     while max(grey.shape) > _SHARPNESS_WIDTH:
         grey = cv2.pyrDown(grey)
     return float(cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S, ksize=3))[1][0, 0])

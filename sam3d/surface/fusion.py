@@ -18,6 +18,7 @@ from sam3d.merging.grid import Grid
 from sam3d.merging.lifting import lift_frame
 from sam3d.merging.plan import scan_grid
 from sam3d.progress import Progress, silent
+from sam3d.scans.images.files import reduced_colors
 from sam3d.scans.model import Frame, Surface
 
 _TRUNCATION_VOXELS = 4.0
@@ -177,7 +178,8 @@ def _fuse_tile(
 
 def _images(frame: Frame) -> tuple[Array, Array]:
     """Depth in metres, and colour from 0 to 1 on the depth's grid, both in float32."""
-    color = frame.on_depth_grid(frame.read_color(), outside=128)
+    size = frame.depth_intrinsics.width, frame.depth_intrinsics.height
+    color = frame.on_depth_grid(reduced_colors(frame.read_color, size), outside=128)
     depth_m = frame.read_depth().metres.astype(np.float32, order="C")
     return depth_m, np.divide(color, 255, dtype=np.float32, order="C")
 

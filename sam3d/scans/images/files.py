@@ -6,7 +6,7 @@ import struct
 import threading
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -112,15 +112,15 @@ class ImageFile:
             # Pillow keeps the high bytes, which are all 0 where 8-bit values were stored in 16.
             return rgb if rgb.any() else _as_rgb(_with_opencv(content))
 
-    def small_grey(self, side: int) -> Array | None:
-        """HW uint8, if it is a JPEG: decoded quickly, at a reduced size of at least `side`."""
-        content = self.content()
-        if not content.startswith(_JPEG):
-            return None
-        with reading(self):
-            image = self._open(content)
-            image.draft("L", (side, side))
-            return np.asarray(image.convert("L"))
+    def reduced(self, least: Size) -> Array:
+        """`colors`. A JPEG is decoded, which is quicker, at the smallest size from `least` up."""
+        if (content := self.content()).startswith(_JPEG):
+            with reading(self):
+                image = self._open(content)
+                if image.mode == "RGB":
+                    image.draft("RGB", least)
+                    return np.asarray(image)
+        return self.colors()
 
     def _open(self, content: bytes) -> Image.Image:
         try:
@@ -187,6 +187,15 @@ class ColorReader:
         colors = self.stored.colors()
         require_unchanged(self.identity, self.stored)
         return colors
+
+
+def reduced_colors(read_color: Callable[[], Array], least: Size) -> Array:
+    """A frame's photo, at a reduced size of at least `least` if that saves time."""
+    if not (isinstance(read_color, ColorReader) and isinstance(read_color.stored, ImageFile)):
+        return read_color()
+    colors = read_color.stored.reduced(least)
+    require_unchanged(read_color.identity, read_color.stored)
+    return colors
 
 
 def joint_identity(*images: StoredImage | None) -> str:
