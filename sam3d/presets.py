@@ -49,13 +49,13 @@ PAPER = Preset("paper", "The method as published.", ScanOptions(), Params())
 FAST = Preset(
     "fast",
     "SAM 2.1 on a few sharp frames, with refinement.",
-    _SAM2.changed(room_frames=64, room_views=60),
+    _SAM2.changed(room_frames=64, room_views=100),
     _UNFILTERED_AND_REFINED,
 )
 BEST = Preset(
     "best",
     "SAM 2.1 on many frames, with refinement.",
-    _SAM2.changed(room_frames=200, room_views=120),
+    _SAM2.changed(room_frames=200, room_views=150),
     _UNFILTERED_AND_REFINED,
 )
 PRESETS = {one.name: one for one in (PAPER, FAST, BEST)}
