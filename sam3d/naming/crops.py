@@ -9,14 +9,16 @@ import numpy as np
 
 from sam3d.common.arrays import Array, Colors, Points
 from sam3d.common.parallel import parallel_map
+from sam3d.naming.features import SMALL_VERTICES
 from sam3d.progress import Progress, counted
 from sam3d.scans.model import Frame
 
 PIXELS = 224
-_VIEWS, _SMALL_VERTICES = 3, 100
-"""An instance under that size gets one view: a result can have thousands of them."""
+_VIEWS = 3
 _SAMPLES, _RANDOM_CROPS = 400, 24
 _TOLERANCE_M, _TOLERANCE_PER_M = 0.03, 0.01
+_LOOSE_TOLERANCES, _LOOSE_WEIGHT = 5, 0.001
+"""A point that misses the depth by so many tolerances serves where an instance has no better."""
 _ENOUGH_WIDTH = 0.4
 """Of the image's shorter side. An instance that appears larger is not shown better."""
 _SAME_VIEW_DEGREES = 15
@@ -46,7 +48,7 @@ def choose_views(
     eyes = np.array([frame.camera_to_world[:3, 3] for frame in frames])
     chosen = defaultdict(list)
     for index, scores in enumerate(np.array(parallel_map(scores_in, frames)).T):
-        count = _VIEWS if len(instances[index]) >= _SMALL_VERTICES else 1
+        count = _VIEWS if len(instances[index]) >= SMALL_VERTICES else 1
         for frame in _best_and_distinct(scores, eyes - samples[index].mean(axis=0), count):
             chosen[frame].append((index, samples[index]))
     return dict(sorted(chosen.items()))
@@ -59,7 +61,8 @@ def crops(frame: Frame, views: Sequence[View], up: Array) -> Iterator[tuple[int,
     is_level = np.hypot(x, y) > 0.4  # a view from above has no up
     turns = round(np.arctan2(x, -y) / (np.pi / 2)) if is_level else 0
     for index, points in views:
-        _, rows, columns = _seen(frame, points)
+        _, rows, columns, weights = _seen(frame, points)
+        rows, columns = (values[weights == weights.max()] for values in (rows, columns))
         pixels = np.column_stack(frame.color_pixels_at(rows, columns, *photo.shape[:2])[::-1])
         if len(pixels := pixels[(pixels >= 0).all(axis=1)]):
             yield index, np.ascontiguousarray(np.rot90(_crop(photo, pixels), turns))
@@ -77,8 +80,8 @@ def random_crops(frames: Sequence[Frame]) -> list[Colors]:
     return pictures
 
 
-def _seen(frame: Frame, points: Points) -> tuple[Array, Array, Array]:
-    """The indices of the points that agree with the frame's depth, and their rows and columns."""
+def _seen(frame: Frame, points: Points) -> tuple[Array, Array, Array, Array]:
+    """The points that agree with the frame's depth: their indices, rows, columns and weights."""
     camera, depth, pose = frame.depth_intrinsics, frame.read_depth(), frame.camera_to_world
     x, y, z = np.einsum("nj,jk->kn", points - pose[:3, 3], pose[:3, :3])
     ahead = np.maximum(z, 1e-6)
@@ -87,17 +90,19 @@ def _seen(frame: Frame, points: Points) -> tuple[Array, Array, Array]:
     inside = np.flatnonzero(inside & (rows >= 0) & (rows < camera.height))
     rows, columns, z = rows[inside].astype(int), columns[inside].astype(int), z[inside]
     measured = depth.values[rows, columns] / depth.units_per_metre
-    agrees = (measured > 0) & (np.abs(measured - z) < _TOLERANCE_M + _TOLERANCE_PER_M * z)
-    return inside[agrees], rows[agrees], columns[agrees]
+    errors = np.abs(measured - z) / (_TOLERANCE_M + _TOLERANCE_PER_M * z)
+    agrees = (measured > 0) & (errors < _LOOSE_TOLERANCES)
+    weights = np.where(errors[agrees] < 1, 1, _LOOSE_WEIGHT)
+    return inside[agrees], rows[agrees], columns[agrees], weights
 
 
 def _view_scores(points: Points, owners: Array, frame: Frame) -> Array:
     """By instance: the share of it that the frame sees, less where it appears small."""
-    seen, rows, columns = _seen(frame, points)
+    seen, rows, columns, weights = _seen(frame, points)
     sizes = np.bincount(owners)
-    counts = np.bincount(owners[seen], minlength=len(sizes))
+    counts = np.bincount(owners[seen], weights, len(sizes))
     x, y, xx, yy, xy = (
-        np.bincount(owners[seen], values, len(sizes)) / np.maximum(counts, 1)
+        np.bincount(owners[seen], values * weights, len(sizes)) / np.maximum(counts, _LOOSE_WEIGHT)
         for values in (columns, rows, columns * columns, rows * rows, columns * rows)
     )
     # The side of a square whose pixels have the same generalised variance.
@@ -119,7 +124,7 @@ def _best_and_distinct(scores: Array, to_eyes: Array, count: int) -> Iterator[in
 def _crop(photo: Colors, pixels: Array) -> Colors:
     """A square round the (N, 2) x and y, in which all but their convex hull fades to grey.
 
-    A dark hull is brightened.
+    A dark instance is brightened.
     """
     size = np.array(photo.shape[1::-1])
     low, high = np.percentile(pixels, [1, 99], axis=0)
@@ -128,8 +133,8 @@ def _crop(photo: Colors, pixels: Array) -> Colors:
     (left, top), (right, bottom) = start, (end := start + sides.astype(int))
     method = cv2.INTER_AREA if sides.min() > PIXELS else cv2.INTER_LINEAR
     picture = cv2.resize(photo[top:bottom, left:right], (PIXELS, PIXELS), interpolation=method)
-    corners = ((pixels - start + 0.5) * PIXELS / (end - start)).astype(np.int32)
-    hull, inside = cv2.convexHull(corners), np.zeros((PIXELS, PIXELS), np.uint8)
+    places = ((pixels - start + 0.5) * PIXELS / (end - start)).astype(np.int32)
+    hull, inside = cv2.convexHull(places), np.zeros((PIXELS, PIXELS), np.uint8)
     cv2.polylines(cv2.fillConvexPoly(inside, hull, 1), [hull], True, 1, 10)
     brightness = np.clip(np.median(picture[inside > 0]) / 255, 0.02, _LEAST_BRIGHTNESS)
     gamma = max(np.log(_LEAST_BRIGHTNESS) / np.log(brightness), _LEAST_GAMMA)

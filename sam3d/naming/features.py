@@ -2,7 +2,7 @@
 
 import zipfile
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from sam3d.common.arrays import Array
 from sam3d.common.storage import atomic_path
 
+SMALL_VERTICES = 100
+"""A smaller instance gets one view, and counts less in a search. A result can have thousands."""
 _VERSION = 1
 """Raise it with any change to how features are made."""
 
@@ -24,6 +26,8 @@ class InstanceFeatures:
     """(N, 768) the mean feature of each one's crops, less a part of the scan's own mean."""
     sizes_m: Array
     """(N, 2) each one's horizontal length and its height."""
+    vertices: Array
+    """(N,) each one's number of vertices."""
 
     def save(self, path: Path, labels_digest: str) -> None:
         with atomic_path(path) as scratch:
@@ -35,5 +39,5 @@ class InstanceFeatures:
         damage = OSError, EOFError, KeyError, ValueError, TypeError, zipfile.BadZipFile
         with suppress(*damage), path.open("rb") as file, np.load(file) as stored:
             if (stored["labels_digest"], stored["version"]) == (labels_digest, _VERSION):
-                return cls(stored["instances"], stored["vectors"], stored["sizes_m"])
+                return cls(*(stored[field.name] for field in fields(cls)))
         return None

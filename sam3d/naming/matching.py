@@ -10,7 +10,7 @@ import numpy as np
 
 from sam3d.common.arrays import Array
 from sam3d.errors import Sam3dError
-from sam3d.naming.features import InstanceFeatures
+from sam3d.naming.features import SMALL_VERTICES, InstanceFeatures
 from sam3d.naming.model import Siglip, normalized
 from sam3d.naming.vocabulary import default_names, typical_sizes
 from sam3d.progress import Progress, silent
@@ -83,6 +83,7 @@ def search(
     directness = 1 - 0.75 * likeness.max()  # a default name adds little to its own probability
     scores = directness * _LOGIT_SCALE * features.vectors @ text
     scores = scores + np.log(kinds @ _softmax(likeness / _QUERY_TEMPERATURE))
+    scores += np.log(np.minimum(features.vertices / SMALL_VERTICES, 1))  # dust looks like anything
 
     words = set(normal_name(query).split())
     named = {i for i, name in typed.items() if words <= set(normal_name(name).split())}

@@ -83,6 +83,7 @@ class Namer:
             np.array(list(seen), np.int32),
             np.array([vector for vector, _ in seen.values()], np.float32).reshape(-1, FEATURE_SIZE),
             np.array([size for _, size in seen.values()], np.float32).reshape(-1, 2),
+            np.array([len(instances[i]) for i in seen], np.int32),
         )
 
     def _describe(

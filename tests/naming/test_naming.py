@@ -87,7 +87,7 @@ def test_crops_are_upright(wall, up, row):
 
 def test_size_decides_between_names_that_look_alike(no_siglip):
     sizes_m = np.array([(0.1, 0.1), (2, 0.8)])
-    features = InstanceFeatures(np.array([4, 9]), np.zeros((2, 768)), sizes_m)
+    features = InstanceFeatures(np.array([4, 9]), np.zeros((2, 768)), sizes_m, np.array([50, 900]))
     assert matching.best_names(features, ["bed", "cup"], model.Siglip()) == {4: "cup", 9: "bed"}
 
 
