@@ -17,11 +17,14 @@ from pathlib import Path
 
 import numpy as np
 from common import median_seconds, report, seconds
+from PySide6.QtCore import QCoreApplication
 
 import sam3d
 from sam3d.naming import Namer, default_names, matching
 from sam3d.naming.model import Siglip
 from sam3d.scans.surface import read_surface
+from sam3d_viewer.state.document import Document
+from sam3d_viewer.state.models.scan import OpenRequest
 
 NO_NAMES = (None, "object")
 QUERIES = ("something to sit on", "a red mug", "where to throw rubbish", "screen", "green plant")
@@ -61,6 +64,30 @@ def accuracy(folders: list[Path]) -> None:
         report(f"A query finds its object within {most}", share, "%", note=f"{len(ranks)} queries")
 
 
+def window_query_seconds(scan: Path, masks: Path) -> float:
+    """From the request until the matches are in the document, through the model's process."""
+    application, document = QCoreApplication([]), Document()
+
+    def finish() -> None:
+        while not document.workers.is_idle:
+            application.processEvents()
+            time.sleep(0.002)
+
+    def search(text: str) -> None:
+        document.naming.search(text)
+        while document.naming.current.query != text:
+            application.processEvents()
+            time.sleep(0.002)
+
+    document.open(OpenRequest(scan, sam3d.ScanOptions(masks=masks)))
+    finish()
+    search("the first query, which waits for the features")
+    finish()
+    took = median_seconds(search, QUERIES)
+    document.close()
+    return took
+
+
 def speed(scan: Path, masks: Path) -> None:
     """With an empty cache, on the 100 largest instances."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -81,6 +108,8 @@ def speed(scan: Path, masks: Path) -> None:
         report("The default list, once", seconds(lambda: model.texts(default_names())), "s")
         query = median_seconds(lambda text: matching.search(found[0], text, {}, model), QUERIES)
         report("A query in Python", query, "s", at_most=0.3)
+
+        report("A query in the window", window_query_seconds(scan, masks), "s", at_most=0.3)
 
         def run(*words: object) -> None:
             subprocess.run([sys.executable, *map(str, words)], check=True, capture_output=True)

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from sam3d.cli.options import Given, PinTexts, new_app, run_app, with_parameters, with_scan_options
+from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options
+from sam3d.cli.running import new_app, run_app
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d.presets import expanded

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from sam3d.cli.app import app
-from sam3d.cli.options import run_app
+from sam3d.cli.running import run_app
 from sam3d.project import Project, write_project
 from sam3d.scans import ScanOptions
 from sam3d.scans.surface import read_surface

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from sam3d.cli import batch, evaluate, info, run, search, sweep, tools
-from sam3d.cli.options import new_app
+from sam3d.cli.running import new_app
 
 app = new_app("SAM3D: 3D instances from Segment Anything's masks of posed RGB-D frames.")
 app.command("info")(info.info)

@@ -1,18 +1,14 @@
-"""Command-line options made from the settings' declarations, and how a command ends."""
+"""Command-line options made from the settings' declarations."""
 
 import functools
 import inspect
-import io
-import signal
-import sys
-from collections.abc import Callable, Collection, Sequence
-from typing import Annotated, Any, NoReturn
+from collections.abc import Callable, Collection
+from typing import Annotated, Any
 
 import typer
 from pydantic import Field, field_validator
 
 from sam3d.common.settings import Declared, Settings, Shown, declared, flag
-from sam3d.errors import Cancelled, Sam3dError
 from sam3d.params import Params
 from sam3d.presets import PRESETS, preset
 from sam3d.scans.options import ScanOptions
@@ -32,9 +28,6 @@ PinTexts = Annotated[
 ]
 """For `sam3d.pins.parse_pin`."""
 
-MISTAKE = 2
-_INTERRUPTED = 130
-
 
 class _PresetOption(Settings):
     preset: Annotated[str | None, Shown("Preset", "NAME")] = Field(
@@ -53,16 +46,6 @@ class _TypedScanOptions(ScanOptions, _PresetOption):
     """The scan options of a command line."""
 
 
-def new_app(description: str) -> typer.Typer:
-    """An app with plain help, which stays readable with forty options and takes no markup."""
-    return typer.Typer(
-        help=description,
-        add_completion=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    )
-
-
 def with_scan_options(*, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Turns a command's argument `scan_options: Given` into an option for each scan option.
 
@@ -79,30 +62,6 @@ def with_parameters(*, without: Collection[str] = ()) -> Callable[[Command], Com
 def with_parameter_lists(command: Command) -> Command:
     """`with_parameters` for a sweep: all but the switches are text, to be read as lists."""
     return with_settings("parameters", Params, (), as_lists=True)(command)
-
-
-def run_app(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> NoReturn:
-    """Run a command and exit. A user's mistake gives one message and status 2; Ctrl-C gives 130."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # not every console can print δ
-            stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
-    try:
-        typer.main.get_command(app).main(arguments, prog_name=name)
-    except (KeyboardInterrupt, Cancelled):
-        sys.exit(_INTERRUPTED)
-    except Sam3dError as error:
-        _fail(str(error))
-    except OSError as error:
-        _fail(f"{error.filename or name}: {error.strerror or error}.")
-    except MemoryError:
-        _fail("Out of memory. Choose fewer --frames or a larger --voxel-size.")
-    sys.exit(0)
-
-
-def _fail(message: str) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
-    sys.exit(MISTAKE)
 
 
 def with_settings(

@@ -12,8 +12,6 @@ from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from sam3d.scoring.metrics import METRICS
-
 _LOG_EVERY_SECONDS = 10
 _STYLES = {"Warning:": "yellow", "Skipped": "yellow", "Failed:": "red"}
 
@@ -94,6 +92,8 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
 def score_facts(scores: Mapping[str, Any]) -> dict[str, object]:
     """Those of `scores` that are metrics and are defined, by label."""
+    from sam3d.scoring.metrics import METRICS
+
     return {
         metric.label: format(scores[name], metric.format)
         for name, metric in METRICS.items()

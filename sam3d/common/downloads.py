@@ -27,10 +27,10 @@ class HubFile:
 
     def find(self) -> Path | None:
         """The file, if this machine has it. Never uses the network."""
-        from huggingface_hub import try_to_load_from_cache
-
         if self.own_path.is_file():
             return self.own_path
+        from huggingface_hub import try_to_load_from_cache
+
         cached = try_to_load_from_cache(self.repository, self.name)
         return Path(cached) if isinstance(cached, str) else None
 

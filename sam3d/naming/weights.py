@@ -1,11 +1,12 @@
 """SigLIP 2's published files: where they are, and getting them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from sam3d.common.downloads import HubFile
-from sam3d.common.storage import cache_folder
+from sam3d.common.storage import atomic_path, cache_folder
 from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 
@@ -38,6 +39,9 @@ def fetch_files(progress: Progress, tell: Callable[[str], object]) -> ModelFiles
                 f"{path.resolve()} is not the whole {file.name} of {REPOSITORY}. "
                 "Delete it, and it is downloaded again."
             )
+        if path != file.own_path:  # Asking the hub where a file is takes longer than a query.
+            with suppress(Sam3dError), atomic_path(file.own_path) as link:
+                link.symlink_to(path.absolute())
     return ModelFiles(*paths)
 
 

@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sam3d.cli.options import (
-    Given,
-    PinTexts,
-    new_app,
-    with_parameters,
-    with_scan_options,
-    with_settings,
-)
+from sam3d.cli.options import Given, PinTexts, with_parameters, with_scan_options, with_settings
+from sam3d.cli.running import new_app
 from sam3d.common.parsing import number_pair, numbers, words
 from sam3d.errors import Sam3dError
 from sam3d.pins import parse_pin

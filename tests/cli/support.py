@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from sam3d.cli.app import app
-from sam3d.cli.options import run_app
+from sam3d.cli.running import run_app
 from sam3d.demo import write_demo
 from tests.cli import fake_sam
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sam3d.cli.options import run_app
+from sam3d.cli.running import run_app
 from sam3d_viewer.figures import command
 
 

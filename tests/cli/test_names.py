@@ -52,7 +52,10 @@ def test_a_project_brings_its_list_and_its_typed_names(sam3d, room, tmp_path, no
     assert sam3d("search", tmp_path / "out", "=größe", "--json").json["instances"][0] == own
 
 
-def test_a_search_does_not_import_the_engine():
-    code = "import sys, sam3d.cli.app, sam3d.cli.terminal, sam3d.batch.search; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"torch", "numba", "cv2", "scipy"} & set(loaded)
+def test_a_search_does_not_import_the_engine(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "sam3d", "search", tmp_path, "chair"]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert ended.returncode == 2 and "has no labels.npy" in ended.stderr
+    loaded = set(ended.stderr.split())
+    assert "sam3d.naming.matching" in loaded
+    assert not {"torch", "numba", "cv2", "scipy", "sam3d.params", "huggingface_hub"} & loaded

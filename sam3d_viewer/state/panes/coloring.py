@@ -121,5 +121,7 @@ def _selected(snapshot: Snapshot, layer: Layer, instances: Labels) -> Layer:
     if snapshot.label != UNLABELLED and (highlighted := instances == snapshot.label).any():
         colors = dimmed(colors, snapshot.display.style.background, highlighted)
     elif (matched := matched_flags(snapshot, instances)) is not None:
-        colors = dimmed(colors, snapshot.display.style.background, matched)
+        # Matches can be small, pale and far apart, so the rest also loses most of its colour.
+        muted = np.where(matched[:, None], colors, colors // 4 + np.uint8(GREY[0] * 3 // 4))
+        colors = dimmed(muted, snapshot.display.style.background, matched)
     return Layer(layer.geometry, colors, layer.labels, shown_flags(snapshot, instances))
