@@ -14,7 +14,7 @@ from sam3d.masks.mask_set import MaskSet
 from sam3d.merging.tree import MergeTree
 from sam3d.params import Params
 from sam3d.pins import Pin, PlacedPin
-from sam3d.refinement.instances import Refinement
+from sam3d.refinement.result import Refinement
 from sam3d.stages.base import StageResult
 from sam3d.stages.decisions import StageDecisions
 from sam3d.stages.ensemble import Ensemble

@@ -95,6 +95,7 @@ class Groups:
         trust = polls[:, VIEWS] / (polls[:, VIEWS] + constants.PRIOR_VIEWS)
         affinity = trust * polls[:, AFFINITY] + (1 - trust) * constants.EVEN_AFFINITY * contact
         odds = affinity / constants.EVEN_AFFINITY * shape * size
+        odds[(self.planes[a] >= 0) != (self.planes[b] >= 0)] *= constants.OFF_PLANE
 
         rows = np.flatnonzero((self.planes[a] >= 0) & (self.planes[a] == self.planes[b]))
         contrast, is_thing = self.stands_out(rows)

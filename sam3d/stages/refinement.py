@@ -16,7 +16,8 @@ from sam3d.progress import Progress
 from sam3d.refinement.constraints import constrain_patches
 from sam3d.refinement.decisions import Reason
 from sam3d.refinement.hierarchy import Hierarchy
-from sam3d.refinement.instances import Cut, Grown, Refinement
+from sam3d.refinement.instances import Cut, Grown
+from sam3d.refinement.result import Refinement
 from sam3d.refinement.superpoints import Patches, gather_votes
 from sam3d.refinement.visibility import Views
 from sam3d.stages.base import StageInput, StageResult
@@ -87,7 +88,7 @@ class RefinedScene(StageResult):
 
     @property
     def label_count(self) -> int:
-        return len(self.refinement.confidence)
+        return self.refinement.label_count
 
     @property
     def mask_to_label(self) -> Labels:

@@ -81,8 +81,8 @@ def test_the_score_is_the_affinity_weighed_with_views_size_and_border():
     rows = pipeline.run(REFINE).refinement.decisions
     affinity = (1 / 8 * (1 / 8) ** 0.5) ** 0.5
     contact = (59 / 60) ** 0.5  # 30 edges run straight across, and 29 diagonally
-    trusted = (8 * affinity + 0.5 * 0.25 * contact) / 8.5
-    odds = trusted / 0.25 * np.exp(0.5 * contact) * (0.1 / 0.54) ** 0.15
+    trusted = (8 * affinity + 0.5 * 0.23 * contact) / 8.5
+    odds = trusted / 0.23 * np.exp(0.5 * contact) * (0.1 / 0.54) ** 0.15
     assert (rows.affinity[0], rows.score[0]) == pytest.approx((affinity, odds / (1 + odds)), 1e-3)
     assert (rows.views_for[0], rows.views_against[0], rows.size_a[0]) == (1, 7, 600)
     assert together(pipeline.run(REFINE.changed(refine_threshold=rows.score[0] - 0.01)))
@@ -153,9 +153,10 @@ def test_thresholds_cut_one_hierarchy_from_parts_to_wholes():
         assert pipeline.hierarchy(result) is pipeline.hierarchy(results[0])
 
 
-def test_confidence_is_the_mean_iou_with_the_best_mask():
+def test_confidence_is_the_mean_iou_with_the_best_mask_less_the_doubt_of_a_near_join():
     result = halves([ONE] + [TWO] * 9).run(REFINE)
-    assert result.confidence[result.labels[A]] == pytest.approx((0.5 + 9) / 10, abs=1e-4)
+    expected = (0.5 + 9) / 10 * (1 - result.refinement.decisions.score[0] ** 2)
+    assert result.confidence[result.labels[A]] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_pin_holds_at_what_its_mask_shows_and_not_at_the_clicked_pixel():
