@@ -118,7 +118,8 @@ def test_a_copied_command_has_the_classes_and_nothing_without_effect(room):
 
 def test_why_names_the_least_confidence(pipeline):
     result = pipeline.run(CUT)
-    why = Explainer(result).why(int(result.labels.argmin()), int(result.labels.argmax()))
+    doubtful = (result.labels < 0) & (result.refinement.labels >= 0)
+    why = Explainer(result).why(int(doubtful.argmax()), int(result.labels.argmax()))
     assert why.verdict == "unlabelled"
     assert "least confidence of 0.8" in why.text
 
