@@ -62,14 +62,16 @@ def choose_model(
         path = Path(model).expanduser().absolute()
         name, title, download = str(path), path.name, 0
         key, size = _identify(path)
-    has_int8 = on_cpu and size.startswith("sam2") and hardware.has_int8()
+    input_size = FULL_INPUT_SIZE if name.startswith("vit_") else input_size or FULL_INPUT_SIZE
+    # Only torch can tell what a file holds, but no other model takes a smaller input.
+    is_sam2 = name.startswith("sam2") or input_size < FULL_INPUT_SIZE
+    has_int8 = on_cpu and is_sam2 and hardware.has_int8()
     precision = precision or ("int8" if has_int8 and slow else floats)
     if precision not in (offered := (*_FLOATS, "int8") if has_int8 else _FLOATS):
         raise Sam3dError(
             f"There is no precision {precision!r} for SAM {title} on this {device}. "
             f"Use {', '.join(offered)}."
         )
-    input_size = FULL_INPUT_SIZE if name.startswith("vit_") else input_size or FULL_INPUT_SIZE
     prompts = prompts or FULL_GRID
     if (input_size, prompts) != (FULL_INPUT_SIZE, FULL_GRID):
         key += f"-{input_size}px-{prompts}"

@@ -125,6 +125,12 @@ def test_a_file_that_is_not_weights_is_explained(tmp_path, name, content):
         load_network(tmp_path / name)
 
 
+def test_a_file_of_vit_weights_refuses_another_input_size(weights):
+    source = SamMasks(choose_model(str(weights), "cpu", input_size=512))
+    with pytest.raises(Sam3dError, match="Use --input-size 1024"):
+        source.prepare([frame_of(np.zeros((4, 4, 3), np.uint8))], DEFAULT)
+
+
 def test_a_device_that_is_not_there_is_explained():
     source = SamMasks(choose_model("vit_b", "cuda:99"))
     with pytest.raises(Sam3dError, match=r"cuda:99.*--device cpu"):

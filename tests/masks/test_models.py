@@ -158,9 +158,12 @@ def test_other_sizes_get_their_own_key_and_sams_own_keep_the_old_one():
         choose_model("sam2.1_large", input_size=500)
 
 
-def test_without_bfloat16_only_sam2_runs_in_int8(monkeypatch):
+def test_without_bfloat16_only_sam2_runs_in_int8(monkeypatch, tmp_path):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     monkeypatch.setattr(hardware, "has_int8", lambda: True)
     assert choose_model("sam2.1_large", "cpu").precision == "int8"
     assert choose_model("vit_h", "cpu").precision == "float32"
     assert choose_model("sam2.1_large", "mps").precision == "float16"
+    (file := tmp_path / "weights.pt").write_bytes(b"small, but of any kind")
+    assert choose_model(str(file), "cpu").precision == "float32"
+    assert choose_model(str(file), "cpu", input_size=512).precision == "int8"

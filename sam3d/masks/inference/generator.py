@@ -56,12 +56,12 @@ class Generator:
             self._encoder = HieraEncoder(sam, self._device, self._dtype, model.input_size, int8)
             for layer in sam.mask_decoder.transformer.layers:
                 layer.mlp.to(self._dtype)  # At a small input size it is a third of the decoder.
-        elif model.input_size == FULL_INPUT_SIZE and not int8:
+        elif model.input_size == FULL_INPUT_SIZE:
             self._encoder = Encoder(sam, self._dtype)
         else:
             raise Sam3dError(
-                f"{model.name} holds one of SAM's ViT models, which run neither in int8 nor at "
-                f"another size. Use --input-size {FULL_INPUT_SIZE}, or a model of SAM 2.1."
+                f"{model.name} holds one of SAM's ViT models, which take only one input size. "
+                f"Use --input-size {FULL_INPUT_SIZE}, or a model of SAM 2.1."
             )
         with _memory_explained():
             self._sam = sam.to(self._device)

@@ -58,7 +58,7 @@ _SAM2_FROM_OFFICIAL = (
 
 def load_network(path: Path, expected_size: str | None = None) -> Any:
     """A float32 `Sam` or `Sam2` on the CPU, of the size that the file's shapes show."""
-    weights: dict[str, Any]
+    weights: Any
     try:
         if path.suffix.lower() == ".safetensors":
             weights = load_file(path)
