@@ -5,6 +5,7 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from sam3d.common.storage import resource
@@ -16,7 +17,7 @@ DEFAULT = "default"
 """In a list of names, this word stands for the whole default list."""
 
 _MOST_NAMES = 5000
-_HEADINGS = {"name", "names", "label", "labels", "class", "classes", "category", "categories"}
+_HEADINGS = ("name", "names", "label", "labels", "category", "categories", "class", "classes")
 _FILE_NAME = re.compile(r"[^,]*\.(txt|csv|tsv|json|lst|list|names|xlsx?)|[./~][^,]*", re.IGNORECASE)
 
 
@@ -49,18 +50,31 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
 def read_names(text: str) -> tuple[str, ...]:
     """The names in a comma-separated list, or in the text, CSV or JSON file that `text` names."""
     if os.path.isfile(text) or _FILE_NAME.fullmatch(text):  # noqa: PTH113 - any length
-        names = _parsed(line for _, line in read_lines(Path(text).expanduser()))
-        has_heading = bool(names) and normal_name(names[0]) in _HEADINGS
-        return _checked(names[has_heading:], text)
-    return _checked(_parsed(text.splitlines()), "The list of names")
+        lines = [_with_commas(line) for _, line in read_lines(Path(text).expanduser())]
+        column = _name_column(lines)
+        return _checked(parse_class_list(lines) if column is None else column, text)
+    return _checked(parse_class_list(_with_commas(text).splitlines()), "The list of names")
 
 
-def _parsed(lines: Iterable[str]) -> tuple[str, ...]:
-    names = parse_class_list(re.sub("[;\t]", ",", line) for line in lines)
-    return tuple(" ".join(name.split()) for name in names if name.strip())
+def _with_commas(text: str) -> str:
+    return re.sub("[;\t]", ",", text)
 
 
-def _checked(names: tuple[str, ...], source: str) -> tuple[str, ...]:
+def _name_column(lines: list[str]) -> list[str] | None:
+    """The cells under a table's heading; None for a plain list. Only `name` may follow a title."""
+    with suppress(csv.Error):
+        rows = list(csv.reader(lines, skipinitialspace=True))
+        for place, row in enumerate(rows):
+            cells = [*map(normal_name, row)]
+            for heading in _HEADINGS[: 1 if place else None]:
+                if heading in cells and (len(rows) > 1 or len(cells) == 1):
+                    column = cells.index(heading)
+                    return [cell for below in rows[place + 1 :] for cell in below[column:][:1]]
+    return None
+
+
+def _checked(cells: Iterable[str], source: str) -> tuple[str, ...]:
+    names = tuple(" ".join(cell.split()) for cell in cells if cell.strip())
     remedy = f"Give names alone, with commas or one per line, or the word {DEFAULT}."
     if not names:
         raise Sam3dError(f"{source} is empty. {remedy}")

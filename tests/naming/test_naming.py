@@ -97,6 +97,7 @@ def test_size_decides_between_names_that_look_alike(no_siglip):
         "chair\ntrash can\n",
         "\ufeffName\r\nchair\r\n\r\ntrash  can",
         "chair;trash can;",
+        "My list\nclass;name;remarks\n0;chair;\n1;trash can;checked",
         '["chair", "trash can"]',
     ],
 )
