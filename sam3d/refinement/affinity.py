@@ -113,7 +113,7 @@ class MaskHistograms:
         return _Table(starts, columns, table.data, self.frames, self.areas)
 
 
-def summing(groups: Labels, count: int) -> Any:
+def summing(groups: Array, count: int) -> Any:
     """The sparse matrix that sums rows into `count` groups, without those whose group is -1."""
     from scipy.sparse import csr_array
 

@@ -19,7 +19,8 @@ def grow_regions(
     """Every join down to the last of the falling `stages`, and the stage before each one's own."""
     polls = groups.histograms.poll(groups.larger_first, groups.sizes)
     scores, by_plane = scoring(groups, polls)
-    rounds, ceilings, ceiling = [], [], 1.0
+    rounds: list[GroupDecisions] = []
+    ceilings, ceiling = [], 1.0
 
     def record(rows: Array) -> None:
         reasons = np.where(by_plane[rows], Reason.ONE_PLANE, Reason.AGREED)
