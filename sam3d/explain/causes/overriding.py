@@ -21,7 +21,6 @@ def cause_in_stage(question: Question) -> Cause:
     advice = advice if is_together else "If they are one thing, a pin joins them."
     outcome = "" if row is None else record.outcome_names[record.outcomes[row]]
     evidence = Evidence(why.votes)
-    done = f"{stage.kind.subject} {'joined their parts' if is_together else 'left them apart'}"
     if is_pinned := "pin" in outcome.split():
         sentence = "A pin joins them." if is_together else "A pin keeps them apart."
         by_hand = question.by_hand("split" if is_together else "merge")
@@ -30,13 +29,8 @@ def cause_in_stage(question: Question) -> Cause:
         sentence = why.text.partition(". ")[0].removesuffix(".") + "."
         evidence = question.evidence()
         advice = f"{tally(evidence)} {advice}"
-    elif evidence.says_apart != is_together:
-        things = "one thing" if is_together else "two things"
-        sentence = f"{done} because {frames_say(evidence, is_together, 'see')} {things}."
     else:
-        things = "two things" if is_together else "one thing"
-        count = frames_say(evidence, not is_together, "see")
-        sentence = f"{done} by the weighted vote, though {count} {things}."
+        sentence = _with_votes(stage.kind.subject, is_together, outcome, evidence)
 
     findings = tuple(_finding(history, vote, row) for vote in why.votes)
     shown = [*filter(None, map(evidence.witness, (is_together, not is_together))), *evidence.votes]
@@ -44,6 +38,19 @@ def cause_in_stage(question: Question) -> Cause:
     lead = Finding("", photos or question.photos(), why.text, stage_row=row)
     kind: CauseKind = "pin" if is_pinned else "stage"
     return Cause(kind, sentence, lead, advice, fixes, why, findings, "How the frames voted")
+
+
+def _with_votes(subject: str, is_together: bool, outcome: str, evidence: Evidence) -> str:
+    """An outcome such as "joined as one plane" is a reason of its own, beside the frames' vote."""
+    most = not evidence.says_apart
+    votes = f"{frames_say(evidence, most, 'see')} {'one thing' if most else 'two things'}"
+    manner = outcome.removeprefix("joined") if outcome.startswith("joined") else ""
+    if is_together:
+        link = ", though" if not most else ", and" if manner else " because"
+        return f"{subject} joined their parts{manner}{link} {votes}."
+    if most:
+        return f"{subject} left them apart ({outcome}), though {votes}."
+    return f"{subject} left them apart because {votes}."
 
 
 def _finding(history: History, vote: Vote, row: int | None) -> Finding:

@@ -16,7 +16,8 @@ _FILLING = SetParams("Fill from the segments", {"ensemble": True, "ensemble_mode
 def cause_of_no_label(question: Question) -> Cause:
     side = 0 if question.why.traces[0].label < 0 else 1
     step = question.why.traces[side].steps[-1]
-    sentence = f"{'AB'[side]} has no label: {step.text[0].lower()}{step.text[1:]}"
+    reason = step.text.partition(". ")[0].removesuffix(".")
+    sentence = f"{'AB'[side]} has no label: {reason[0].lower()}{reason[1:]}."
     advice, fixes = _remedy(question, side, step)
     photos: tuple[Photo, ...] = question.photos()
     if step.mask is not None:
@@ -50,4 +51,7 @@ def _remedy(question: Question, side: int, step: Step) -> tuple[str, tuple[Fix, 
             least = math.floor(100 * result.confidence[result.stage.labels[point]]) / 100
             fix = SetParams(f"Set the least confidence to {least:g}", {"min_confidence": least})
             return "Its views agree poorly on it.", (fix,)
+        case "stage" if result.refinement:
+            fix = SetParams("Set the minimum size to 0", {"min_size": 0})
+            return "A lower minimum keeps the other specks too.", (fix,)
     return "", ()
