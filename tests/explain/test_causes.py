@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from sam3d import Editor, Pin
+from sam3d import Editor, Params, Pin
 from sam3d.explain import Explainer, pin_points
 from sam3d.explain.causes import fixes
 from sam3d.explain.evidence import weigh
-from tests.refinement.walls import ONE, REFINE, A, B, wall
-from tests.refinement.walls import TWO as TWO_HALVES
+from tests.refinement.walls import ALL, LEFT, RIGHT, drawn, vertex, wall
 from tests.scenes import BY_HAND, strips, with_segments
 
 TWO = "a" * 30 + "b" * 40
@@ -129,8 +128,8 @@ def test_an_edit_is_the_cause_only_where_it_changed_the_answer():
 
 
 def test_refinement_is_explained_by_its_votes_with_a_photo_for_either_side():
-    pipeline = wall([ONE] + [TWO_HALVES] * 3)
-    cause = Explainer(pipeline.run(REFINE)).cause(A, B)
+    pipeline = wall([drawn(ALL)] + [drawn(LEFT, RIGHT)] * 3)
+    cause = Explainer(pipeline.run(Params(refine=True))).cause(vertex(5, 15), vertex(35, 15))
     assert cause.sentence == "Refinement left them apart because 3 of 4 frames see two things."
     assert [photo.caption.split(":")[0] for photo in cause.lead.photos] == [
         "Two things",

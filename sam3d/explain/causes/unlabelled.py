@@ -16,7 +16,7 @@ _FILLING = SetParams("Fill from the segments", {"ensemble": True, "ensemble_mode
 def cause_of_no_label(question: Question) -> Cause:
     side = 0 if question.why.traces[0].label < 0 else 1
     step = question.why.traces[side].steps[-1]
-    reason = step.text.partition(". ")[0].removesuffix(".")
+    reason = step.text.partition(". ")[0].removesuffix(".").rpartition(": ")[2]
     sentence = f"{'AB'[side]} has no label: {reason[0].lower()}{reason[1:]}."
     advice, fixes = _remedy(question, side, step)
     photos: tuple[Photo, ...] = question.photos()
