@@ -36,6 +36,11 @@ class Memo(Generic[V]):
             self._trim(keep=1)
         return value
 
+    @property
+    def weight(self) -> float:
+        """Of all the values that are held."""
+        return self._held
+
     def resize(self, capacity: float) -> None:
         with self._lock:
             self._capacity = capacity

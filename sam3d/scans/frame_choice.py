@@ -55,6 +55,11 @@ class FrameChooser:
         self.area_m2 = len(cells) * cell_m**2 / _CELLS_PER_FACE
         """An estimate of the surface that the frames see."""
 
+    def cells_seen(self, index: int) -> Array:
+        """The cells of the surface in which a frame has samples."""
+        seen: Array = self._cells[index][self._weights[index] > 0]
+        return seen
+
     def budget(self, room_frames: int) -> int:
         """The number of frames for this surface, given that for one of `ROOM_AREA_M2`."""
         return max(round(room_frames * (1 + _GROWTH * (self.area_m2 / ROOM_AREA_M2 - 1))), 1)
@@ -72,16 +77,16 @@ class FrameChooser:
         while len(chosen) < min(count, len(allowed), _MOST_RANKED):
             gains = np.einsum("fs,fs->f", (1 / (1 + views))[self._cells], self._weights)
             spacing = np.minimum(gaps * (len(chosen) + 1) / total, 1)
-            best = int(np.where(is_free, gains * spacing * self._quality, -1).argmax())
+            best = int(np.where(is_free, gains * spacing * self.quality, -1).argmax())
             chosen.append(best)
             is_free[best] = False
-            views[self._cells[best][self._weights[best] > 0]] += 1
+            views[self.cells_seen(best)] += 1
             gaps = np.minimum(gaps, np.abs(np.arange(total) - best))
         rest = _scattered(np.flatnonzero(is_free).astype(np.int32))
         return [self._frames[index] for index in [*chosen, *rest][:count]]
 
     @lazy
-    def _quality(self) -> Array:
+    def quality(self) -> Array:
         """(F,) each frame's sharpness over that of its neighbours in time, which show the same."""
         step = counted(self._progress, "Choosing frames", len(self._frames))
 

@@ -98,3 +98,17 @@ def test_fast_is_named_only_where_paper_is_slow(sam3d, room, tmp_path, sam_log, 
 
 def test_an_unknown_preset_is_refused(sam3d, room, tmp_path):
     assert sam3d("run", room, "--out", tmp_path, "--preset", "quick").refused("paper, fast, best")
+
+
+@pytest.mark.parametrize("command", ["sweep", "batch"])
+def test_sweep_and_batch_take_a_preset(sam3d, room, tmp_path, command):
+    if command == "sweep":
+        arguments, folder = (room, "--refine-threshold", "0.5"), tmp_path
+    else:
+        arguments, folder = (room.parent,), tmp_path / room.name
+    masks = room / "true_masks" if command == "sweep" else room.parent / "{scan}/true_masks"
+    ran = sam3d(command, *arguments, "--preset", "fast", "--masks", masks, "--out", tmp_path)
+    assert ran.status == 0, ran.err
+    summary = json.loads((folder / "summary.json").read_text())
+    assert (summary["preset"], summary["parameters"]["refine"]) == ("fast", True)
+    assert summary["frames"] < 16

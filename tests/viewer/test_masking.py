@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QEvent, QPoint
+from PySide6.QtWidgets import QApplication
 
 from sam3d import Params, Pipeline, ScanOptions, open_scan, presets
 from sam3d.batch import estimates
@@ -13,6 +15,7 @@ from sam3d.project import read_project
 from sam3d_viewer.state.models import results
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.preview import Preview
+from sam3d_viewer.window import demo_picture
 from tests.cli.support import sam_log  # noqa: F401
 from tests.viewer.driving import click, settle, wait_until
 
@@ -57,14 +60,20 @@ def test_stop_keeps_a_result_that_a_project_repeats(empty_window, room, gate, tm
     assert window.view.canvas.camera == camera
     assert controls.estimate.text().startswith("8 frames left out")
 
+    document.editing.merge(np.unique(result.labels)[-2:].tolist())
+    settle(window)
+    edited = document.snapshot.result.labels
+    assert (edited != result.labels).any()
+
     window.project.save_to(tmp_path / "p.sam3d.json")
     saved = read_project(tmp_path / "p.sam3d.json")
-    again = Pipeline(open_scan(saved.scan, saved.options)).run(saved.params)
-    np.testing.assert_array_equal(again.labels, result.labels)
+    again = Pipeline(open_scan(saved.scan, saved.options)).run(saved.params, edits=saved.edits)
+    np.testing.assert_array_equal(again.labels, edited)
 
     gate.set()
     click(window, controls.compute)
     assert len(document.snapshot.result.masks.frames) == 11
+    assert len(document.inputs.current.edits) == 1
     assert not controls.compute.isVisible()
 
     click(window, controls.presets["paper"])
@@ -81,3 +90,16 @@ def test_fast_is_not_preselected_over_a_choice(document, room, gate, chosen):
     wait_until(lambda: document.workers.is_idle)
     assert presets.preset_of(document.scan.workspace.scan.options) is presets.PAPER
     assert isinstance(document.results.shown, Preview)
+
+
+def test_the_demos_picture_gives_way_to_the_live_view(empty_window, room, monkeypatch):
+    monkeypatch.setattr(demo_picture, "demo_is_ready", lambda: False)
+    document, canvas = empty_window.document, empty_window.view.canvas
+    empty = canvas.grab().toImage()
+    document.open(OpenRequest(room, ScanOptions(masks=room / "true_masks")))
+    demo_picture.DemoPicture(document, canvas)
+    middle = canvas.rect().center() - QPoint(0, canvas.height() // 8)
+    assert canvas.grab().toImage().pixel(middle) != empty.pixel(middle)
+    settle(empty_window)
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not canvas.findChildren(demo_picture.DemoPicture)
