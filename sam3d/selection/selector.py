@@ -1,20 +1,29 @@
-"""From clicks to a selection: each superpoint goes to the click that it joins first."""
+"""From clicks to a selection: each superpoint goes to the click that it is nearest to.
+
+A superpoint's *level* with a click is the affinity of the join that first unites them.
+"""
 
 import operator
 from collections.abc import Iterable
 
 import numpy as np
 
-from sam3d.common.arrays import Array, Indices, Points
+from sam3d.common.arrays import Array, Flags, Indices, Points
 from sam3d.common.point_clouds import cell_means
 from sam3d.errors import Sam3dError
 from sam3d.refinement.hierarchy import Hierarchy
 from sam3d.selection.proposal import NEVER, Proposal
 
-_WHOLE_OBJECT = 0.5
-"""A click takes in every join of a higher affinity."""
-_LEAST_VOTE = 1e-3
-"""Neighbours that no view unites still count for more than superpoints that do not touch."""
+_WHOLE_OBJECT = 0.6
+"""A click takes in the superpoints over this level."""
+_BETWEEN_CLICKS = 0.45
+"""Two clicks inside take in their common group down to this level, unless it has one outside."""
+_DISTANCE_WEIGHT = 1.0
+"""Between rival clicks, the root of the distance in metres counts this much against the level."""
+_REACH, _LEAST_REACH_M = 1.3, 0.2
+"""A correction is local: it reaches this many times the distance to the click that it corrects."""
+_APART = -1.0
+_TIE = 1e-9
 
 
 class Selector:
@@ -24,90 +33,96 @@ class Selector:
     """
 
     def __init__(self, hierarchy: Hierarchy, points: Points) -> None:
-        from scipy.sparse import coo_array
-
         self._hierarchy, self._points = hierarchy, points
         self._starts, self._ends = _slices(hierarchy)
-        count = hierarchy.superpoint_count
         self._superpoints = self._starts[hierarchy.superpoints]
         self._centres = cell_means(points, self._superpoints)
-        a, b = self._starts[hierarchy.pairs].T
-        votes = np.tile(hierarchy.pair_affinity + _LEAST_VOTE, 2)
-        self._links = coo_array((votes, (np.r_[a, b], np.r_[b, a])), (count, count)).tocsr()
 
     def propose(self, inside: Iterable[int], outside: Iterable[int] = ()) -> Proposal:
-        """Every selection holds all the vertices `inside`, and none of those `outside`."""
+        """Every selection holds all the vertices `inside`, and none of those `outside`.
+
+        The first click inside names the object, and the later ones correct it.
+        """
         wanted, unwanted = self._checked(inside), self._checked(outside)
         if len(both := np.intersect1d(wanted, unwanted)):
             raise Sam3dError(f"Vertex {both[0]} is both inside and outside. Give it once.")
-        clicks = np.concatenate([wanted, unwanted])
-        signs = np.repeat([1, -1], [len(wanted), len(unwanted)])
-        ranks, proposed = self._rank_superpoints(clicks, signs)
+        if not len(wanted):
+            return Proposal(np.full(len(self._points), NEVER, np.int32), 0)
+        places = self._points[wanted]
+        to_earlier_m = np.where(np.tri(len(wanted), k=-1), _distances(places, places), np.inf)
+        reach_m = np.maximum(_REACH * to_earlier_m.min(axis=1), _LEAST_REACH_M)
+        ranks, proposed, added = self._rank_superpoints(wanted, unwanted, reach_m)
         ranks = ranks[self._superpoints]
+        for superpoint in added:  # a missed part may lie in a whole wall's superpoint
+            vertices = np.flatnonzero(self._superpoints == superpoint)
+            is_own = self._superpoints[wanted] == superpoint
+            is_far = _distances(places[is_own], self._points[vertices]) > reach_m[is_own, None]
+            ranks[vertices[is_far.all(axis=0)]] = proposed + 1
         for superpoint in np.intersect1d(self._superpoints[wanted], self._superpoints[unwanted]):
             vertices = np.flatnonzero(self._superpoints == superpoint)
-            own = self._superpoints[clicks] == superpoint
-            nearest = _nearest(self._points[vertices], self._points[clicks[own]])
-            ranks[vertices] = np.where(signs[own][nearest] > 0, 0, NEVER)
+            own, rivals = (c[self._superpoints[c] == superpoint] for c in (wanted, unwanted))
+            ranks[vertices] = np.where(self._split(vertices, own, rivals), ranks[vertices], NEVER)
         ranks[wanted], ranks[unwanted] = 0, NEVER  # two vertices can lie at one place
         return Proposal(ranks, proposed)
 
-    def _rank_superpoints(self, clicks: Indices, signs: Array) -> tuple[Array, int]:
-        """Follows the joins above the clicks, and gives each group that has none to one side."""
+    def _rank_superpoints(
+        self, wanted: Indices, unwanted: Indices, reach_m: Array
+    ) -> tuple[Array, int, list[int]]:
+        """The ranks, the last one proposed, and the clicked superpoints that corrections added.
+
+        The proposed superpoints come first, and on both sides of that the higher levels.
+        """
+        clicks, count = np.concatenate([wanted, unwanted]), len(wanted)
+        places, homes = self._points[clicks], self._superpoints[clicks]
+        levels = np.array([self._levels(click) for click in clicks.tolist()])
+        gaps_m, between_m = _distances(places, self._centres), _distances(places, places)
+        claims = np.where(levels > _APART, levels - _DISTANCE_WEIGHT * np.sqrt(gaps_m), -np.inf)
+        wins = claims[:count] > claims[count:].max(axis=0, initial=-np.inf)
+
+        is_proposed, added = np.zeros(levels.shape[1], np.bool_), []
+        for click, level in enumerate(levels[:count]):
+            friends, rivals = level[homes[:count]], level[homes[count:]]
+            lowest = friends[friends > rivals.max(initial=_BETWEEN_CLICKS)].min(
+                initial=_WHOLE_OBJECT
+            )
+            taken = wins[click] & (level >= lowest) & (gaps_m[click] < reach_m[click])
+            # A click outside speaks for all that is as far away, in the hierarchy and in space,
+            # unless it only splits the clicked superpoint.
+            for rival, rival_m in zip(rivals, between_m[click, count:], strict=True):
+                taken &= (level > rival) | (gaps_m[click] < _REACH * rival_m) | (rival == 1)
+            if click and not is_proposed[homes[click]]:
+                added.append(int(homes[click]))
+            is_proposed |= taken
+            is_proposed[homes[click]] = True
+
+        best = np.where(wins, levels[:count], _APART).max(axis=0)
+        best[homes[count:]] = _APART
+        best[homes[:count]] = np.inf
+        is_proposed &= best > _APART
+        ranks = np.unique(-best - 2 * is_proposed, return_inverse=True)[1].astype(np.int32)
+        return np.where(best > _APART, ranks, NEVER), int(ranks[is_proposed].max()), added
+
+    def _levels(self, click: int) -> Array:
+        """(S,) 1 for its own superpoint. Of two joins at one affinity, the earlier is higher."""
         tree, count = self._hierarchy, self._hierarchy.superpoint_count
-        sides = np.sign(np.bincount(self._superpoints[clicks], signs, count))
-        ranks = np.full(count, NEVER, np.int32)
-        ranks[self._superpoints[clicks[signs > 0]]] = 0
-        leaves = tree.superpoints[clicks]
-        # By node: the weakest join on the best way up from a click inside.
-        strengths = dict.fromkeys(leaves[signs > 0].tolist(), np.inf)
-        opposed = set(leaves[signs < 0].tolist())
-        taken = []
-        for node in self._ancestors(leaves):
-            children = tree.joins[node - count].tolist()
-            if reached := [strengths[child] for child in children if child in strengths]:
-                strengths[node] = min(max(reached), tree.affinity[node - count])
-            if not opposed.isdisjoint(children):
-                opposed.add(node)
-            for child in children:
-                if child in strengths or child in opposed:
-                    continue
-                group = slice(self._starts[child], self._ends[child])
-                is_inside = node in strengths and (
-                    node not in opposed or self._leans_inside(group, node, sides, clicks, signs)
-                )
-                sides[group] = 1 if is_inside else -1
-                if is_inside:
-                    taken.append((strengths[node], group))
-        taken.sort(key=lambda piece: -piece[0])
-        for rank, (_, group) in enumerate(taken, 1):
-            ranks[group] = rank
-        return ranks, sum(strength > _WHOLE_OBJECT for strength, _ in taken)
+        levels, node, level = np.full(count, _APART), int(tree.superpoints[click]), 1.0
+        levels[self._starts[node]] = level
+        while (parent := int(tree.parents[node])) >= 0:
+            level = min(level - _TIE, float(tree.affinity[parent - count]))
+            other = int(tree.joins[parent - count].sum()) - node
+            levels[self._starts[other] : self._ends[other]], node = level, parent
+        return levels
 
-    def _leans_inside(
-        self, group: slice, node: int, sides: Array, clicks: Indices, signs: Array
-    ) -> bool:
-        """For a group between clicks of both kinds: by its neighbours, or else by distance."""
-        links = self._links
-        rows = slice(links.indptr[group.start], links.indptr[group.stop])
-        others = links.indices[rows]
-        within = (others >= self._starts[node]) & (others < self._ends[node])
-        if vote := (links.data[rows] * sides[others])[within].sum():
-            return bool(vote > 0)
-        centre = self._centres[group].mean(axis=0, keepdims=True)
-        return bool(signs[_nearest(centre, self._points[clicks])[0]] > 0)
-
-    def _ancestors(self, leaves: Array) -> list[int]:
-        parents, found = self._hierarchy.parents, set()
-        for node in parents[leaves].tolist():
-            while node >= 0 and node not in found:
-                found.add(node)
-                node = int(parents[node])
-        return sorted(found)
+    def _split(self, vertices: Array, own: Indices, rivals: Indices) -> Flags:
+        """Of a superpoint with clicks of both kinds, the vertices that go to those inside."""
+        points = self._points
+        to_own, to_rivals = (_distances(points[c], points[vertices]) for c in (own, rivals))
+        reach_m = _REACH * _distances(points[own], points[rivals]).min(axis=1, keepdims=True)
+        return np.asarray((to_own < np.minimum(to_rivals.min(axis=0), reach_m)).any(axis=0))
 
     def _checked(self, vertices: Iterable[int]) -> Indices:
         try:
-            numbers = sorted(set(map(operator.index, vertices)))
+            numbers = list(dict.fromkeys(map(operator.index, vertices)))
         except TypeError as error:
             raise Sam3dError("Clicks are lists of vertex numbers, such as inside=[12].") from error
         for vertex in numbers:
@@ -133,5 +148,5 @@ def _slices(hierarchy: Hierarchy) -> tuple[Array, Array]:
     return np.array(starts, np.int32), np.add(starts, sizes)
 
 
-def _nearest(points: Points, clicks: Points) -> Array:
-    return np.asarray(np.linalg.norm(points[:, None] - clicks, axis=2).argmin(axis=1))
+def _distances(clicks: Points, points: Points) -> Array:
+    return np.asarray(np.linalg.norm(points - clicks[:, None], axis=2))

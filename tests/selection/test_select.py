@@ -44,6 +44,15 @@ def test_more_clicks_add_and_exclude():
     assert picked([2], [0]) == "..####......"
 
 
+def test_a_later_click_takes_only_the_near_part_of_a_large_superpoint():
+    superpoints = np.repeat(np.int32([0, 1]), [2, 20])
+    pairs, low = np.array([[1, 0]]), np.array([0.1])
+    points = np.arange(22.0)[:, None] * [0.1, 0, 0]
+    proposal = Selector(Hierarchy(superpoints, pairs, low, pairs, low), points).propose([0, 3])
+    assert np.flatnonzero(proposal.flags()).tolist() == list(range(7))  # within 1.3 × 0.3 m
+    assert proposal.flags(grow=1).all()
+
+
 def test_two_clicks_in_one_superpoint_split_it():
     assert picked([1], [0]) == ".#####......"
     assert picked([0], [1]) == "#..........."
