@@ -13,6 +13,9 @@ from sam3d.edits.layer import editable
 from sam3d.errors import Sam3dError
 from sam3d.result import Result
 
+_DUST_ROUNDS = 4
+"""A floating speck that is shared between two neighbours leaves smaller ones."""
+
 
 class Editor:
     """Makes edits, one after another. `result` always has them all.
@@ -68,21 +71,25 @@ class Editor:
     def dust(self, area_m2: float = DUST_M2) -> Flags:
         """(V,) flags of the instances, stray pieces and unlabelled patches under this area.
 
-        Checked instances, small instances with a typed name, and what was unlabelled by hand are
-        never dust.
+        An instance that is checked or has a typed name is never too small, and what was unlabelled
+        by hand stays so.
         """
         result, scene = self.result, self.result.scene
         assigned = result.edit_layer.assigned
-        least, is_named = area_m2 / scene.spacing_m**2, np.isin(assigned, list(result.names))
-        dust = find_dust(result.labels, scene.graph.edges, least, is_named)
-        found: Flags = dust & ~np.isin(assigned, [UNLABELLED, *result.checked])
+        is_kept = np.isin(assigned, [*result.names, *result.checked])
+        dust = find_dust(result.labels, scene.graph.edges, area_m2 / scene.spacing_m**2, is_kept)
+        found: Flags = dust & (assigned != UNLABELLED)
         return found
 
     def clear_dust(self, area_m2: float = DUST_M2) -> int:
         """Dissolve the `dust`, and return how many vertices it had."""
-        if (dust := self.dust(area_m2)).any():
+        cleared = np.zeros(len(self.result.points), bool)
+        for _ in range(_DUST_ROUNDS):
+            if not (dust := self.dust(area_m2)).any():
+                break
             self.dissolve(dust)
-        return int(dust.sum())
+            cleared |= dust
+        return int(cleared.sum())
 
     def name(self, names: Mapping[int, str]) -> None:
         """Name instances, by id. An empty name removes the one that was typed."""

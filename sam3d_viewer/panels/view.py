@@ -185,7 +185,8 @@ class ViewPanel(QWidget):
 
     def _on_stroked(self, stroke: Stroke) -> None:
         def apply(state: EditState, view: RenderScene, depth_m: Array) -> EditStep:
-            return selecting.stroke(state, stroke, project_on_view(state.snapshot, view, depth_m))
+            picture = project_on_view(state.snapshot, view, depth_m)
+            return selecting.stroke(state, stroke, picture, "photo")
 
         if self._shows_edited_scene():
             self.canvas.read_depth(partial(self._document.editing.run, apply))

@@ -19,7 +19,7 @@ def test_run_eval_and_batch_give_a_projects_edited_labels(sam3d, room, tmp_path)
 
     summary = sam3d("run", path, "--out", tmp_path / "run", "--json").json
     np.testing.assert_array_equal(np.load(tmp_path / "run/labels.npy"), editor.result.labels)
-    assert "2 edits by hand" in summary["protocol"]
+    assert f"{len(editor.edits)} edits by hand" in summary["protocol"]
     scored = sam3d("eval", tmp_path / "run", "--json")
     assert "left out" not in scored.err
     assert (scored.json["ap"], scored.json["protocol"]) == (

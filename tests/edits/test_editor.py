@@ -141,6 +141,16 @@ def test_dust_goes_to_its_neighbours_unless_it_is_named():
     assert editor.clear_dust(0.005) == 0
 
 
+def test_a_checked_instance_loses_its_stray_pieces_to_dust():
+    editor, x = on_sheet(0.01)
+    before = editor.result.labels
+    editor.add(abs(x - 0.3) < 0.01, 1)
+    editor.check([1])
+    assert editor.clear_dust(0.005) == 20
+    np.testing.assert_array_equal(editor.result.labels, before)
+    assert editor.result.checked == {1}
+
+
 @pytest.mark.parametrize("selection", [[], [12], [-1], [0.5], np.ones(5, bool), "chair"])
 def test_a_bad_selection_is_refused(editor, selection):
     with pytest.raises(Sam3dError, match="election"):

@@ -45,7 +45,7 @@ def list_instances(snapshot: Snapshot, show_small: bool, is_editing: bool) -> Li
         tip = "How well its views agree. An edited instance has 1"
         columns.append(Column("Confidence", result.confidence[labels], ".2f", tip))
     is_hidden = np.isin(labels, [snapshot.label_of(handle) for handle in snapshot.display.hidden])
-    notes = np.select([is_hidden, is_edited, is_geometry], [3, 2, 1])
+    notes = np.select([is_hidden, is_edited, is_geometry & (not is_editing)], [3, 2, 1])
     columns.append(Column("", notes, ("", "geometry only", "edited", "hidden").__getitem__))
     return Listing(labels, columns, shown)
 

@@ -60,7 +60,7 @@ def clear_dust(state: EditState) -> EditStep:
     editor = Editor(state.result)
     if not (count := editor.clear_dust()):
         raise Sam3dError("There is no dust.")
-    left = f"{len(editor.result.by_size):,} of {len(state.result.by_size):,} instances are left."
+    left = f"{len(editor.result.by_size):,} instances are left."
     return _done(editor, [], f"Gave {count:,} vertices of dust to their neighbours. {left}")
 
 

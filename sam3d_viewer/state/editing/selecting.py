@@ -1,6 +1,6 @@
 """The commands that change the selection."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -68,16 +68,16 @@ def resize(state: EditState, steps: int) -> EditStep:
     grow = min(max(old.grow, low), high) if old.inside else -way + (low if way > 0 else high)
     if not old.inside and way < 0:  # from here on, the hierarchy alone says what is selected
         draft = replace(draft, taken=np.zeros_like(old.taken))
-    free, new, left = _free(state, draft), old, abs(steps)
+    trimmed, new, left = _trimming(state, draft), old, abs(steps)
     while left and low <= (grow := grow + way) <= high:
-        tried = replace(draft, proposed=proposal.flags(grow) & free, grow=grow)
+        tried = replace(draft, proposed=trimmed(proposal.flags(grow)), grow=grow)
         if (tried.size - new.size) * way > 0:
             new, left = tried, left - 1
     end = "larger" if way > 0 else "smaller"
     return EditStep(new, message=f"The hierarchy has nothing {end} here." if new is old else "")
 
 
-def stroke(state: EditState, drawn: Stroke, picture: Projection) -> EditStep:
+def stroke(state: EditState, drawn: Stroke, picture: Projection, aim: Aim = "") -> EditStep:
     """A brush takes every unit that it touches, and a lasso those that lie mostly in it."""
     old, tools, result = state.draft, state.tools, state.result
     in_reach = picture.is_within if tools.reaches_hidden else picture.is_seen
@@ -93,7 +93,8 @@ def stroke(state: EditState, drawn: Stroke, picture: Projection) -> EditStep:
         return EditStep(replace(_after(old), erased=old.erased | flags))
     free = flags & (~state.protected | old.taken)
     new = replace(_after(old), painted=old.painted | free, erased=old.erased & ~free)
-    return EditStep(new, message=_PROTECTED if flags.any() and not free.any() else "")
+    message = _PROTECTED if flags.any() and not free.any() else ""
+    return EditStep(new, message=message, aim="" if old.size else aim)
 
 
 def instances(state: EditState, ids: Collection[int], aim: Aim = "photo") -> EditStep:
@@ -141,13 +142,21 @@ def _proposing(state: EditState, draft: Draft) -> Draft:
     if not draft.inside:
         return replace(draft, proposed=np.zeros_like(draft.proposed))
     proposal = state.selector().propose(draft.inside, draft.outside)
-    return replace(draft, proposed=proposal.flags(draft.grow) & _free(state, draft))
+    return replace(draft, proposed=_trimming(state, draft)(proposal.flags(draft.grow)))
 
 
-def _free(state: EditState, draft: Draft) -> Flags:
-    """What a proposal may take: a checked instance only if it was clicked."""
-    labels = state.result.labels
-    return ~state.protected | np.isin(labels, labels[list(draft.inside)])
+def _trimming(state: EditState, draft: Draft) -> Callable[[Flags], Flags]:
+    """What fits a proposal to the edits.
+
+    It takes from a protected instance only if that was clicked. Dust that was cleared goes with
+    its neighbours, unless it was clicked.
+    """
+    labels, clicks = state.result.labels, list(draft.inside)
+    free = ~state.protected | np.isin(labels, labels[clicks])
+    follows = state.result.edit_layer.follows
+    if (follows[clicks] != clicks).any():
+        return lambda flags: flags & free
+    return lambda flags: flags[follows] & free
 
 
 def _part_at(state: EditState, vertex: int) -> Flags:
