@@ -128,9 +128,14 @@ def test_an_edit_is_the_cause_only_where_it_changed_the_answer():
 
 
 def test_refinement_is_explained_by_its_votes_with_a_photo_for_either_side():
-    pipeline = wall([drawn(ALL)] + [drawn(LEFT, RIGHT)] * 3)
-    cause = Explainer(pipeline.run(Params(refine=True))).cause(vertex(5, 15), vertex(35, 15))
-    assert cause.sentence == "Refinement left them apart because 3 of 4 frames see two things."
+    images, points = [drawn(ALL)] + [drawn(LEFT, RIGHT)] * 9, (vertex(5, 15), vertex(35, 15))
+    uncut = Explainer(wall(images).run(Params(refine=True))).cause(*points)
+    assert uncut.sentence == (
+        "Both lie on one segment, which refinement did not cut, though 9 of 10 frames see two "
+        "things."
+    )
+    cause = Explainer(wall(images, segments=images[1]).run(Params(refine=True))).cause(*points)
+    assert cause.sentence == "Refinement left them apart because 9 of 10 frames see two things."
     assert [photo.caption.split(":")[0] for photo in cause.lead.photos] == [
         "Two things",
         "One thing",

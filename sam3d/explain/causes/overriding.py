@@ -25,6 +25,12 @@ def cause_in_stage(question: Question) -> Cause:
         sentence = "A pin joins them." if is_together else "A pin keeps them apart."
         by_hand = question.by_hand("split" if is_together else "merge")
         advice, fixes = "", question.to_unpin("join" if is_together else "apart") + by_hand
+    elif why.verdict == "one-mask":
+        evidence = question.evidence()
+        sentence = f"Both lie on one segment, which {stage.kind.phrase} did not cut"
+        if evidence.says_apart:
+            sentence += f", though {frames_say(evidence, False, 'see')} two things"
+        sentence += "."
     elif not why.votes:
         sentence = why.text.partition(". ")[0].removesuffix(".") + "."
         evidence = question.evidence()
