@@ -12,21 +12,29 @@ from sam3d.cli.running import new_app
 from sam3d.common.parsing import number_pair, numbers, words
 from sam3d.errors import Sam3dError
 from sam3d.pins import parse_pin
+from sam3d_viewer.figures.options import (
+    designed_recipe,
+    named,
+    parse_caption,
+    parse_crop,
+    parse_instance,
+    parse_label,
+    parse_panels,
+    parse_rows,
+    parse_views,
+)
 from sam3d_viewer.state.project.recipe import (
     PANELS,
     PRINT_WIDTHS_MM,
     VIEWS,
-    FigureRow,
     Recipe,
     check_format,
 )
 from sam3d_viewer.state.project.saved import SavedProject, SavedView, changed_masks_notice
-from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.viewport.process.client import RendererClient
 
 if TYPE_CHECKING:
     from sam3d.progress import Progress
-    from sam3d_viewer.figures.table import FigureTable
 
 app = new_app("Make a figure with no display.")
 
@@ -75,7 +83,26 @@ def figure(
         str | None, _option("LEVEL,INDEX", "The merge to show, or the node that the levels follow.")
     ] = None,
     instance: Annotated[
-        str | None, _option("FRAME#LABEL", "The instance to show, by one of its 2D masks.")
+        str | None, _option("OBJECT", "The instance to show: its id, its name or a 2D mask.")
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        _option("OBJECT[=TEXT]", "Label an instance in a teaser, as 412=Sofa. Repeat it for more."),
+    ] = None,
+    names: Annotated[
+        str | None,
+        _option("A,B,…|FILE", "Have the model name the instances from this list, or from default."),
+    ] = None,
+    photo_frames: Annotated[
+        str | None, _option("A,B,…", "The frames of a teaser's photos, by name.")
+    ] = None,
+    crop: Annotated[
+        str | None,
+        _option("A:B,C:D,E:F", "Keep these shares of the room's length, width and height."),
+    ] = None,
+    path: Annotated[
+        str | None,
+        _option("A,B,…", "The cameras that a video flies through. Default: the project's."),
     ] = None,
     deltas: Annotated[str | None, _option("A,B,…", "The grid's columns.")] = None,
     voxel_sizes: Annotated[str | None, _option("A,B,…", "The grid's rows, in metres.")] = None,
@@ -88,11 +115,13 @@ def figure(
     saved = SavedProject.read(source) if source else None
     view = saved.view if saved else SavedView()
     typed = {
-        "panels": None if panels is None else _panels(panels),
-        "print_width": _named("--column", column, PRINT_WIDTHS_MM) if column else None,
+        "panels": None if panels is None else parse_panels(panels),
+        "print_width": named("--column", column, PRINT_WIDTHS_MM) if column else None,
         "background": "transparent" if transparent else None,
         "node": number_pair(node, "--node", "LEVEL,INDEX") if node else None,
-        "instance": Handle(mask=instance) if instance else None,
+        "photo_frames": words(photo_frames or "") or None,
+        "crop": parse_crop(crop) if crop else None,
+        "path": parse_views("--path", words(path or ""), view) or None,
         "deltas": numbers(deltas, "--deltas") or None,
         "voxel_sizes": numbers(voxel_sizes, "--voxel-sizes") or None,
     }
@@ -104,9 +133,11 @@ def figure(
     if inset and out.suffix.lower() == ".mp4":
         overruled["inset"] = "a video has no insets"
     design = {name: value for name, value in typed.items() if value is not None} | design
-    chosen = _recipe(view, recipe, design)
-    chosen = chosen.changed(rows=_rows(chosen, view, camera or [], scene or [], inset))
-    captions = dict(map(_caption, caption or ()))
+    chosen = designed_recipe(view, recipe, design)
+    chosen = chosen.changed(rows=parse_rows(chosen, view, camera or [], scene or [], inset))
+    if chosen.motion == "path" and not chosen.path:
+        chosen = chosen.changed(path=parse_views("--path", list(view.cameras), view))
+    captions = dict(map(parse_caption, caption or ()))
     for key, text in captions.items():
         chosen = chosen.captioned(key, text)
     check_format(out.suffix, chosen)
@@ -118,20 +149,34 @@ def figure(
     try:
         from sam3d.cli.terminal import Terminal
         from sam3d.effects import warnings_about
+        from sam3d.naming.vocabulary import read_names
         from sam3d.project import masks_fingerprint
         from sam3d_viewer.figures.figure_renderer import FigureRenderer
         from sam3d_viewer.figures.saving import save_figure
-        from sam3d_viewer.figures.snapshots import load
+        from sam3d_viewer.figures.snapshots import load, with_suggested_names
         from sam3d_viewer.figures.usage import figure_usage
+        from sam3d_viewer.figures.video.motions import caption_keys
 
         with Terminal() as terminal:
             saved = saved or _demo(terminal)
             project = saved.project.overridden(scan_options, parameters, pins)
-            snapshot = load(replace(saved, project=project), terminal)
+            name_list = project.name_list if names is None else read_names(names)
+            snapshot = load(replace(saved, project=project), terminal, tell=terminal.tell)
             if saved.path and (then := project.masks_fingerprint):
                 now = masks_fingerprint(snapshot.workspace.pipeline, project.params)
                 if now != then:
                     terminal.tell(f"Warning: {changed_masks_notice(saved.path)}")
+            if chosen.template != "teaser" and not instance:
+                overruled |= {"names": "it needs the template teaser"} if names else {}
+            elif name_list:
+                snapshot = with_suggested_names(snapshot, name_list, terminal, terminal.tell)
+            if instance:
+                design["instance"] = parse_instance("--instance", instance, snapshot)
+                chosen = chosen.changed(instance=design["instance"])
+            if label and chosen.template != "teaser":
+                overruled["label"] = "it needs the template teaser"
+            elif label:
+                chosen = chosen.changed(labels=[parse_label(text, snapshot) for text in label])
             given = {*project.typed, *design}  # a project's other values may serve other figures
             reasons = figure_usage(snapshot, chosen, out.suffix).without_effect()
             ignored = {name: why for name, why in reasons.items() if name in given}
@@ -140,9 +185,12 @@ def figure(
             if cut is not None:
                 style = replace(snapshot.display.style, cut=cut)
                 snapshot = replace(snapshot, display=snapshot.display.changed(style=style))
-            renderer = FigureRenderer(client)
+            renderer = FigureRenderer(client, tell=terminal.tell)
             if captions:
-                _check_captions(captions, renderer.table(snapshot, chosen, terminal))
+                known = renderer.table(snapshot, chosen, terminal).captions
+                own = caption_keys(snapshot) if out.suffix.lower() == ".mp4" else ()
+                for key in captions:
+                    named("The key of a --caption", key, known | dict.fromkeys(own))
             if warning := save_figure(out, renderer, snapshot, chosen, terminal):
                 terminal.tell(f"Warning: {warning}")
     finally:
@@ -157,61 +205,3 @@ def _demo(progress: "Progress") -> SavedProject:
 
     scan, masks = demo_scan(progress)
     return SavedProject(Project(scan, ScanOptions(masks=masks)))
-
-
-def _named(option: str, name: str, choices: dict[str, Any]) -> Any:
-    if name not in choices:
-        remedy = f"Choose from {', '.join(choices)}." if choices else "The project has none."
-        raise Sam3dError(f"{option} cannot be {name!r}. {remedy}")
-    return choices[name]
-
-
-def _recipe(view: SavedView, name: str | None, design: Given) -> Recipe:
-    if name or view.figures:
-        recipe: Recipe = _named("--recipe", name or list(view.figures)[-1], view.figures)
-    else:
-        recipe = Recipe.for_view(view.display, view.viewpoint)
-    if "template" in design:
-        recipe = recipe.as_template(design["template"])
-    return recipe.changed(**({"width": None} if "dpi" in design else {}) | design)
-
-
-def _panels(text: str) -> tuple[str, ...]:
-    for name in words(text) or [text]:
-        if name not in PANELS and not Path(name).is_file():
-            raise Sam3dError(
-                f"--panels cannot hold {name!r}. Choose from {', '.join(PANELS)}, or name a file "
-                "with one label per vertex."
-            )
-    return words(text)
-
-
-def _rows(
-    recipe: Recipe, view: SavedView, cameras: list[str], scenes: list[Path], inset: str | None
-) -> tuple[FigureRow, ...]:
-    known = dict.fromkeys(VIEWS) | view.cameras
-    rows = [FigureRow(view=name, viewpoint=_named("--camera", name, known)) for name in cameras]
-    rows = [
-        *(rows or recipe.rows),
-        *(FigureRow.of_scene(p, SavedProject.read(p).view.viewpoint) for p in scenes),
-    ]
-    if len(rows) > 1 and (scenes or cameras) and recipe.template != "comparison":
-        raise Sam3dError("Only a comparison has several rows. Give one --camera and no --scene.")
-    if inset is None:
-        return tuple(rows)
-    place = numbers(inset, "--inset")
-    if len(place) != 2 or not all(0 <= share <= 1 for share in place):
-        raise Sam3dError(f"--inset cannot be {inset!r}. Write two shares from 0 to 1, as 0.4,0.3.")
-    return tuple(row.changed(inset=place) for row in rows)
-
-
-def _caption(text: str) -> tuple[str, str]:
-    key, equals, words = text.partition("=")
-    if not equals:
-        raise Sam3dError(f"--caption cannot be {text!r}. Write KEY=TEXT, such as sam3d=Ours.")
-    return key, words
-
-
-def _check_captions(captions: dict[str, str], table: "FigureTable") -> None:
-    for key in captions:
-        _named("The key of a --caption", key, table.captions)

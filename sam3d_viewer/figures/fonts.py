@@ -1,17 +1,29 @@
 """Choosing fonts that have a figure's characters, and wrapping text to a width."""
 
+import logging
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 
+from font_source_sans_pro import font_files_ttf
 from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextToPath
 
-_FACES = {"serif": "STIXGeneral", "sans": "DejaVu Sans"}
-"""matplotlib brings both, so a figure is the same on every machine."""
+_FACES = {"serif": "STIXGeneral", "sans": "Source Sans Pro"}
+"""Both are installed with the package, so a figure is the same on every machine."""
+_SHIPPED = (*_FACES.values(), "DejaVu Sans")
 _NOT_TEXT = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+font_manager.fontManager.ttflist[:0] = [
+    font_manager.FontEntry(
+        fname=font_files_ttf[file], name=_FACES["sans"], weight=weight, size="scalable"
+    )
+    for file, weight in (("SourceSansPro", 400), ("SourceSansProSemibold", 700))
+]
+# A fallback font often has no bold, and its regular weight serves.
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 
 def printable(text: str) -> str:
@@ -32,14 +44,15 @@ class Fonts:
         self.missing = "".join(map(chr, sorted(missing)))
         """The characters that no font has."""
 
-    def lines(self, text: str, size: float, room: float) -> list[str]:
-        """`text` broken between words, or else within one, so that no line exceeds `room`."""
-        font, measure = FontProperties(family=self.families, size=size), TextToPath()
+    def width(self, line: str, size: float, bold: bool = False) -> float:
         absent = dict.fromkeys(map(ord, self.missing), "M")
+        return size * _width(line.translate(absent), tuple(self.families), bold)
+
+    def lines(self, text: str, size: float, room: float, bold: bool = False) -> list[str]:
+        """`text` broken between words, or else within one, so that no line exceeds `room`."""
 
         def fits(line: str) -> bool:
-            width = measure.get_text_width_height_descent(line.translate(absent), font, False)[0]
-            return width <= room
+            return self.width(line, size, bold) <= room
 
         lines = []
         for rest in text.splitlines():
@@ -57,6 +70,13 @@ def are_truetype(families: Iterable[str]) -> bool:
     return all(_file(family).lower().endswith(".ttf") for family in families)
 
 
+@lru_cache(4096)
+def _width(line: str, families: tuple[str, ...], bold: bool) -> float:
+    """At a size of 1."""
+    font = FontProperties(family=list(families), size=1, weight="bold" if bold else "normal")
+    return TextToPath().get_text_width_height_descent(line, font, False)[0]
+
+
 def _file(family: str) -> str:
     return font_manager.findfont(FontProperties(family=[family]))
 
@@ -71,7 +91,7 @@ def _characters(family: str) -> frozenset[int]:
 def _fallbacks() -> list[str]:
     """Upright fonts. TrueType ones come first, since publishers want those in a PDF."""
     fonts = [
-        (font.name not in _FACES.values(), not font.fname.lower().endswith(".ttf"), font.name)
+        (font.name not in _SHIPPED, not font.fname.lower().endswith(".ttf"), font.name)
         for font in font_manager.fontManager.ttflist
         if font.style == "normal" and font.weight == 400 and "Last Resort" not in font.name
     ]

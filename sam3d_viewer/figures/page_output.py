@@ -3,28 +3,27 @@
 import io
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.style
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Polygon
 from PIL import Image
 
 from sam3d.common.arrays import Array
 from sam3d_viewer.figures.fonts import are_truetype
-from sam3d_viewer.figures.page_layout import Page
+from sam3d_viewer.figures.page import Page
 
-_OUTLINE_COLOR = "#e0203c"
-_OUTLINE_PT = 0.8
 _EXACT_DPI = 64
 """A power of two, so that pixels to inches and back loses nothing."""
 _SIMILAR_FONTS = {
     "font.serif": ["Times New Roman", "Times", "STIXGeneral"],
-    "font.sans-serif": ["Verdana", "DejaVu Sans"],
+    "font.sans-serif": ["Source Sans 3", "Calibri", "Arial", "DejaVu Sans"],
 }
-"""For an SVG that is opened where matplotlib's fonts are not installed."""
+"""For an SVG that is opened where the figure's fonts are not installed."""
 
 # `Page.warning` tells the user, once.
 warnings.filterwarnings("ignore", "Glyph .* missing from font", module=__name__)
@@ -32,16 +31,13 @@ warnings.filterwarnings("ignore", "Glyph .* missing from font", module=__name__)
 
 def pixels(page: Page) -> Array:
     """HWC uint8 RGBA, not premultiplied."""
-    output = Image.new("RGBA", (page.width, page.height), (255, 255, 255, 0))
+    color = (*page.background, 255) if page.background else (255, 255, 255, 0)
+    output = Image.new("RGBA", (page.width, page.height), color)
+    behind = [shape for shape in page.shapes if shape.is_behind]
+    _overprint(output, replace(page, shapes=behind, text_lines=[]))
     for box, picture in page.pictures:
-        output.paste(Image.fromarray(picture), box[:2])
-    if page.background:
-        output = Image.alpha_composite(
-            Image.new("RGBA", output.size, (*page.background, 255)), output
-        )
-    canvas = FigureCanvasAgg(_text_layer(page, _EXACT_DPI, page.families))
-    canvas.draw()  # type: ignore[no-untyped-call]
-    output.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]
+        output.alpha_composite(Image.fromarray(picture), box[:2])
+    _overprint(output, replace(page, shapes=[s for s in page.shapes if not s.is_behind]))
     return np.asarray(output)
 
 
@@ -87,7 +83,7 @@ def _vector_file(page: Page, kind: str) -> bytes:
 
 
 def _text_layer(page: Page, dpi: float, families: list[str]) -> Figure:
-    """A transparent figure with the page's text and outlines."""
+    """A transparent figure with the page's text and shapes."""
     figure = Figure((page.width / dpi, page.height / dpi), dpi, facecolor=(1, 1, 1, 0))
     for text_line in page.text_lines:
         figure.text(
@@ -97,19 +93,36 @@ def _text_layer(page: Page, dpi: float, families: list[str]) -> Figure:
             family=families,
             size=text_line.size * 72 / dpi,
             color=text_line.color,
-            ha="center",
+            weight="bold" if text_line.bold else "normal",
+            ha=text_line.align,
             va="baseline",
             rotation=0 if text_line.upright else 90,
             rotation_mode="anchor",
             parse_math=False,
             usetex=False,
         )
-    for box in page.outlines:
-        left, bottom, width, height = _in_shares(page, *box)
-        line = _OUTLINE_PT * page.dpi / dpi
-        outline = Rectangle((left, bottom), width, height, fill=False, ec=_OUTLINE_COLOR, lw=line)
-        figure.add_artist(outline)
+    for shape in page.shapes:
+        polygon = Polygon(
+            shape.points / (page.width, -page.height) + (0, 1),
+            closed=shape.is_closed,
+            facecolor=shape.fill or "none",
+            edgecolor=shape.stroke or "none",
+            linewidth=shape.width * 72 / dpi,
+            joinstyle="round",
+            capstyle="round",
+            snap=False,
+            zorder=-2 if shape.is_behind else 1,
+        )
+        figure.add_artist(polygon)
     return figure
+
+
+def _overprint(output: Image.Image, page: Page) -> None:
+    """Draw the page's shapes and text over `output`."""
+    if page.shapes or page.text_lines:
+        canvas = FigureCanvasAgg(_text_layer(page, _EXACT_DPI, page.families))
+        canvas.draw()  # type: ignore[no-untyped-call]
+        output.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]
 
 
 def _in_shares(

@@ -20,7 +20,7 @@ from sam3d_viewer.viewport.style import Style
 
 _ASPECT = 4 / 3
 _YAWS_DEG = {"left": -90, "behind": 180, "right": 90}
-_SLACK = 1.25
+_SLACK = 1.4
 """An automatic view starts this much wider before it is cropped, since it fits only a sample."""
 _PROBE_PX = 240
 _SPECK_SHARE = 0.004
@@ -55,6 +55,11 @@ class Crop(NamedTuple):
         x, y = self.x + (x - 0.5) * self.width, self.y + (y - 0.5) * self.height
         return Crop(x, y, self.width * share, self.height * share)
 
+    def part(self, low: Array, high: Array) -> "Crop":
+        """The crop between two corners, which are given in shares of this one."""
+        x, y = ((low + high) / 2).tolist()
+        return Crop(*self.detail(x, y, 1)[:2], *((high - low) * self[2:]).tolist())
+
 
 @dataclass(frozen=True)
 class PanelCamera:
@@ -66,6 +71,20 @@ class PanelCamera:
 
     def orbited(self, yaw_deg: float) -> Self:
         return replace(self, camera=self.camera.orbit(yaw_deg, 0, self.style.up))
+
+    def widened(self, aspect: float) -> Self:
+        return replace(self, crop=self.crop.widened(aspect))
+
+    def project(self, points: Array) -> Array:
+        """From …×3 world points to …×2 shares of the crop, from its top left. NaN is behind."""
+        places = self.camera.project(points, 0, 1)[..., :2] - (self.crop.x, self.crop.y + 0.5)
+        return np.asarray(places / self.crop[2:] + 0.5)
+
+    def including(self, points: Array) -> Self:
+        """With the crop extended to N×3 `points`, by at most a third on each side."""
+        places = np.nan_to_num(self.project(points), nan=0.5).clip(-1 / 3, 4 / 3)
+        low, high = places.min(axis=0, initial=0), places.max(axis=0, initial=1)
+        return replace(self, crop=self.crop.part(low, high))
 
 
 def render_panel(
@@ -98,12 +117,11 @@ class PanelFramer:
         """The row's own camera, or else a view of N×3 `points` from the direction of `camera`."""
         recipe = self._recipe
         style = replace(display.style, mesh=not recipe.points, background=None)
+        camera = self.direction(row, display, panes[0].layers[0].geometry, camera)
         if row.viewpoint:
-            camera = replace(row.viewpoint.camera, orthographic=recipe.orthographic)
             crop = Crop(0, 0, row.viewpoint.aspect, 1)
         else:
-            camera = camera or facing_corner(panes[0].layers[0].geometry, style.up)
-            camera = self._placed(row.view, points, style.up, camera)
+            camera = camera.frame(points, _ASPECT)
             slack = _SLACK if recipe.trim else 1
             crop = Crop(0, 0, _ASPECT * slack, slack)
         view = PanelCamera(camera, crop, style)
@@ -126,19 +144,30 @@ class PanelFramer:
         low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:4]).max(axis=0)
         margin = 1 + _MARGIN * (high - low).max()
         low, high = np.maximum(low - margin, 0) / size, np.minimum(high + margin, size) / size
-        x, y = ((low + high) / 2).tolist()
-        middle = crop.detail(x, y, 1)
-        tight = Crop(middle.x, middle.y, *((high - low) * crop[2:]).tolist())
+        tight = crop.part(low, high)
         return replace(view, crop=tight.widened(float(np.clip(tight.aspect, *_ASPECT_LIMITS))))
 
-    def _placed(self, name: str, points: Points, up: Vector, camera: Camera) -> Camera:
-        if name not in VIEWS:
-            raise Sam3dError(f"There is no view called {name!r}. Choose from {', '.join(VIEWS)}.")
-        plain = Camera(orthographic=self._recipe.orthographic)
-        if name == "top":
-            return plain.top_view(points, up, _ASPECT)
-        camera = replace(camera, orthographic=plain.orthographic)
-        return camera.orbit(_YAWS_DEG.get(name, 0), 0, up).frame(points, _ASPECT)
+    def point_map(self, pane: Pane, view: PanelCamera, side: int = _PROBE_PX) -> Array:
+        """H×W over the crop, about `side`² pixels: the first layer's point at each, or -1."""
+        width, height = (round(side * view.crop.aspect**power) for power in (0.5, -0.5))
+        camera, shift = _cropping_camera(view, width, height)
+        return self._client.point_map(pane, camera, view.style, width, height, shift)
+
+    def direction(
+        self, row: FigureRow, display: Display, geometry: Geometry, camera: Camera | None = None
+    ) -> Camera:
+        """A camera that looks the way that the row does. `camera` replaces the automatic one."""
+        up, is_flat = display.style.up, self._recipe.orthographic
+        if row.viewpoint:
+            return replace(row.viewpoint.camera, orthographic=is_flat)
+        if row.view not in VIEWS:
+            raise Sam3dError(
+                f"There is no view called {row.view!r}. Choose from {', '.join(VIEWS)}."
+            )
+        if row.view == "top":
+            return Camera(orthographic=is_flat).top_view(geometry.points, up, _ASPECT)
+        camera = replace(camera or facing_corner(geometry, up), orthographic=is_flat)
+        return camera.orbit(_YAWS_DEG.get(row.view, 0), 0, up)
 
 
 def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) -> Camera:
@@ -152,8 +181,15 @@ def facing_corner(geometry: Geometry, up: Vector, among: Flags | None = None) ->
 def _render(
     client: RendererClient, pane: Pane, view: PanelCamera, width: int, height: int, supersample: int
 ) -> Array:
+    camera, shift = _cropping_camera(view, width, height)
+    return client.render_image(pane, camera, view.style, width, height, supersample, shift)
+
+
+def _cropping_camera(
+    view: PanelCamera, width: int, height: int
+) -> tuple[Camera, tuple[float, float]]:
+    """The camera, and its shift in pixels, whose picture of this size is the view's crop."""
     crop = view.crop.widened(width / height)
     slope = math.tan(math.radians(view.camera.fov_deg) / 2) * crop.height
     camera = replace(view.camera, fov_deg=2 * math.degrees(math.atan(slope)))
-    shift = crop.x * height / crop.height, crop.y * height / crop.height
-    return client.render_image(pane, camera, view.style, width, height, supersample, shift)
+    return camera, (crop.x * height / crop.height, crop.y * height / crop.height)

@@ -13,9 +13,9 @@ from sam3d.progress import Progress, silent
 from sam3d.project import open_project
 from sam3d.scans import open_scan
 from sam3d_viewer.figures.figure_renderer import FigureRenderer
-from sam3d_viewer.figures.page_layout import Box, Page
+from sam3d_viewer.figures.page import Box, Page
 from sam3d_viewer.figures.page_output import write_page
-from sam3d_viewer.figures.video import write_video
+from sam3d_viewer.figures.video.motions import write_video
 from sam3d_viewer.state.background.subprocess_jobs import run_in_subprocess
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, check_format
 from sam3d_viewer.state.snapshot import Snapshot
@@ -37,8 +37,7 @@ def save_figure(
     with atomic_path(path) as scratch:
         scratch.touch()  # A folder that cannot be written is refused before any drawing.
         if path.suffix.lower() == ".mp4":
-            write_video(scratch, renderer, snapshot, recipe, progress)
-            return ""
+            return write_video(scratch, renderer, snapshot, recipe, progress)
         table = renderer.table(snapshot, recipe, progress)
         page = renderer.page(table, recipe, recipe.width_px, progress)
         if in_subprocess:

@@ -14,12 +14,14 @@ def figure_usage(snapshot: Snapshot, recipe: Recipe, suffix: str) -> Usage:
         snapshot.workspace.scan,
         suffix.lower() == ".mp4",
     )
-    template = "levels" if is_video and recipe.motion == "growth" else recipe.template
+    template = None if is_video and recipe.video_motion != "turntable" else recipe.template
     panels = (recipe.panels or default_panels(snapshot.result)) if template == "comparison" else ()
     variants = [params.changed(**values) for values in stage_panels(params, panels).values()]
     replaced = {}
     if template == "grid":
         replaced = dict.fromkeys(("delta", "voxel_size"), "the grid has lists of its own")
+    elif is_video:  # It ends on the result of the parameters themselves.
+        variants.append(params)
     elif template in ("levels", "merge"):
         variants = [params.changed(**params.stage_switches(None))]
         replaced = dict.fromkeys(params.stages(), "this figure shows only the merge tree")

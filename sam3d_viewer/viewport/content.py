@@ -37,6 +37,8 @@ class Layer:
     """(N,); None shows every point."""
     faint: bool = False
     """A faint layer is context: it lies behind the others and cannot be picked."""
+    two_sided: bool = False
+    """Its back faces are drawn, whatever the style says."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,13 @@ def test_a_figure_refuses_a_misread_scan(misread, tmp_path, capsys):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_figure_gives_the_checks_warnings(misread, tmp_path, capsys):
+    options = "--skip-check", "--panels", "rgb", "--width", "64", "--out", tmp_path / "a.png"
+    with pytest.raises(SystemExit) as ended:
+        run_app(command.app, "figure", [*map(str, (*misread, *options))])
+    assert (ended.value.code, "Warning: The poses" in capsys.readouterr().err) == (0, True)
+
+
 def test_info_reports_it_and_skip_check_runs_it_with_a_warning(sam3d, misread, tmp_path):
     facts = sam3d("info", *misread, "--json").json
     assert (facts["misread"], facts["better"]) == (True, {"pose_convention": "camera-to-world"})

@@ -3,9 +3,11 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from PIL import Image
 
+import sam3d
 from sam3d_viewer import cli
 
 
@@ -43,6 +45,16 @@ def test_options_shape_the_figure(room, tmp_path, monkeypatch):
     assert float(svg.get("width").removesuffix("pt")) == pytest.approx(83 / 25.4 * 72)
 
 
+def test_a_teaser_takes_its_labels_photos_and_crop(room, tmp_path, monkeypatch, capsys):
+    labels = sam3d.Pipeline(sam3d.open_scan(room), room / "true_masks").run().labels
+    largest = np.bincount(labels[labels >= 0]).argmax()
+    scan = "figure", room, "--masks", room / "true_masks", "--out", tmp_path / "a.svg"
+    teaser = "--template", "teaser", "--label", f"{largest}=$5 <b>", "--photo-frames", "2,7"
+    assert viewer(monkeypatch, *scan, *teaser, "--crop", ":,:,:0.8", "--width", "200") == 0
+    texts = {text.text for text in ElementTree.parse(tmp_path / "a.svg").iterfind(".//{*}text")}
+    assert {"$5 <b>", "2 of 11 frames"} <= texts and "Warning" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -57,6 +69,10 @@ def test_options_shape_the_figure(room, tmp_path, monkeypatch):
         (["--recipe", "Teaser"], "The project has none"),
         (["--inset", "3,4"], "two shares"),
         (["--caption", "Ours"], "KEY=TEXT"),
+        (["--crop", "0.6:0.4,:,:"], "three rising ranges"),
+        (["--crop", "0:1"], "three rising ranges"),
+        (["--path", "top,door"], "Choose from auto"),
+        (["--template", "teaser", "--label", "sofa=Mine"], "no instance of that id, name"),
         (["--cut", "nan"], "--cut cannot be nan"),
         (["--delta", "-1"], "delta cannot be -1"),
         (["--template", "levels", "--camera", "top", "--camera", "left"], "Only a comparison"),

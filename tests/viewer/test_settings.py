@@ -6,9 +6,8 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QWidget
 
 from sam3d_viewer import application, cli
-from sam3d_viewer.figures.templates.comparison import scene_pane
+from sam3d_viewer.figures.scene.look import SceneLook
 from sam3d_viewer.figures.usage import figure_usage
-from sam3d_viewer.state.panes.coloring import scene_colors
 from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.widgets.wheel import WHEEL_CONTROLS
 from tests.viewer.driving import press, settle, show_panel, wait_until
@@ -62,7 +61,7 @@ def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window
     status = f"{len(kept)} instances  ·  {is_kept.mean():.0%} labelled"
     assert window.status.counts.text().startswith(status)
     assert show_panel(window, "Score").metrics["instances"].text() == str(len(kept))
-    assert scene_pane(snapshot, scene_colors(snapshot, "rgb")).layers[0].visible is None
+    assert SceneLook(snapshot, Recipe()).rgb.layers[0].visible is None
 
     def ignored(**values):
         return set(figure_usage(snapshot, Recipe(**values), ".png").ignored())

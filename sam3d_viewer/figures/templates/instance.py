@@ -9,11 +9,11 @@ from sam3d.errors import Sam3dError
 from sam3d.progress import Progress
 from sam3d_viewer.figures.panel_camera import Crop, PanelCamera, PanelFramer, facing_corner
 from sam3d_viewer.figures.photos import Photo
+from sam3d_viewer.figures.scene.frames import camera_like
+from sam3d_viewer.figures.scene.look import SceneLook
 from sam3d_viewer.figures.table import Caption, Cell, FigureTable, TableRow, count_text
-from sam3d_viewer.figures.templates.comparison import scene_pane
-from sam3d_viewer.figures.templates.merge_tree import camera_like
-from sam3d_viewer.state.panes.coloring import Painted, scene_colors
-from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.figures.templates.scores import error_map, instance_score
+from sam3d_viewer.state.panes.coloring import scene_colors
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.content import Layer, Pane
@@ -36,10 +36,9 @@ _CANDIDATES = 60
 _OBJECT_REACH_M = 1.0
 
 
-def instance(
-    snapshot: Snapshot, recipe: Recipe, framer: PanelFramer, progress: Progress
-) -> FigureTable:
+def instance(look: SceneLook, framer: PanelFramer, progress: Progress) -> FigureTable:
     """One instance in its scene and close up, above the frames that show it best."""
+    snapshot, recipe = look.snapshot, look.recipe
     result, masks = snapshot.result, snapshot.result.masks
     label = snapshot.label_of(recipe.instance) if recipe.instance else _default_instance(snapshot)
     inside = result.labels == label
@@ -53,10 +52,10 @@ def instance(
     rgb = scene_colors(snapshot, "rgb").colors
     colors = np.repeat(rgb.mean(axis=1, keepdims=True) * 0.45 + 135, 3, axis=1).astype(np.uint8)
     colors[inside] = snapshot.table[label]
-    context = scene_pane(snapshot, Painted(colors, inside.astype(np.int32)))
+    context = look.pane(colors, inside.astype(np.int32))
     up = snapshot.display.style.up
     corner = facing_corner(context.layers[0].geometry, up, inside)
-    wide = framer.view(recipe.rows[0], snapshot.display, result.points, [context], corner)
+    wide = framer.view(recipe.rows[0], snapshot.display, look.points, [context], corner)
     direction = camera_like(masks.frames[int(areas.argmax())]) if len(areas) else corner
     near, close = _close_up(snapshot, context.layers[0], inside, direction, wide)
     layer = replace(context.layers[0], visible=near)
@@ -65,8 +64,15 @@ def instance(
     above = [
         Cell((context, wide), Caption("scene", "Scene"), row=0),
         Cell((closely[0], close), Caption("rgb", "Close-up")),
-        Cell((closely[1], close), Caption("instance", "Instance"), sources),
+        Cell(
+            (closely[1], close),
+            Caption("instance", "Instance"),
+            sources,
+            scores=instance_score(look, label),
+        ),
     ]
+    if recipe.errors:
+        above.append(error_map(look, result.labels, wide))
     count = recipe.columns or _PHOTOS
     below: list[Cell] = []
     for frame in _representative_frames(areas, count):

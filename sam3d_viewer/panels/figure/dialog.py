@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QProgressBar, QPushButton, 
 
 from sam3d.errors import Cancelled, Sam3dError
 from sam3d.progress import Progress
+from sam3d_viewer.panels.figure.path import PathEditor
 from sam3d_viewer.panels.figure.preview import FigurePreview
 from sam3d_viewer.panels.figure.preview_worker import DrawnFigure, PreviewWorker
 from sam3d_viewer.panels.figure.rows import RowsEditor
@@ -53,7 +54,9 @@ class FigureDialog(QDialog):
         self.rename = tool_button("pencil-outline", "Rename the figure", self._rename)
         self.delete = tool_button("delete-outline", "Delete the figure", self._delete)
         self.tabs = FigureTabs(
-            SubjectEditor(document), RowsEditor(self._bookmarks, project.viewpoint)
+            SubjectEditor(document),
+            RowsEditor(self._bookmarks, project.viewpoint),
+            PathEditor(self._bookmarks, project.viewpoint),
         )
         naming = row((self.names, 1), self.new, self.rename, self.delete)
         self._controls = boxed(column(naming, (self.tabs, 1)))
@@ -66,8 +69,10 @@ class FigureDialog(QDialog):
         self.save = button("Save…", self._choose_file, "As PNG, PDF, SVG, JPEG or an MP4 video.")
         self.save.setProperty("role", "primary")
         working = self._task, self._progress_bar, self.cancel
-        foot = row((self.message, 1), *working, self.copy, self.save, button("Close", self.reject))
-        self.setLayout(column((row(self._controls, (self.preview, 1)), 1), foot, margin=10))
+        foot = row(*working, None, self.copy, self.save, button("Close", self.reject))
+        # Beside the progress bar the message would wrap, which resizes and so restarts the preview.
+        shown = column((self.preview, 1), self.message, foot)
+        self.setLayout(row(self._controls, (shown, 1), margin=10))
         for made in self.findChildren(QPushButton):
             made.setAutoDefault(False)  # Return ends an edit, not the dialog
         self.resize(_SIZE.boundedTo(self.screen().availableSize() * 0.95))
@@ -81,7 +86,12 @@ class FigureDialog(QDialog):
         self.tabs.subjects.refused.connect(self.message.setText)
         self.tabs.rows.refused.connect(self.message.setText)
         self.preview.inset_placed.connect(self.tabs.rows.place_inset)
-        for signal in (self.preview.resized, document.results.changed, document.display.changed):
+        for signal in (
+            self.preview.resized,
+            document.results.changed,
+            document.display.changed,
+            document.naming.suggested_changed,
+        ):
             signal.connect(self._redraw)
         self._bookmarks.changed.connect(self._show_recipe)
         self._bookmarks.replaced.connect(self._start)
@@ -175,7 +185,8 @@ class FigureDialog(QDialog):
         self.names.clear()
         self.names.addItems(sorted({*self._bookmarks.figures, self.name}))
         self.names.setCurrentText(self.name)
-        self.tabs.show_recipe(self.recipe)
+        workspace = self._document.scan.workspace
+        self.tabs.show_recipe(self.recipe, bool(workspace and workspace.scan.truth))
         self._timer.start()
 
     def _redraw(self) -> None:

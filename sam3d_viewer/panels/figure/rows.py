@@ -79,7 +79,7 @@ class RowsEditor(QWidget):
         with QSignalBlocker(self.table):
             self.table.clear()
             for one in recipe.rows:
-                self.table.addItem(f"{one.scene.name}: {_title(one)}" if one.scene else _title(one))
+                self.table.addItem(f"{one.scene.name}: {one.title}" if one.scene else one.title)
             self.table.setCurrentRow(min(place, len(recipe.rows) - 1))
         self._show_row()
 
@@ -96,7 +96,7 @@ class RowsEditor(QWidget):
             dict.fromkeys([*(FigureRow(view=name) for name in VIEWS), *named, own])
         )
         self.view.clear()
-        self.view.addItems([_title(choice) for choice in self._choices])
+        self.view.addItems([choice.title for choice in self._choices])
         self.view.setCurrentIndex(self._choices.index(own))
         self.take.setEnabled(not current.scene)
         self.inset.setChecked(current.inset is not None)
@@ -130,7 +130,3 @@ class RowsEditor(QWidget):
                 )
         except Sam3dError as error:
             self.refused.emit(str(error))
-
-
-def _title(one: FigureRow) -> str:
-    return one.view if one.viewpoint else VIEWS.get(one.view, one.view)

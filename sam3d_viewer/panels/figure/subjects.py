@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 
 from sam3d.common.parsing import numbers
 from sam3d.errors import Sam3dError
+from sam3d_viewer.panels.figure.teaser import TeaserEditor
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.project.recipe import PANELS, Recipe, default_panels
 from sam3d_viewer.widgets import prompts
@@ -50,10 +51,16 @@ class SubjectEditor(QWidget):
         self.take = button("Use the selection", self._take)
         automatic = button("Automatic", lambda: self.edited.emit({self._field: None}))
         heading = row(label("Panels", "heading"), None, self.add_labels)
+        self.teaser = TeaserEditor(document)
+        self.teaser.edited.connect(self.edited)
+        self.teaser.refused.connect(self.refused)
         self._pages = {
             ("comparison",): boxed(column(heading, self.panels)),
             ("grid",): boxed(column(grid)),
-            ("levels", "merge", "instance"): boxed(column(self._chosen, row(self.take, automatic))),
+            ("teaser",): self.teaser,
+            ("levels", "merge", "method", "instance"): boxed(
+                column(self._chosen, row(self.take, automatic))
+            ),
         }
         self.setLayout(column(*self._pages.values()))
 
@@ -67,6 +74,7 @@ class SubjectEditor(QWidget):
             page.setVisible(recipe.template in templates)
         self.deltas.setText(", ".join(f"{value:g}" for value in recipe.deltas))
         self.voxel_sizes.setText(", ".join(f"{value:g}" for value in recipe.voxel_sizes))
+        self.teaser.show_recipe(recipe)
         self._chosen.setText(_subject(recipe))
         snapshot = self._document.snapshot
         ticked = recipe.panels or (default_panels(snapshot.result) if snapshot else ())
@@ -128,11 +136,12 @@ class SubjectEditor(QWidget):
 def _subject(recipe: Recipe) -> str:
     if recipe.template == "instance":
         if recipe.instance:
-            return f"The instance of mask {recipe.instance.mask or '(none)'}."
+            mask = recipe.instance.mask
+            return f"The instance of mask {mask}." if mask else "The instance that you chose."
         return "A large, whole object."
     if recipe.node:
         node = "level {}, node {}".format(*recipe.node)
-        return f"The merge at {node}." if recipe.template == "merge" else f"Growing from {node}."
-    if recipe.template == "merge":
+        return f"The merge at {node}." if recipe.template != "levels" else f"Growing from {node}."
+    if recipe.template != "levels":
         return "Two frames with joins in both passes."
     return "Growing from a frame that faces the view."

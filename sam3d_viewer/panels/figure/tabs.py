@@ -5,14 +5,29 @@ from PySide6.QtWidgets import QComboBox, QScrollArea, QTabWidget, QWidget
 
 from sam3d.common.settings import Context, declared
 from sam3d_viewer.panels.figure.captions import CaptionsEditor
+from sam3d_viewer.panels.figure.crop import CropEditor
+from sam3d_viewer.panels.figure.path import PathEditor
 from sam3d_viewer.panels.figure.rows import RowsEditor
 from sam3d_viewer.panels.figure.subjects import SubjectEditor
 from sam3d_viewer.state.project.recipe import PRINT_WIDTHS_MM, TEMPLATES, Recipe
-from sam3d_viewer.widgets.basics import SPACING, boxed, column, label
+from sam3d_viewer.widgets.basics import SPACING, boxed, column
 from sam3d_viewer.widgets.form import SettingsForm
 
 _FORMS = {
-    "Look": ("background", "orthographic", "points", "colorblind", "trim", "inset_zoom", "columns"),
+    "Teaser": ("photos", "max_labels"),
+    "Truth": ("errors", "scores"),
+    "Look": (
+        "background",
+        "mute",
+        "floaters",
+        "base",
+        "orthographic",
+        "points",
+        "colorblind",
+        "trim",
+        "inset_zoom",
+        "columns",
+    ),
     "Words": ("font", "font_size", "notes"),
     "Size": ("print_width", "dpi", "width"),
     "Video": ("motion", "seconds"),
@@ -31,9 +46,10 @@ class FigureTabs(QTabWidget):
     edited = Signal(object)
     """A dictionary of the recipe's new values."""
 
-    def __init__(self, subjects: SubjectEditor, rows: RowsEditor) -> None:
+    def __init__(self, subjects: SubjectEditor, rows: RowsEditor, path: PathEditor) -> None:
         super().__init__()
         self.subjects, self.rows, self.captions = subjects, rows, CaptionsEditor()
+        self.crop, self.path = CropEditor(), path
         self.template = QComboBox()
         self.template.setAccessibleName("Template")
         self.template.addItems(list(TEMPLATES.values()))
@@ -47,20 +63,22 @@ class FigureTabs(QTabWidget):
         self.forms = {t: SettingsForm(map(settings.__getitem__, n)) for t, n in _FORMS.items()}
         for form in self.forms.values():
             form.edited.connect(self._set)
-        subjects.edited.connect(self.edited)
-        rows.edited.connect(self.edited)
+        for editor in (subjects, rows, self.crop, path):
+            editor.edited.connect(self.edited)
         forms = self.forms
-        self._add("Content", self.template, subjects, rows)
-        self._add("Look", forms["Look"])
+        self._add("Content", self.template, forms["Teaser"], subjects, rows, forms["Truth"])
+        self._add("Look", forms["Look"], self.crop)
         self._add("Captions", forms["Words"], self.captions)
-        self._add("Size", self.preset, forms["Size"], label("Video", "heading"), forms["Video"])
+        self._add("Size", self.preset, forms["Size"])
+        self._add("Video", forms["Video"], path)
 
-    def show_recipe(self, recipe: Recipe) -> None:
+    def show_recipe(self, recipe: Recipe, has_truth: bool) -> None:
         self.template.setCurrentIndex(list(TEMPLATES).index(recipe.template))
         self.preset.setCurrentIndex(self.preset.findData(recipe.print_width))
-        self.subjects.show_recipe(recipe)
-        self.rows.show_recipe(recipe)
-        reasons = recipe.without_effect(Context())
+        for editor in (self.subjects, self.rows, self.crop, self.path):
+            editor.show_recipe(recipe)
+        self.forms["Teaser"].setVisible(recipe.template == "teaser")
+        reasons = recipe.without_effect(Context(has_truth=has_truth))
         reasons.pop("dpi", None)  # editing it clears the width, which is what overrules it
         for form in self.forms.values():
             form.show_values(recipe)

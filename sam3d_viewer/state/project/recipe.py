@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
-from sam3d.common.settings import NoEffect, Settings, Shown
+from sam3d.common.settings import WITHOUT_TRUTH, NoEffect, Settings, Shown
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
 from sam3d_viewer.state.selection import Display, Handle
@@ -15,8 +15,10 @@ from sam3d_viewer.viewport.camera import Camera
 if TYPE_CHECKING:
     from sam3d.result import Result
 
-Template = Literal["comparison", "levels", "merge", "grid", "instance"]
+Template = Literal["comparison", "levels", "merge", "grid", "instance", "teaser", "method"]
 TEMPLATES: dict[Template, str] = {
+    "teaser": "Teaser",
+    "method": "Method overview",
     "comparison": "Comparison",
     "levels": "The merge tree, level by level",
     "merge": "One bidirectional merge",
@@ -29,7 +31,9 @@ PANELS = {
     "segments": "Over-segmentation",
     **{stage.name: stage.name.capitalize() for stage in Params.stages().values()},
     "truth": "Ground truth",
+    "errors": "Errors",
 }
+Motion = Literal["turntable", "path", "wipe", "frames", "growth"]
 VIEWS = {
     "auto": "Automatic",
     "left": "From the left",
@@ -46,13 +50,28 @@ LONGEST_CAPTION = 500
 MOST_PANELS = 12
 MOST_ROWS = 12
 MOST_GRID_VALUES = 8
+MOST_PHOTOS = 6
+MOST_LABELS = 24
+MOST_PATH_CAMERAS = 32
 _VIDEO_PX = 1920
+_OWN_VIEW = "The 3D view"
+_DEFAULT_MOTIONS: dict[Template, Motion] = {
+    "levels": "growth",
+    "teaser": "wipe",
+    "method": "frames",
+}
 
 
 def _usable(camera: Camera) -> Camera:
     if not 0 < camera.fov_deg < 180:
         raise ValueError("a field of view lies between 0° and 180°")
     return camera
+
+
+def _rising(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] >= span[1]:
+        raise ValueError("a range ends above its start")
+    return span
 
 
 def _only_in(*templates: Template) -> NoEffect:
@@ -67,7 +86,16 @@ _PICTURE_ONLY = NoEffect(lambda _, c: not c.may_be_picture, "the figure is a vid
 _WIDTH_DECIDES = NoEffect(lambda recipe, _: bool(recipe.width), "the width is given in pixels")
 _INSET_ONLY = NoEffect(lambda r, _: not any(row.inset for row in r.rows), "there is no inset")
 
+_TURNS = NoEffect(lambda r, _: r.video_motion == "turntable", "a turntable has no path")
+_NEEDS_PANELS = NoEffect(
+    lambda r, c: not c.may_be_picture and (r.is_overview or r.video_motion != "turntable"),
+    "this video shows one panel",
+)
+_PHOTOS_CHOSEN = NoEffect(lambda r, _: bool(r.photo_frames), "the photos' frames are given")
+_LABELS_CHOSEN = NoEffect(lambda r, _: bool(r.labels), "the labelled objects are given")
+
 Share = Annotated[float, Field(ge=0, le=1)]
+Span = Annotated[tuple[Share, Share], AfterValidator(_rising)]
 
 
 class Viewpoint(Settings):
@@ -88,13 +116,32 @@ class FigureRow(Settings):
     inset: tuple[Share, Share] | None = None
     """The middle of what is enlarged, in shares of a panel's width and height."""
 
+    @property
+    def title(self) -> str:
+        return self.view if self.viewpoint else VIEWS.get(self.view, self.view)
+
     @classmethod
     def of_view(cls, viewpoint: Viewpoint | None) -> Self:
-        return cls(view="The 3D view", viewpoint=viewpoint) if viewpoint else cls()
+        return cls(view=_OWN_VIEW, viewpoint=viewpoint) if viewpoint else cls()
 
     @classmethod
     def of_scene(cls, path: Path, viewpoint: Viewpoint | None) -> Self:
         return cls.of_view(viewpoint).changed(scene=path.absolute())
+
+
+class CropBox(Settings):
+    """The part of a scene that is drawn, in shares of its extent along the room's own axes."""
+
+    length: Span = (0, 1)
+    width: Span = (0, 1)
+    height: Span = (0, 1)
+
+
+class ObjectLabel(Settings):
+    """An object that a teaser points at. With no text, it shows the object's name."""
+
+    instance: Handle
+    text: str = Field(default="", max_length=LONGEST_CAPTION)
 
 
 class Recipe(Settings):
@@ -110,7 +157,7 @@ class Recipe(Settings):
     rows: tuple[FigureRow, ...] = Field(default=(FigureRow(),), min_length=1, max_length=MOST_ROWS)
     captions: tuple[tuple[str, Annotated[str, Field(max_length=LONGEST_CAPTION)]], ...] = ()
     """Pairs of a caption's key and the text that replaces its own."""
-    node: Annotated[tuple[int, int] | None, _only_in("levels", "merge")] = None
+    node: Annotated[tuple[int, int] | None, _only_in("levels", "merge", "method")] = None
     """The merge's level and position; the levels follow this node's first frame."""
     instance: Annotated[Handle | None, _only_in("instance")] = None
     deltas: Annotated[tuple[float, ...], _only_in("grid")] = Field(
@@ -119,6 +166,40 @@ class Recipe(Settings):
     voxel_sizes: Annotated[tuple[float, ...], _only_in("grid")] = Field(
         default=(0.03, 0.05, 0.1), min_length=1, max_length=MOST_GRID_VALUES
     )
+    photos: Annotated[int, Shown("Photos"), _only_in("teaser"), _PHOTOS_CHOSEN] = Field(
+        default=3, ge=0, le=MOST_PHOTOS, description="How many photos a teaser shows."
+    )
+    photo_frames: Annotated[tuple[str, ...], _only_in("teaser")] = Field(
+        default=(), max_length=MOST_PHOTOS
+    )
+    """The names of the photos' frames. With none, sharp frames of different objects."""
+    labels: Annotated[tuple[ObjectLabel, ...], _only_in("teaser")] = Field(
+        default=(), max_length=MOST_LABELS
+    )
+    """With none, named objects are labelled."""
+    max_labels: Annotated[int, Shown("Labels, at most"), _only_in("teaser"), _LABELS_CHOSEN] = (
+        Field(default=8, ge=0, le=MOST_LABELS, description="How many named objects get a label.")
+    )
+    errors: Annotated[bool, Shown("Error map"), _NEEDS_PANELS] = Field(
+        default=False, description="Add a panel of matched, split, merged and missed objects."
+    )
+    scores: Annotated[bool, Shown("Scores"), WITHOUT_TRUTH] = Field(
+        default=False, description="Write scores against the ground truth under the captions."
+    )
+    mute: Annotated[bool, Shown("Mute walls and floor")] = Field(
+        default=True,
+        description="Draw walls, floor and ceiling in grey, so that objects stand out.",
+    )
+    floaters: Annotated[Literal["hide", "show"] | None, Shown("Floaters")] = Field(
+        default=None,
+        description="Small loose pieces of the scene. Unset, the teaser and the method hide them.",
+    )
+    base: Annotated[Literal["hide", "show"] | None, Shown("Base")] = Field(
+        default=None,
+        description="A slab under the floor, which closes its holes. Unset, the teaser and the "
+        "method have one.",
+    )
+    crop: CropBox | None = None
 
     print_width: Annotated[float, Shown("Print width", "mm")] = Field(
         default=PRINT_WIDTHS_MM["double"],
@@ -157,19 +238,24 @@ class Recipe(Settings):
         default=2.5, ge=1.5, le=12, description="How many times an inset enlarges."
     )
     font: Annotated[Literal["serif", "sans"], Shown("Font")] = Field(
-        default="serif", description="The captions' typeface."
+        default="sans", description="The captions' typeface."
     )
     font_size: Annotated[float, Shown("Font size", "pt", 0.5)] = Field(
         default=9, ge=4, le=48, description="The captions' size at the print width."
     )
-    notes: Annotated[bool, Shown("Counts"), _only_in("levels", "merge", "grid", "instance")] = (
-        Field(default=True, description="Counts of frames, masks and instances under the panels.")
-    )
-    motion: Annotated[Literal["turntable", "growth"] | None, Shown("Motion"), _VIDEO_ONLY] = Field(
+    notes: Annotated[
+        bool, Shown("Counts"), _only_in("teaser", "method", "levels", "merge", "grid", "instance")
+    ] = Field(default=True, description="Counts of frames, masks and instances under the panels.")
+    motion: Annotated[Motion | None, Shown("Motion"), _VIDEO_ONLY] = Field(
         default=None,
-        description="What a video shows: the figure turning, or the merge growing level by level. "
-        "Unset, the levels grow and the other templates turn.",
+        description="What a video shows. turntable: the figure turns. path: a flight through "
+        "cameras. wipe: from RGB to instances. frames: each frame beside the growing scene. "
+        "growth: the merge, level by level. Unset, the template decides.",
     )
+    path: Annotated[tuple[FigureRow, ...], _VIDEO_ONLY, _TURNS] = Field(
+        default=(), max_length=MOST_PATH_CAMERAS
+    )
+    """The views that a video's camera passes through."""
     seconds: Annotated[float, Shown("Length", "s"), _VIDEO_ONLY] = Field(
         default=8, ge=0.1, le=120, description="A video's length."
     )
@@ -185,9 +271,11 @@ class Recipe(Settings):
         )
 
     def as_template(self, template: Template) -> Self:
-        """One merge is a small part of the scene, so it starts from a view of its own."""
-        rows = (FigureRow(),) if template == "merge" != self.template else self.rows
-        return self.changed(template=template, rows=rows)
+        """One merge starts from a view of its own, as an overview does unless a view was named."""
+        recipe = self.changed(template=template)
+        is_reset = template == "merge" or (recipe.is_overview and self.rows[0].view == _OWN_VIEW)
+        is_new = template != self.template and not (recipe.is_overview and self.is_overview)
+        return recipe.changed(rows=(FigureRow(),)) if is_reset and is_new else recipe
 
     @property
     def width_px(self) -> int:
@@ -196,6 +284,25 @@ class Recipe(Settings):
     @property
     def video_width_px(self) -> int:
         return self.width or _VIDEO_PX
+
+    @property
+    def video_motion(self) -> Motion:
+        return self.motion or _DEFAULT_MOTIONS.get(
+            self.template, "path" if self.path else "turntable"
+        )
+
+    @property
+    def is_overview(self) -> bool:
+        """Whether the figure presents a result, where the others are for judging one."""
+        return self.template in ("teaser", "method")
+
+    @property
+    def hides_floaters(self) -> bool:
+        return self.floaters == "hide" if self.floaters else self.is_overview
+
+    @property
+    def has_base(self) -> bool:
+        return self.base == "show" if self.base else self.is_overview
 
     def captioned(self, key: str, text: str | None) -> Self:
         """With one caption replaced, or with None restored."""

@@ -21,6 +21,7 @@ from sam3d_viewer.viewport.process.messages import (
     Drop,
     Job,
     Keep,
+    MapPoints,
     Probe,
     RenderImage,
     RenderScene,
@@ -66,6 +67,20 @@ class RendererClient:
         scene = RenderScene((pane,), camera, style, width, height)
         picture: Array = self.ask(RenderImage(scene, supersample, shift), "cpu")
         return picture
+
+    def point_map(
+        self,
+        pane: Pane,
+        camera: Camera,
+        style: Style,
+        width: int,
+        height: int,
+        shift: tuple[float, float] = (0, 0),
+    ) -> Array:
+        """H×W int32: the point of the first layer's geometry that each pixel shows, or -1."""
+        scene = RenderScene((pane,), camera, style, width, height)
+        points: Array = self.ask(MapPoints(scene, shift), "cpu")
+        return points
 
     def ask(self, job: Job, backend: str) -> Any:
         """Run `job` in the child, which is first replaced if need be, and return its result."""

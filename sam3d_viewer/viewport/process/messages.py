@@ -90,11 +90,19 @@ class RenderImage:
 
 
 @dataclass(frozen=True)
+class MapPoints:
+    """A job whose result is H×W int32: the point of the first geometry at each pixel, or -1."""
+
+    scene: RenderScene
+    shift: tuple[float, float] = (0, 0)
+
+
+@dataclass(frozen=True)
 class Probe:
     """A job whose result is whether the GPU back end is right and faster. It may crash."""
 
 
-Job = Draw | Pick | ReadDepth | RenderImage | Probe
+Job = Draw | Pick | ReadDepth | RenderImage | MapPoints | Probe
 
 
 @dataclass(frozen=True)

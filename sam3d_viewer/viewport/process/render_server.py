@@ -18,6 +18,7 @@ from sam3d_viewer.viewport.process.messages import (
     Draw,
     DrawnPanes,
     Job,
+    MapPoints,
     Pick,
     ReadDepth,
     RenderImage,
@@ -91,6 +92,10 @@ class RenderServer:
             return render_image(
                 scene.panes[0], scene.camera, scene.style, *size, backend, job.shift
             )
+        if isinstance(job, MapPoints):
+            scene = job.scene
+            view = whole_view(scene.camera, scene.width, scene.height).shifted(*job.shift)
+            return self._renderer.point_map(scene.panes[0], scene.camera, scene.style, view)
         return gpu_probe.gpu_is_better()
 
     def _draw(self, job: Draw) -> DrawnPanes | None:

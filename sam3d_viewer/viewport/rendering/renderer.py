@@ -185,11 +185,19 @@ class Renderer:
             for pair in zip(layers, _layer_colors(layers, style), strict=True)
             if raster.ids[pixel] < pair[1].end_index
         )
-        point = int(raster.ids[pixel]) - coloring.first_index
-        if len(coloring.faces):
-            second, third = raster.weights[pixel].tolist()
-            point = int(coloring.faces[point, np.argmax([255 - second - third, second, third])])
-        return pane.layers.index(layer), point
+        point = _points_at(raster.ids[pixel], raster.weights[pixel], coloring)
+        return pane.layers.index(layer), int(point)
+
+    def point_map(self, pane: Pane, camera: Camera, style: Style, view: PixelCamera) -> Array:
+        """H×W int32: the point of the first layer's geometry that each pixel shows, or -1."""
+        raster = self.solid_raster(pane, camera, style, view)
+        points = np.full(raster.ids.shape, -1, np.int32)
+        layers = _solid_and_faint(pane)[0]
+        for layer, coloring in zip(layers, _layer_colors(layers, style), strict=True):
+            if layer.geometry is layers[0].geometry:
+                own = (raster.ids >= coloring.first_index) & (raster.ids < coloring.end_index)
+                points[own] = _points_at(raster.ids[own], raster.weights[own], coloring)
+        return points
 
     def forget(self, geometry: Geometry) -> None:
         kept = self._kept.items()
@@ -205,7 +213,9 @@ class Renderer:
     ) -> _Passes:
         if camera != self._camera:
             self._camera, self._kept = camera, {}
-        shapes = tuple((layer.geometry, flags_key(layer.visible)) for layer in layers)
+        shapes = tuple(
+            (layer.geometry, flags_key(layer.visible), layer.two_sided) for layer in layers
+        )
         key = (shapes, replace(style, borders=False, background=None), view, most_points)
         passes = self._kept.pop(key, None) or _Passes([layer.geometry for layer in layers])
         while self._kept and (
@@ -230,7 +240,8 @@ class Renderer:
         for layer in layers:
             self.check()
             geometry = prepared(layer.geometry)
-            common = raster, geometry, layer.visible, first, camera, view, style, self.backend
+            own = replace(style, hide_backfaces=False) if layer.two_sided else style
+            common = raster, geometry, layer.visible, first, camera, view, own, self.backend
             if style.mesh and len(geometry.faces):
                 draw_faces(*common, self.check)
                 first += len(geometry.faces)
@@ -250,6 +261,15 @@ class Renderer:
         if self._kept_pixels:
             passes.rasters[shift] = raster
         return raster
+
+
+def _points_at(ids: Array, weights: Array, layer: LayerColors) -> Array:
+    """A layer's points for a raster's ids and their …×2 weights: of a face, the nearest corner."""
+    rows: Array = ids - layer.first_index
+    if not len(layer.faces):
+        return rows
+    first = 255 - weights.sum(axis=-1, dtype=np.int32, keepdims=True)
+    return np.asarray(layer.faces[rows, np.concatenate([first, weights], axis=-1).argmax(axis=-1)])
 
 
 def _pixels(passes: _Passes) -> int:

@@ -92,3 +92,32 @@ def test_the_dialog_follows_the_window_and_explains_and_cancels(window, dialog, 
     dialog.cancel.click()
     wait_until(lambda: not any(folder.iterdir()))
     assert drawn(dialog) and dialog.save.isEnabled()
+
+
+def test_a_teaser_its_crop_and_a_path_are_set_up_in_the_dialog(window, dialog):
+    tabs, snapshot = dialog.tabs, window.document.snapshot
+    tabs.template.activated.emit(tabs.template.findText("Teaser"))
+    teaser = tabs.subjects.teaser
+    teaser.add_label.click()
+    assert "Select an instance" in dialog.message.text()
+    largest = int(snapshot.result.sizes.argmax())
+    window.document.selection.update(instance=snapshot.handle_on(largest), frame=3)
+    teaser.add_label.click()
+    teaser.labels.item(0).setText("<b>Mine</b>")
+    teaser.add_frame.click()
+    tabs.crop.sliders["height"][1].setValue(70)
+    tabs.crop.sliders["height"][0].setValue(90)  # past its end
+    assert dialog.recipe.crop.height == (0.69, 0.7)
+    tabs.crop.sliders["height"][0].setValue(0)
+    window.project.bookmarks.set_camera("Door", window.project.viewpoint())
+    tabs.path.adding.aboutToShow.emit()
+    for action in tabs.path.adding.actions()[:2]:
+        action.trigger()
+    assert drawn(dialog).captions[f"label-{largest}"] == "<b>Mine</b>"
+    saved = window.project.bookmarks.figures[dialog.name]
+    assert (saved.photo_frames, saved.crop.height) == (("3",), (0, 0.7))
+    assert [one.view for one in saved.path] == ["The 3D view", "Door"]
+    assert type(saved)(**saved.model_dump(mode="json", exclude_none=True)) == saved
+    for button in (teaser.remove, tabs.path.remove, tabs.crop.reset):
+        button.click()
+    assert (dialog.recipe.labels, len(dialog.recipe.path), dialog.recipe.crop) == ((), 1, None)

@@ -3,7 +3,6 @@ import zlib
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -86,7 +85,7 @@ def test_hidden_and_recoloured_instances_reach_the_panels_but_the_selection_does
 
 def test_the_colour_blind_palette_is_the_only_one_used(renderer, snapshot):
     for layer in layers(
-        renderer.table(snapshot, Recipe(panels=("sam3d", "truth"), colorblind=True))
+        renderer.table(snapshot, Recipe(panels=("sam3d", "truth"), colorblind=True, mute=False))
     ):
         used = set(map(tuple, layer.colors[layer.labels >= 0]))
         assert len(used) > 3 and used <= set(map(tuple, SWATCHES["colorblind"]))
@@ -124,11 +123,14 @@ def test_a_merge_shows_both_frames_in_the_colours_of_their_clouds(renderer, snap
     table, node = renderer.table(snapshot, recipe), snapshot.result.tree.levels[1][2]
     assert [table_row.label.text for table_row in table.table_rows] == ["Frame 4", "Frame 5"]
     for table_row, child in zip(table.table_rows, node.children, strict=True):
-        photo, before = table_row.cells[0].content, table_row.cells[1].content[0].layers[0]
-        known = child.labels >= 0
-        assert np.array_equal(before.colors[known], photo.table[child.labels[known]])
-        assert set(child.labels[known]) <= set(photo.masks.ravel())
-    assert np.array_equal(layers(table)[-1].labels, node.labels)
+        photo, before = table_row.cells[0].content, table_row.cells[1].pane.layers[0]
+        known = before.labels >= 0
+        assert len(before.labels) > 2 * len(child.labels)  # finer than the voxels
+        assert set(before.labels[known]) <= set(child.labels) & set(photo.masks.ravel())
+        shading = before.colors[known] / photo.table[before.labels[known]]
+        assert np.median(np.ptp(shading, axis=1)) < 0.03  # the same hue
+    merged = np.concatenate([layer.labels for layer in table.beside[0].pane.layers])
+    assert set(merged) - {-1} <= set(node.mask_to_label)
     assert len(draw(renderer, snapshot, recipe).pictures) == 9
 
 
@@ -158,19 +160,27 @@ def test_a_crop_is_an_exact_part_of_the_cameras_picture(renderer, orthographic):
     assert [*covered.min(axis=0), *covered.max(axis=0)] == [20, 40, 39, 59]
 
 
-def test_an_inset_enlarges_what_its_frame_holds(renderer, snapshot):
-    recipe = ONE.changed(width=600, inset_zoom=2)
-    plain = pixels(draw(renderer, snapshot, recipe))
-    page = draw(renderer, snapshot, recipe.changed(rows=(FigureRow(inset=(0.45, 0.4)),)))
-    source, inset = page.outlines
+@pytest.mark.parametrize(
+    "values",
+    [{}, {"panels": ("rgb", "sam3d")}, {"template": "teaser", "photos": 0, "width": 1200}],
+    ids=["right", "under", "teaser"],
+)
+def test_an_inset_enlarges_what_its_frame_holds_and_covers_no_panel(renderer, snapshot, values):
+    recipe = ONE.changed(width=600, inset_zoom=2, rows=(FigureRow(inset=(0.45, 0.4)),))
+    page = draw(renderer, snapshot, recipe.changed(**values))
+    source, inset = [shape.points for shape in page.shapes if shape.is_closed][:2]
+    picture = Image.fromarray(pixels(replace(page, shapes=[]))[..., :3])
 
-    def part(picture, box):
-        cut = Image.fromarray(picture[box.top :, box.left :][: box.height, : box.width, :3])
-        return np.asarray(cut.resize((20, 20), Image.Resampling.BOX), float)[1:-1, 1:-1]
+    def part(corners):
+        box = *corners.min(axis=0), *corners.max(axis=0)
+        return np.asarray(picture.resize((20, 20), Image.Resampling.BOX, box), float)[1:-1, 1:-1]
 
-    assert inset.width == pytest.approx(2 * source.width, abs=2)
-    assert np.abs(part(pixels(page), inset) - part(plain, source)).mean() < 10
-    assert np.abs(part(plain, inset) - part(plain, source)).mean() > 20
+    assert np.ptp(inset, axis=0) == pytest.approx(2 * np.ptp(source, axis=0))
+    assert np.abs(part(inset) - part(source)).mean() < 10 < part(source).std()
+    covers = np.zeros((page.height + 1, page.width + 1), int)
+    for box, _ in page.pictures:
+        covers[box.top :, box.left :][: box.height, : box.width] += 1
+    assert covers.max() == 1
 
 
 def test_a_close_view_is_not_trimmed(renderer, snapshot):
@@ -227,16 +237,6 @@ def test_characters_that_the_face_lacks_come_from_another_font(renderer, snapsho
     assert "\U0010fffd" in draw(renderer, snapshot, ONE.captioned("sam3d", "\U0010fffd")).warning
 
 
-@pytest.mark.parametrize("motion", ["turntable", "growth"])
-def test_a_video_moves_and_has_its_length(renderer, snapshot, tmp_path, motion):
-    recipe = ONE.changed(width=200, seconds=0.2, motion=motion)
-    save_figure(tmp_path / "a.mp4", renderer, snapshot, recipe)
-    with av.open(tmp_path / "a.mp4") as video:
-        frames = np.array([f.to_ndarray(format="rgb24") for f in video.decode(video=0)], float)
-    assert len(frames) == 6 and frames.shape[2] == 200
-    assert np.abs(frames[0] - frames[-1]).mean() > 3 and frames[:, 0, 0].min() > 245
-
-
 def test_a_cancelled_save_leaves_the_old_file(renderer, snapshot, tmp_path):
     def stop(task, done, total):
         if done:
@@ -257,6 +257,12 @@ def test_a_cancelled_save_leaves_the_old_file(renderer, snapshot, tmp_path):
         ({"template": "grid", "voxel_sizes": (50,)}, "voxel_size cannot be 50"),
         ({"panels": ("nowhere.npy",)}, "nowhere.npy"),
         ({"width": 8192, "columns": 1}, "too large"),
+        ({"template": "teaser", "photo_frames": ("nil",)}, "no frame called 'nil'"),
+        ({"template": "teaser", "labels": [{"instance": {"mask": "nil#1"}}]}, "no instance"),
+        (
+            {"crop": {"height": (0.5, 0.51), "length": (0.5, 0.501), "width": (0.5, 0.51)}},
+            "crop box",
+        ),
         ({"dpi": 2400}, "Lower the DPI"),
     ],
 )
