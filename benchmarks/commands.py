@@ -31,6 +31,10 @@ def main() -> None:
         figure = ["figure", *scan, "--out", f"{out}/figure.png", "--width", "4000"]
         report("figure at 4,000 px, empty cache", run("sam3d-viewer", *figure), "s", at_most=15)
         report("figure at 4,000 px", run("sam3d-viewer", *figure), "s", at_most=15)
+        for template in ("teaser", "method"):
+            report(f"figure, {template}", run("sam3d-viewer", *figure, "--template", template), "s")
+        video = "figure", *scan, "--out", f"{out}/wipe.mp4", "--motion", "wipe"
+        report("video, wipe", run("sam3d-viewer", *video), "s")
         report("info", run("sam3d", "info", *scan), "s")
         for extra in ([], ["--refine"], ["--export", "instances", "--export", "decisions"]):
             time = run("sam3d", "run", *scan, "--out", f"{out}/run", *extra)

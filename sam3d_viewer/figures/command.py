@@ -23,13 +23,8 @@ from sam3d_viewer.figures.options import (
     parse_rows,
     parse_views,
 )
-from sam3d_viewer.state.project.recipe import (
-    PANELS,
-    PRINT_WIDTHS_MM,
-    VIEWS,
-    Recipe,
-    check_format,
-)
+from sam3d_viewer.state.project.recipe import PANELS, PRINT_WIDTHS_MM, Recipe, check_format
+from sam3d_viewer.state.project.recipe_parts import VIEWS
 from sam3d_viewer.state.project.saved import SavedProject, SavedView, changed_masks_notice
 from sam3d_viewer.viewport.process.client import RendererClient
 

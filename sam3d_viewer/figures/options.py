@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from sam3d.cli.options import Given
 from sam3d.common.parsing import numbers, words
 from sam3d.errors import Sam3dError
-from sam3d_viewer.state.project.recipe import PANELS, VIEWS, CropBox, FigureRow, ObjectLabel, Recipe
+from sam3d_viewer.state.project.recipe import PANELS, Recipe
+from sam3d_viewer.state.project.recipe_parts import VIEWS, CropBox, FigureRow, ObjectLabel
 from sam3d_viewer.state.project.saved import SavedProject, SavedView
 from sam3d_viewer.state.selection import Handle
 from sam3d_viewer.viewport.camera import as_vector

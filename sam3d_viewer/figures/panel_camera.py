@@ -11,7 +11,8 @@ from PIL import Image
 
 from sam3d.common.arrays import Array, Flags, Points
 from sam3d.errors import Sam3dError
-from sam3d_viewer.state.project.recipe import VIEWS, FigureRow, Recipe
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import VIEWS, FigureRow
 from sam3d_viewer.state.selection import Display
 from sam3d_viewer.viewport.camera import Camera, Vector
 from sam3d_viewer.viewport.content import Geometry, Pane

@@ -14,7 +14,7 @@ from sam3d_viewer.panels.view import ViewPanel
 from sam3d_viewer.state.document import Document
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.project.controller import ProjectController
-from sam3d_viewer.state.project.recipe import Viewpoint
+from sam3d_viewer.state.project.recipe_parts import Viewpoint
 from sam3d_viewer.viewport.process.launch import RendererProcess
 from sam3d_viewer.widgets.basics import SPACING, boxed, column
 from sam3d_viewer.window import menus

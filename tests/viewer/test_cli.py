@@ -55,6 +55,14 @@ def test_a_teaser_takes_its_labels_photos_and_crop(room, tmp_path, monkeypatch, 
     assert {"$5 <b>", "2 of 11 frames"} <= texts and "Warning" not in capsys.readouterr().err
 
 
+def test_a_teaser_takes_the_models_names(room, tmp_path, monkeypatch, no_siglip):
+    scan = "figure", room, "--masks", room / "true_masks", "--out", tmp_path / "a.svg"
+    teaser = "--template", "teaser", "--names", "red thing", "--photos", "0", "--width", "100"
+    assert viewer(monkeypatch, *scan, *teaser) == 0
+    texts = [text.text for text in ElementTree.parse(tmp_path / "a.svg").iterfind(".//{*}text")]
+    assert texts.count("red thing") == 1
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -9,7 +9,7 @@ from sam3d.project import Project, read_project
 from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.project import controller
 from sam3d_viewer.state.project.autosave import Autosave
-from sam3d_viewer.state.project.recipe import Viewpoint
+from sam3d_viewer.state.project.recipe_parts import Viewpoint
 from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.viewport.camera import Camera
 from tests.viewer.driving import finish_work, wait_until

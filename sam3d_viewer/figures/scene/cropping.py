@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from sam3d.common.arrays import Flags, Points
 from sam3d.surface.scene import Scene
-from sam3d_viewer.state.project.recipe import CropBox
+from sam3d_viewer.state.project.recipe_parts import CropBox
 from sam3d_viewer.viewport.camera import Vector
 from sam3d_viewer.viewport.framing import bulk, room_axes
 

@@ -16,7 +16,8 @@ from sam3d_viewer.figures.scene.base import base_slab
 from sam3d_viewer.figures.scene.cropping import floaters, inside_box
 from sam3d_viewer.figures.scene.structure import Structure, find_structure
 from sam3d_viewer.state.panes.coloring import scene_colors, shown_flags
-from sam3d_viewer.state.project.recipe import FigureRow, Recipe
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import FigureRow
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.camera import Camera, Vector
 from sam3d_viewer.viewport.content import Geometry, Layer, Pane

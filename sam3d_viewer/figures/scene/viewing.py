@@ -7,7 +7,7 @@ import numpy as np
 from sam3d.common.arrays import UNLABELLED, Array, Labels
 from sam3d_viewer.figures.panel_camera import Crop, PanelCamera, PanelFramer, facing_corner
 from sam3d_viewer.figures.scene.look import SceneLook
-from sam3d_viewer.state.project.recipe import FigureRow
+from sam3d_viewer.state.project.recipe_parts import FigureRow
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.framing import sample
 

@@ -13,7 +13,7 @@ from sam3d_viewer.figures.scene.look import SceneLook
 from sam3d_viewer.figures.table import Caption, Cell, FigureTable, TableRow, count_text, wrapped
 from sam3d_viewer.figures.templates.one_merge import chosen_merge, merge_cells
 from sam3d_viewer.figures.templates.scores import ap_text, error_map
-from sam3d_viewer.state.project.recipe import FigureRow
+from sam3d_viewer.state.project.recipe_parts import FigureRow
 from sam3d_viewer.viewport.camera import Camera
 
 _MOST_PER_LINE = 4

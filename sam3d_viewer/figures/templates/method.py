@@ -13,7 +13,7 @@ from sam3d_viewer.figures.scene.viewing import still_view
 from sam3d_viewer.figures.table import Caption, Cell, count_text
 from sam3d_viewer.figures.templates.one_merge import chosen_merge, merge_cells
 from sam3d_viewer.figures.templates.scores import ap_text, error_map
-from sam3d_viewer.state.project.recipe import FigureRow
+from sam3d_viewer.state.project.recipe_parts import FigureRow
 
 _PICTURED_LEVELS = 3
 _TITLES = {

@@ -17,7 +17,7 @@ from sam3d_viewer.figures.scene.frames import camera_like, photo_of, sharpness
 from sam3d_viewer.figures.scene.look import SceneLook
 from sam3d_viewer.figures.table import Caption, Cell, Link, count_text
 from sam3d_viewer.state.panes.merge_views import SOURCE, TARGET
-from sam3d_viewer.state.project.recipe import FigureRow
+from sam3d_viewer.state.project.recipe_parts import FigureRow
 from sam3d_viewer.state.snapshot import nearest
 from sam3d_viewer.viewport.camera import as_vector
 from sam3d_viewer.viewport.content import Pane

@@ -23,7 +23,8 @@ from sam3d_viewer.figures.video.camera_path import CameraPath, eased
 from sam3d_viewer.figures.video.encoding import FRAMES_PER_SECOND, write_mp4
 from sam3d_viewer.figures.video.screen import Screen
 from sam3d_viewer.figures.video.turntable import turning_table, turning_view
-from sam3d_viewer.state.project.recipe import FigureRow, Recipe
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import FigureRow
 from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.viewport.content import Pane
 

@@ -3,7 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 
-from sam3d_viewer.state.project.recipe import LONGEST_CAPTION, Recipe
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import LONGEST_CAPTION
 from sam3d_viewer.widgets.basics import boxed, column, label, row, tool_button, tooltip
 
 

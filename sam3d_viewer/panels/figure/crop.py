@@ -3,7 +3,8 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from sam3d_viewer.state.project.recipe import CropBox, Recipe
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import CropBox
 from sam3d_viewer.widgets.basics import column, label, row, slider, tool_button
 
 _ENDS = ("from", "to")

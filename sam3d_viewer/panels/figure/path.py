@@ -7,7 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QListWidget, QMenu, QPushButton, QWidget
 
 from sam3d_viewer.state.project.bookmarks import Bookmarks
-from sam3d_viewer.state.project.recipe import VIEWS, FigureRow, Recipe, Viewpoint
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import VIEWS, FigureRow, Viewpoint
 from sam3d_viewer.widgets.basics import column, label, row, tool_button
 
 

@@ -15,7 +15,8 @@ from PySide6.QtWidgets import (
 
 from sam3d.errors import Sam3dError
 from sam3d_viewer.state.project.bookmarks import Bookmarks
-from sam3d_viewer.state.project.recipe import VIEWS, FigureRow, Recipe, Viewpoint
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import VIEWS, FigureRow, Viewpoint
 from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.widgets import prompts
 from sam3d_viewer.widgets.basics import boxed, button, column, label, narrow_combo, row, tool_button

@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from sam3d.common.parsing import words
 from sam3d_viewer.state.document import Document
-from sam3d_viewer.state.project.recipe import LONGEST_CAPTION, ObjectLabel, Recipe
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import LONGEST_CAPTION, ObjectLabel
 from sam3d_viewer.widgets.basics import button, column, label, row, tool_button, tooltip
 
 _OWN_NAME = "(its name)"

@@ -2,7 +2,8 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from sam3d_viewer.state.project.recipe import Recipe, Viewpoint
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import Viewpoint
 
 
 class Bookmarks(QObject):

@@ -18,7 +18,7 @@ from sam3d_viewer.state.models.scan import OpenRequest
 from sam3d_viewer.state.project.autosave import Autosave
 from sam3d_viewer.state.project.bookmarks import Bookmarks
 from sam3d_viewer.state.project.consent import ask_consent
-from sam3d_viewer.state.project.recipe import Viewpoint
+from sam3d_viewer.state.project.recipe_parts import Viewpoint
 from sam3d_viewer.state.project.saved import (
     SavedProject,
     SavedView,

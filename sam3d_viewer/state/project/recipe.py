@@ -4,13 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from sam3d.common.settings import WITHOUT_TRUTH, NoEffect, Settings, Shown
 from sam3d.errors import Sam3dError
 from sam3d.params import Params
+from sam3d_viewer.state.project.recipe_parts import (
+    LONGEST_CAPTION,
+    OWN_VIEW,
+    CropBox,
+    FigureRow,
+    ObjectLabel,
+    Viewpoint,
+)
 from sam3d_viewer.state.selection import Display, Handle
-from sam3d_viewer.viewport.camera import Camera
 
 if TYPE_CHECKING:
     from sam3d.result import Result
@@ -34,19 +41,11 @@ PANELS = {
     "errors": "Errors",
 }
 Motion = Literal["turntable", "path", "wipe", "frames", "growth"]
-VIEWS = {
-    "auto": "Automatic",
-    "left": "From the left",
-    "behind": "From behind",
-    "right": "From the right",
-    "top": "From above",
-}
 PRINT_WIDTHS_MM = {"single": 83.0, "page": 122.0, "double": 175.0, "slide": 254.0}
 """One column of a two-column paper, a one-column page, both columns, and a slide."""
 FORMATS = {".png": "PNG", ".pdf": "PDF", ".svg": "SVG", ".jpg": "JPEG", ".mp4": "MP4 video"}
 WIDEST_PX = 8192
 MM_PER_INCH = 25.4
-LONGEST_CAPTION = 500
 MOST_PANELS = 12
 MOST_ROWS = 12
 MOST_GRID_VALUES = 8
@@ -54,24 +53,11 @@ MOST_PHOTOS = 6
 MOST_LABELS = 24
 MOST_PATH_CAMERAS = 32
 _VIDEO_PX = 1920
-_OWN_VIEW = "The 3D view"
 _DEFAULT_MOTIONS: dict[Template, Motion] = {
     "levels": "growth",
     "teaser": "wipe",
     "method": "frames",
 }
-
-
-def _usable(camera: Camera) -> Camera:
-    if not 0 < camera.fov_deg < 180:
-        raise ValueError("a field of view lies between 0° and 180°")
-    return camera
-
-
-def _rising(span: tuple[float, float]) -> tuple[float, float]:
-    if span[0] >= span[1]:
-        raise ValueError("a range ends above its start")
-    return span
 
 
 def _only_in(*templates: Template) -> NoEffect:
@@ -93,55 +79,6 @@ _NEEDS_PANELS = NoEffect(
 )
 _PHOTOS_CHOSEN = NoEffect(lambda r, _: bool(r.photo_frames), "the photos' frames are given")
 _LABELS_CHOSEN = NoEffect(lambda r, _: bool(r.labels), "the labelled objects are given")
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Span = Annotated[tuple[Share, Share], AfterValidator(_rising)]
-
-
-class Viewpoint(Settings):
-    """A camera, and the shape of the picture that it was set up in."""
-
-    camera: Annotated[Camera, AfterValidator(_usable)]
-    aspect: float = Field(default=4 / 3, ge=0.05, le=20)
-
-
-class FigureRow(Settings):
-    """One row of a comparison. The other templates use the first row's view."""
-
-    view: str = "auto"
-    """A key of `VIEWS`, or what `viewpoint` is called."""
-    viewpoint: Viewpoint | None = None
-    scene: Path | None = None
-    """Another project or scan than the figure's own."""
-    inset: tuple[Share, Share] | None = None
-    """The middle of what is enlarged, in shares of a panel's width and height."""
-
-    @property
-    def title(self) -> str:
-        return self.view if self.viewpoint else VIEWS.get(self.view, self.view)
-
-    @classmethod
-    def of_view(cls, viewpoint: Viewpoint | None) -> Self:
-        return cls(view=_OWN_VIEW, viewpoint=viewpoint) if viewpoint else cls()
-
-    @classmethod
-    def of_scene(cls, path: Path, viewpoint: Viewpoint | None) -> Self:
-        return cls.of_view(viewpoint).changed(scene=path.absolute())
-
-
-class CropBox(Settings):
-    """The part of a scene that is drawn, in shares of its extent along the room's own axes."""
-
-    length: Span = (0, 1)
-    width: Span = (0, 1)
-    height: Span = (0, 1)
-
-
-class ObjectLabel(Settings):
-    """An object that a teaser points at. With no text, it shows the object's name."""
-
-    instance: Handle
-    text: str = Field(default="", max_length=LONGEST_CAPTION)
 
 
 class Recipe(Settings):
@@ -273,7 +210,7 @@ class Recipe(Settings):
     def as_template(self, template: Template) -> Self:
         """One merge starts from a view of its own, as an overview does unless a view was named."""
         recipe = self.changed(template=template)
-        is_reset = template == "merge" or (recipe.is_overview and self.rows[0].view == _OWN_VIEW)
+        is_reset = template == "merge" or (recipe.is_overview and self.rows[0].view == OWN_VIEW)
         is_new = template != self.template and not (recipe.is_overview and self.is_overview)
         return recipe.changed(rows=(FigureRow(),)) if is_reset and is_new else recipe
 

@@ -11,7 +11,8 @@ from sam3d.common.settings import Settings
 from sam3d.common.storage import joined_path, portable_path
 from sam3d.errors import Sam3dError
 from sam3d.project import Project, is_project, read_project, write_project
-from sam3d_viewer.state.project.recipe import Recipe, Viewpoint
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import Viewpoint
 from sam3d_viewer.state.selection import Display
 
 

@@ -34,6 +34,8 @@ from sam3d_viewer.viewport.style import Style
 _MOVING_S = 0.032
 _STILL_S = 0.04
 """The time for a draft while the camera moves, and after any other change."""
+_KEPT_FOR_FIGURES = 1_000_000
+"""Pixels of rasters, beside those of the latest picture."""
 _SCALE_STEPS = 16
 _LEAST_SCALE = 3 / 16
 _LEAST_POINTS, _LARGE_POINTS = 150_000, 500_000
@@ -47,6 +49,7 @@ class RenderServer:
         self._shared = shared
         self._backend = "cpu"
         self._renderer = Renderer(open_backend(self._backend))
+        self._for_figures = Renderer(open_backend(self._backend), _KEPT_FOR_FIGURES)
         self._seconds_per_pixel = [deque([guess], maxlen=3) for guess in (3e-8, 1.2e-7)]
         """What the latest drafts cost: those of points, and those of meshes."""
         self._drafted: weakref.WeakSet[Geometry] = weakref.WeakSet()
@@ -65,6 +68,7 @@ class RenderServer:
 
     def forget(self, geometry: Geometry) -> None:
         self._renderer.forget(geometry)
+        self._for_figures.forget(geometry)
         if len(geometry.points) > _LARGE_POINTS:
             heap.trim()
 
@@ -72,6 +76,7 @@ class RenderServer:
         """The job's result, as its class in `messages` describes it."""
         if backend != self._backend:
             self._backend, self._renderer = backend, Renderer(open_backend(backend))
+            self._for_figures = Renderer(open_backend(backend), _KEPT_FOR_FIGURES)
         self._renderer.check = lambda: None
         if isinstance(job, Draw):
             return self._draw(job)
@@ -90,7 +95,13 @@ class RenderServer:
             scene = job.scene
             size = scene.width, scene.height, job.supersample
             return render_image(
-                scene.panes[0], scene.camera, scene.style, *size, backend, job.shift
+                scene.panes[0],
+                scene.camera,
+                scene.style,
+                *size,
+                backend,
+                job.shift,
+                self._for_figures,
             )
         if isinstance(job, MapPoints):
             scene = job.scene

@@ -31,6 +31,7 @@ MOST_SUPERSAMPLE = 4
 _TILE_PX = 2048
 _KEPT_PIXELS = 14_000_000
 """Rasters take 11 bytes per pixel."""
+_KEPT_FIGURE_PIXELS = 6_000_000
 _PICK_REACH_PX = 4
 
 
@@ -55,11 +56,13 @@ def render_image(
     supersample: int = 2,
     backend: str | None = None,
     shift: tuple[float, float] = (0, 0),
+    keeper: "Renderer | None" = None,
 ) -> Array:
     """HWC uint8 RGBA, not premultiplied. The title and markers' texts are left to the caller.
 
     `backend` is "cpu" unless it, or else `SAM3D_RENDERER`, says "gpu". `shift` moves the
     picture off the camera's axis, by pixels right and down, as a crop of a larger one would.
+    A `keeper` keeps the rasters, so that a figure's next panel of this view is only painted.
     """
     if not (min(width, height) >= 1 and max(width, height) <= LONGEST_SIDE_PX):
         raise Sam3dError(
@@ -71,13 +74,15 @@ def render_image(
     whole = whole_view(camera, int(width), int(height)).shifted(*map(float, shift))
     margin = ambient_occlusion.shadow_margin(whole)
     tile = max(1, _TILE_PX // margin) * margin
+    is_small = width * height * supersample**2 <= _KEPT_FIGURE_PIXELS
+    renderer = keeper if keeper and is_small else Renderer(opened, kept_pixels=0)
     picture = np.empty((height, width, 4), np.uint8)
     for top in range(0, height, tile):
         for left in range(0, width, tile):
             x, y = max(0, left - margin), max(0, top - margin)
             right, bottom = min(width, left + tile + margin), min(height, top + tile + margin)
             view = whole.shifted(x, y)._replace(width=int(right - x), height=int(bottom - y))
-            part = Renderer(opened, kept_pixels=0).render(pane, camera, style, view, supersample)
+            part = renderer.render(pane, camera, style, view, supersample)
             picture[top : top + tile, left : left + tile] = part[top - y :, left - x :][
                 :tile, :tile
             ]

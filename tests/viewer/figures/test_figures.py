@@ -16,7 +16,8 @@ from sam3d_viewer.figures.page_layout import lay_out
 from sam3d_viewer.figures.page_output import pixels
 from sam3d_viewer.figures.panel_camera import Crop, PanelCamera, render_panel
 from sam3d_viewer.figures.saving import save_figure
-from sam3d_viewer.state.project.recipe import FigureRow, Recipe, Viewpoint
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import FigureRow, Viewpoint
 from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.viewport.camera import Camera
@@ -162,7 +163,11 @@ def test_a_crop_is_an_exact_part_of_the_cameras_picture(renderer, orthographic):
 
 @pytest.mark.parametrize(
     "values",
-    [{}, {"panels": ("rgb", "sam3d")}, {"template": "teaser", "photos": 0, "width": 1200}],
+    [
+        {},
+        {"panels": ("rgb", "sam3d")},
+        {"template": "teaser", "photos": 0, "mute": False, "base": "hide"},
+    ],
     ids=["right", "under", "teaser"],
 )
 def test_an_inset_enlarges_what_its_frame_holds_and_covers_no_panel(renderer, snapshot, values):

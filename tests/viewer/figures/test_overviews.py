@@ -15,7 +15,8 @@ from sam3d_viewer.figures.page_layout import lay_out
 from sam3d_viewer.figures.scene.cropping import inside_box
 from sam3d_viewer.figures.scene.structure import find_structure
 from sam3d_viewer.state.panes.merge_views import SOURCE, TARGET
-from sam3d_viewer.state.project.recipe import TEMPLATES, CropBox, Recipe
+from sam3d_viewer.state.project.recipe import TEMPLATES, Recipe
+from sam3d_viewer.state.project.recipe_parts import CropBox
 
 UP = (0.0, 0.0, 1.0)
 

@@ -7,7 +7,8 @@ from sam3d_viewer.figures.panel_camera import Crop, PanelCamera
 from sam3d_viewer.figures.saving import save_figure
 from sam3d_viewer.figures.video.camera_path import CameraPath, eased
 from sam3d_viewer.figures.video.motions import Video
-from sam3d_viewer.state.project.recipe import FigureRow, Recipe
+from sam3d_viewer.state.project.recipe import Recipe
+from sam3d_viewer.state.project.recipe_parts import FigureRow
 from sam3d_viewer.viewport.camera import Camera
 from sam3d_viewer.viewport.style import Style
 
