@@ -17,11 +17,12 @@ _LOWER_HEIGHT = 128
 _TREE_SHARE = 0.56
 _LAST_ARROW = 34
 _CORNER = 4
-_NOTE_PT = 7.4
+_LARGEST_TEXT = 9.5
 
 
 def lay_out_method(sheet: Sheet, method: Method) -> float:
     """Returns the y at which the figure ends."""
+    sheet.limit_text(_LARGEST_TEXT * sheet.unit)  # Text among the panels has no room to wrap.
     return _add_tree_and_result(sheet, method, _add_merge(sheet, method) + 1.6 * sheet.gap)
 
 
@@ -52,7 +53,7 @@ def _add_merge(sheet: Sheet, method: Method) -> float:
                 title = (titles["model"], titles["lift"], None)[number]
                 _arrow(sheet, rect.right, min(left + width + arrow, card.left), rect.y, title)
         if cells[1].link:
-            add_link(sheet, cells[1], rects[0], rects[1], _note_size(sheet))
+            add_link(sheet, cells[1], rects[0], rects[1], sheet.small)
         end = max(end, _subtitle(sheet, cells[1], rects[1]))
     middle, joint = (top + tops[1] + height) / 2, lefts[-1] + width
     merged = Rect(joint + 0.9 * arrow, top, _MERGED_SCALE * width, tops[1] + height - top)
@@ -78,34 +79,30 @@ def _add_tree_and_result(sheet: Sheet, method: Method, top: float) -> float:
     add_tree(sheet, method, tree)
     card = card._replace(height=tree.bottom + pad - top)
     _card(sheet, card)
-    _arrow(sheet, card.right, left, tree.y - _note_size(sheet) * 0.6, method.titles["stage"])
+    _arrow(sheet, card.right, left, tree.y - sheet.small * 0.6, method.titles["stage"])
     lines = bool(method.result.note and sheet.recipe.notes) + bool(method.result.scores)
     area = Rect(left, below, result.width, tree.height - lines * LEADING * sheet.small)
     area, _, end = place_result(sheet, method.result, method.error_map, area)
     return max(card.bottom, end, sheet.describe(method.result, area))
 
 
-def _note_size(sheet: Sheet) -> float:
-    """Text among the panels cannot wrap, so it shrinks with a narrow figure."""
-    return min(sheet.small, _NOTE_PT * sheet.unit)
-
-
 def _title(sheet: Sheet, title: Caption, span: Rect, top: float) -> float:
     """Returns the y at which the panels under it start."""
     text, top, ink = sheet.text_of(title), top + 2.5 * sheet.unit, sheet.theme.ink
-    size = min(sheet.size, 1.45 * _note_size(sheet))
-    return sheet.paragraph(text, span.x, top, span.width, size, ink, bold=True) + 3 * sheet.unit
+    return (
+        sheet.paragraph(text, span.x, top, span.width, sheet.size, ink, bold=True) + 3 * sheet.unit
+    )
 
 
 def _subtitle(sheet: Sheet, cell: Cell, rect: Rect) -> float:
     """A cell's caption and note, as one small line. Returns the y at which it ends."""
     text = ": ".join(filter(None, [sheet.text_of(cell.caption), cell.note * sheet.recipe.notes]))
     top = rect.bottom + 1.5 * sheet.unit
-    return sheet.paragraph(text, rect.x, top, rect.width, _note_size(sheet), sheet.theme.note)
+    return sheet.paragraph(text, rect.x, top, rect.width, sheet.small, sheet.theme.note)
 
 
 def _arrow(sheet: Sheet, left: float, right: float, y: float, title: Caption | None) -> None:
-    gap, text, size = 2.5 * sheet.unit, sheet.text_of(title), _note_size(sheet)
+    gap, text, size = 2.5 * sheet.unit, sheet.text_of(title), sheet.small
     sheet.arrow([(left + gap, y), (right - gap, y)], sheet.theme.note, 0.8)
     if text := " ".join(text.split()):
         size *= min((right - left - gap) / sheet.fonts.width(text, size), 1)

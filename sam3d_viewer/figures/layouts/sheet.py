@@ -67,6 +67,10 @@ class Sheet:
         self.page.height = max(round(height * self._scale), 1)
         return self.page
 
+    def limit_text(self, size: float) -> None:
+        self.size = min(self.size, size)
+        self.small = self.size * _NOTE_SIZE
+
     def text_of(self, caption: Caption | None) -> str:
         return self._captions[caption.key] if caption else ""
 
@@ -156,10 +160,9 @@ class Sheet:
         self.polygon(head, color)
 
     def _legend(self, cell: Cell, under: Rect, top: float) -> float:
-        size = self.small
-        step = (
-            max((self.fonts.width(text, size) for text, _ in cell.legend), default=0) + 1.6 * size
-        )
+        ems = max((self.fonts.width(text, 1) for text, _ in cell.legend), default=0) + 1.6
+        size = min(self.small, under.width / ems)
+        step = ems * size
         columns = next((n for n in (4, 2) if n * step <= under.width + size), 1)
         for number, (text, color) in enumerate(cell.legend):
             line, column = divmod(number, columns)

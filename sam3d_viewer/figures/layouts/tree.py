@@ -17,7 +17,7 @@ _GROWTH = 1.35
 
 def add_tree(sheet: Sheet, method: Method, area: Rect) -> None:
     """Low levels are lines, and high ones pictures. The path of the merge on show stands out."""
-    theme, size = sheet.theme, min(sheet.small, 7.4 * sheet.unit)
+    theme, size = sheet.theme, sheet.small
     area = area._replace(height=area.height - LEADING * size * sheet.recipe.notes)
     rects = _node_rects(method, area)
     shown, first = method.merge_site, min(site.level for site in rects)

@@ -14,7 +14,7 @@ from sam3d.surface.scene import Scene
 from sam3d_viewer.figures.panel_camera import PanelCamera, PanelFramer
 from sam3d_viewer.figures.scene.base import base_slab
 from sam3d_viewer.figures.scene.cropping import floaters, inside_box
-from sam3d_viewer.figures.scene.structure import Structure, find_structure
+from sam3d_viewer.figures.scene.structure import LOW_M, Structure, find_structure
 from sam3d_viewer.state.panes.coloring import scene_colors, shown_flags
 from sam3d_viewer.state.project.recipe import Recipe
 from sam3d_viewer.state.project.recipe_parts import FigureRow
@@ -168,10 +168,11 @@ class SceneLook:
         return framer.view(row, self.snapshot.display, self.points, [self.rgb], camera)
 
     def _in_the_way(self, eye: Vector) -> Flags:
-        """(V,) the near walls. An object goes with them whole, if it is mostly there, or stays."""
+        """(V,) the near walls. An object goes with them whole, if it hangs on them, or stays."""
         labels, sizes = self.snapshot.result.labels, self.snapshot.result.sizes
         inside = self.structure.in_the_way(self.geometry.points, eye)
-        is_mostly_inside = np.bincount(labels + 1, inside, len(sizes) + 1)[1:] > 0.5 * sizes
+        hanging = inside & ((self.structure.planes >= 0) | (self.structure.heights > LOW_M))
+        is_mostly_inside = np.bincount(labels + 1, hanging, len(sizes) + 1)[1:] > 0.4 * sizes
         return np.where(self._is_object, np.append(is_mostly_inside, False)[labels], inside)
 
     @lazy

@@ -24,10 +24,11 @@ _LEAST_WALL_SHARE = 0.003
 _STRIP_M = 0.2
 _LEAST_TALL_STRIPS = 3
 _TALL_M = 1.6
+_BEYOND_TALL_M = 1.0
 _FURNITURE_DEPTH_M = (0.15, 0.9)
 _RECESS_M = 0.3
 """A window lies up to this far behind its wall's face."""
-_HANGING_M, _LOW_M = 0.35, 1.3
+_HANGING_M, LOW_M = 0.35, 1.3
 """What is this near a wall and this high hangs on it, as a curtain or a shelf does."""
 _LEAST_PLAIN_SHARE = 0.65
 _LARGE_M2 = 5.0
@@ -65,7 +66,7 @@ class Structure:
             wall, own = self.walls[number], sample(points[self.planes == number + CEILING + 1])
             if len(own):
                 gaps = points @ wall[:3] + wall[3]
-                reach = np.where(self.heights > _LOW_M, _HANGING_M, _ON_PLANE_M)
+                reach = np.where(self.heights > LOW_M, _HANGING_M, _ON_PLANE_M)
                 rows = np.flatnonzero((gaps > -_RECESS_M) & (gaps < reach))
                 low, high = np.quantile(own, (0.005, 0.995), axis=0)
                 beyond = np.maximum(low - points[rows], points[rows] - high).max(axis=1)
@@ -105,6 +106,11 @@ def find_structure(
     for number, wall in enumerate(walls):
         near = np.flatnonzero(np.abs(points @ wall[:3] + wall[3]) < _ON_PLANE_M)
         near = near[(np.abs(normals[near] @ wall[:3]) > _PARALLEL) & (planes[near] < 0)]
+        along = points[near] @ np.cross(vertical, wall[:3])
+        tall = along[heights[near] > _TALL_M]
+        if len(tall):  # Beyond the wall's ends, its plane meets furniture.
+            start, end = np.quantile(tall, (0.005, 0.995))
+            near = near[(along > start - _BEYOND_TALL_M) & (along < end + _BEYOND_TALL_M)]
         planes[near] = CEILING + 1 + number
     slopes = normals @ vertical
     planes[(slopes < -_PARALLEL) & (heights > _LOWEST_CEILING_M)] = CEILING

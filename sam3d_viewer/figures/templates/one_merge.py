@@ -193,7 +193,7 @@ def _deciding_row(rows: Decisions, direction: int, muted: Flags) -> int | None:
     """The pass's largest join of objects; failing that any join, or else its largest refusal."""
     own = np.flatnonzero((rows.direction == direction) & (rows.source != rows.target))
     is_object = ~muted[rows.source] & ~muted[rows.target]
-    order = np.lexsort((rows.overlap[own], is_object[own], rows.merged[own]))
+    order = np.lexsort((rows.overlap[own], rows.ratio[own] <= 1, is_object[own], rows.merged[own]))
     return int(own[order[-1]]) if len(own) else None
 
 
