@@ -31,7 +31,9 @@ class CropEditor(QWidget):
             "restore", "Reset the crop box", lambda: self.edited.emit({"crop": None})
         )
         hint = label("Where the box starts, and where it ends.", "hint")
-        self.setLayout(column(row(label("Crop box", "heading", False), None, self.reset), form, hint))
+        self.setLayout(
+            column(row(label("Crop box", "heading", False), None, self.reset), form, hint)
+        )
 
     def show_recipe(self, recipe: Recipe) -> None:
         self.reset.setEnabled(bool(recipe.crop))
