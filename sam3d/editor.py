@@ -14,7 +14,7 @@ from sam3d.errors import Sam3dError
 from sam3d.result import Result
 
 _DUST_ROUNDS = 4
-"""A floating speck that is shared between two neighbours leaves smaller ones."""
+"""A floating speck that goes to two neighbours leaves stray pieces for another round."""
 
 
 class Editor:

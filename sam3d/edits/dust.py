@@ -13,9 +13,9 @@ _MOST_GAP_M = 0.1
 def find_dust(labels: Labels, edges: Indices, least_vertices: float, kept: Flags) -> Flags:
     """(V,) flags of the small instances, the small unlabelled patches, and the small stray pieces.
 
-    A stray piece is not its instance's largest, and touches another label. One that touches
-    nothing, such as a chair's leg in a mesh with holes, is no dust. `kept` are vertices whose
-    instance is never dust for being small.
+    A stray piece is the largest neither of its instance nor of its connected part of the surface,
+    so a chair's leg in a mesh with holes is no dust. `kept` are vertices whose instance is never
+    dust for being small.
     """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -25,10 +25,11 @@ def find_dust(labels: Labels, edges: Indices, least_vertices: float, kept: Flags
     count, pieces = connected_components(graph, directed=False)
     sizes, piece_labels = np.bincount(pieces), np.empty(count, np.int32)
     piece_labels[pieces] = labels
-    is_stray = np.zeros(count, bool)
-    is_stray[pieces[edges[~is_inner]]] = True
-    by_size = np.argsort(-sizes, kind="stable")
-    is_stray[by_size[np.unique(piece_labels[by_size], return_index=True)[1]]] = False
+    borders = pieces[edges[~is_inner]]
+    touching = coo_array((np.ones(len(borders), bool), borders.T), (count, count))
+    is_stray, by_size = np.ones(count, bool), np.argsort(-sizes, kind="stable")
+    for groups in (piece_labels, connected_components(touching, directed=False)[1]):
+        is_stray[by_size[np.unique(groups[by_size], return_index=True)[1]]] = False
     is_small = np.bincount(labels + 1)[labels + 1] < least_vertices
     is_speck = (sizes < least_vertices) & (is_stray | (piece_labels == UNLABELLED))
     dust: Flags = is_speck[pieces] | (is_small & ~kept)

@@ -7,11 +7,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import sam3d
+from sam3d.progress import silent
 from sam3d.project import read_project
+from sam3d_viewer.figures import snapshots
 from sam3d_viewer.state.editing import commands, selecting
 from sam3d_viewer.state.editing.draft import central_vertex
 from sam3d_viewer.state.editing.photos import best_frame, pixels_of, project_on_photo, vertex_maps
 from sam3d_viewer.state.editing.strokes import Stroke
+from sam3d_viewer.state.project.saved import SavedProject
 from tests.viewer.driving import (
     LEFT,
     click,
@@ -107,6 +110,15 @@ def test_skipped_instances_come_last_and_only_rows_are_checked_one_by_one(docume
     result = run(document, commands.accept)
     assert len(set(result.labels[np.isin(before.labels, [d, e])])) == 1
     assert a not in result.checked
+
+
+def test_edits_are_autosaved_and_reach_a_figure(window):
+    window.document.editing.merge(window.document.snapshot.result.by_size[:2])
+    settle(window)
+    wait_until(window.project._autosave.path.exists, 20)
+    drawn = snapshots.load(SavedProject.read(window.project._autosave.path), silent)
+    assert len(drawn.result.edits) == 1
+    np.testing.assert_array_equal(drawn.result.labels, window.document.snapshot.result.labels)
 
 
 def test_a_stopped_change_of_parameters_keeps_the_edits(document):
