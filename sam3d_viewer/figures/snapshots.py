@@ -13,6 +13,7 @@ from sam3d.naming.model import Siglip
 from sam3d.naming.namer import Namer
 from sam3d.params import Params
 from sam3d.progress import Progress
+from sam3d.scans.images.image_cache import keeping_images
 from sam3d_viewer.state.naming import Naming
 from sam3d_viewer.state.project.saved import SavedProject
 from sam3d_viewer.state.selection import Display, Selection
@@ -20,6 +21,7 @@ from sam3d_viewer.state.snapshot import Snapshot
 from sam3d_viewer.state.workspace import ExplainedResult, Workspace
 
 
+@keeping_images()
 def load(
     saved: SavedProject, progress: Progress, in_window: bool = False, tell: Tell | None = None
 ) -> Snapshot:

@@ -51,6 +51,7 @@ class User:
             self.search: 2,
             self.edit: 12,
             self.ask_why: 5,
+            self.design_figure: 1,
             self.resize: 2,
             self.open: 2,
             self.cancel: 1,
@@ -71,6 +72,19 @@ class User:
         named[
             self.random.choice([name for name in named if name not in LEFT_ALONE + PRESETS])
         ].trigger()
+
+    def design_figure(self):
+        self.window.commands.named["Make a figure"].trigger()
+        if not (dialog := self.window.files.figure_dialog):
+            return
+        tabs, teaser = dialog.tabs, dialog.tabs.subjects.teaser
+        tabs.template.activated.emit(self.random.randrange(tabs.template.count()))
+        buttons = teaser.add_label, teaser.add_frame, teaser.remove, tabs.path.remove
+        self.random.choice(buttons).click()
+        tabs.crop.sliders["height"][self.random.randrange(2)].setValue(self.random.randrange(101))
+        tabs.path.adding.aboutToShow.emit()
+        self.random.choice(tabs.path.adding.actions()).trigger()
+        QTest.qWait(200)
 
     def choose_preset(self):
         self.window.commands.named[self.random.choice(PRESETS)].trigger()
