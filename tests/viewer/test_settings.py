@@ -67,7 +67,7 @@ def test_refinement_disables_what_it_ignores_and_its_cut_shows_everywhere(window
         return set(figure_usage(snapshot, Recipe(**values), ".png").ignored())
 
     assert ignored() == set()
-    assert ignored(panels=("rgb", "refined"), seconds=2) == {"min_size", "seconds"}
+    assert ignored(panels=("rgb", "refined"), seconds=2) == {"match_radius", "seconds"}
     assert ignored(panels=("sam3d",), deltas=(0.1,)) == {"min_confidence", "deltas"}
 
     document.selection.update(level=1)
