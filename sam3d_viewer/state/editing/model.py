@@ -1,6 +1,7 @@
 """Edit mode's state, and the queue in which its commands run."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -31,6 +32,9 @@ from sam3d_viewer.state.models.results import ResultsModel
 from sam3d_viewer.state.models.view import SelectionModel
 from sam3d_viewer.state.selection import Selection
 from sam3d_viewer.state.snapshot import Snapshot
+
+_PHOTO_DELAY_SECONDS = 0.08
+"""The 3D view shows a new selection first."""
 
 
 class EditingModel(QObject):
@@ -226,7 +230,12 @@ class EditingModel(QObject):
                     sight_from(draft, None if index is None else frames[index])
                 )
 
-        self._aiming.submit(lambda _: best_frame(draft.scene, draft.flags, frames), done)
+        def work(progress: Progress) -> int | None:
+            time.sleep(_PHOTO_DELAY_SECONDS if aim == "photo" else 0)
+            progress("Choosing a photo", 0, 0)
+            return best_frame(draft.scene, draft.flags, frames)
+
+        self._aiming.submit(work, done)
 
     def _forget_history(self) -> None:
         """Undo now means the inputs."""
