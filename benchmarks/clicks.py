@@ -18,6 +18,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from sam3d import Pipeline, open_scan
+from sam3d.presets import PRESETS
 from sam3d.scoring.ap import MIN_VERTICES
 
 REPORTED = 1, 2, 3, 5, 10
@@ -63,14 +64,14 @@ def main() -> None:
     )
     parser.add_argument("rooms", type=Path)
     parser.add_argument("--clouds", nargs="*", default=CLOUDS, metavar="NAME")
-    parser.add_argument("--preset", default="best")
+    parser.add_argument("--preset", default="best", choices=PRESETS)
     given = parser.parse_args()
 
-    rooms = {}
+    rooms, preset = {}, PRESETS[given.preset]
     for name in given.clouds:
         folder = given.rooms / "clouds" / name
-        pipeline = Pipeline(open_scan(folder / "cloud.ply", preset=given.preset))
-        result = pipeline.run()
+        pipeline = Pipeline(open_scan(folder / "cloud.ply", preset.options))
+        result = pipeline.run(preset.params)
         pipeline.selector(result)
         rooms[name] = simulate(pipeline, result, np.load(folder / "truth.npy"))
     groups = {name: [name] for name in rooms}

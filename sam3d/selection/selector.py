@@ -14,7 +14,7 @@ from sam3d.errors import Sam3dError
 from sam3d.refinement.hierarchy import Hierarchy
 from sam3d.selection.proposal import NEVER, Proposal
 
-_WHOLE_OBJECT = 0.6
+_WHOLE_OBJECT = 0.55
 """A click takes in the superpoints over this level."""
 _BETWEEN_CLICKS = 0.45
 """Two clicks inside take in their common group down to this level, unless it has one outside."""
