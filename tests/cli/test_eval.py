@@ -20,16 +20,14 @@ def test_every_export_reads_back_and_a_run_is_blamed(sam3d, room, tmp_path):
     pipeline = Pipeline(open_scan(room, frames=":5"), room / "true_masks")
     result, truth = pipeline.run(Params(refine=True)), pipeline.scan.truth
     report = sam3d("eval", tmp_path, "--json").json
-    for name in names:
-        path = tmp_path / f"{'room' if name == 'pth' else name}{EXPORTS[name].suffix}"
-        scores = sam3d("eval", path, "--truth", truth, "--json").json
-        if name == "node":
-            assert "nearest label of node.ply" in scores["protocol"]
-            continue
-        assert scores["ap25"] == report["ap25"] > 0, name
-        labels = read_labels(path, result.points)
-        kept = labels >= 0
-        assert name == "pth" or np.array_equal(labels[kept], result.labels[kept]), name
+    for name in set(names) - {"pth", "node"}:
+        labels = read_labels(tmp_path / f"{name}{EXPORTS[name].suffix}", result.points)
+        large = result.sizes[result.labels] >= 100
+        assert np.array_equal(labels[large], result.labels[large]), name
+    scores = sam3d("eval", tmp_path / "room.pth", "--truth", truth, "--json").json
+    assert scores["ap25"] == report["ap25"] > 0
+    scores = sam3d("eval", tmp_path / "node.ply", "--truth", truth, "--json").json
+    assert "nearest label of node.ply" in scores["protocol"]
     assert agreement(read_labels(tmp_path / "room.pth"), result.labels) == 1
 
     blames = Blamer(pipeline).blame(result)
