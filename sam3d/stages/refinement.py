@@ -186,9 +186,10 @@ class _RefinementDecisions(StageDecisions):
         if not together + apart:
             return f"{outcome} No frame saw both with a mask on either."
         frames = "frame" if together + apart == 1 else "frames"
-        return (
-            f"{outcome} Of {together + apart} {frames}, {together} voted for and {apart} against."
-        )
+        outcome += f" Of {together + apart} {frames}, {together} voted for and {apart} against."
+        if rows.reason[row] == Reason.AGREED and apart > together:
+            outcome += " The smaller one's size and border, or the weightiest frames, decided."
+        return outcome
 
     def sides(self, row: int) -> tuple[Flags, Flags]:
         return self.refinement.sides(row)
