@@ -93,8 +93,8 @@ class Cut:
         doubts = scores[:, None] ** 2 * np.minimum(sizes[:, ::-1] / sizes, 1)
         doubts = np.bincount(groups.pairs.ravel(), doubts.ravel(), count)
         outlines = groups.histograms.outlines(np.arange(count), np.zeros(count))
-        purity: Array = np.maximum(on_planes, 1 - on_planes)
-        return (outlines * purity * (1 - doubts)).clip(0, 1)
+        purity = np.maximum(on_planes, 1 - on_planes)
+        return np.asarray(np.clip(outlines * purity * (1 - doubts), 0, 1))
 
     @lazy
     def holders(self) -> tuple[Labels, Array]:
