@@ -27,10 +27,6 @@ class Hierarchy:
     """(J, 2) the two nodes that each join unites, the larger first."""
     affinity: Array
     """(J,) from 0 to 1: the threshold under which each join is made. No parent's is higher."""
-    pairs: Array
-    """(E, 2) superpoints that touch or are near."""
-    pair_affinity: Array
-    """(E,) from 0 to 1: the score of each of those pairs."""
 
     @lazy
     def superpoint_count(self) -> int:
@@ -67,5 +63,4 @@ def grow_hierarchy(
     for row, (a, b) in enumerate(zip(rows.a.tolist(), rows.b.tolist(), strict=True)):
         joins[row], nodes[a] = (nodes[a], nodes[b]), count + row
         levels[row] = lowest[a] = min(levels[row], lowest[a], lowest[b])
-    scores, _ = groups.scores(groups.histograms.poll(groups.larger_first, groups.sizes))
-    return Hierarchy(superpoints, joins, levels, groups.pairs, scores), rows
+    return Hierarchy(superpoints, joins, levels), rows

@@ -12,8 +12,6 @@ ROW = Selector(
         np.repeat(np.arange(6, dtype=np.int32), 2),
         np.array([[0, 1], [3, 4], [6, 2], [8, 7]]),
         np.array([0.95, 0.9, 0.8, 0.05]),
-        np.array([[0, 1], [1, 2], [2, 3], [3, 4]]),
-        np.array([0.95, 0.8, 0.05, 0.9]),
     ),
     np.arange(12.0)[:, None] * [0.1, 0, 0],
 )
@@ -48,7 +46,7 @@ def test_a_later_click_takes_only_the_near_part_of_a_large_superpoint():
     superpoints = np.repeat(np.int32([0, 1]), [2, 20])
     pairs, low = np.array([[1, 0]]), np.array([0.1])
     points = np.arange(22.0)[:, None] * [0.1, 0, 0]
-    proposal = Selector(Hierarchy(superpoints, pairs, low, pairs, low), points).propose([0, 3])
+    proposal = Selector(Hierarchy(superpoints, pairs, low), points).propose([0, 3])
     assert np.flatnonzero(proposal.flags()).tolist() == list(range(7))  # within 1.3 × 0.3 m
     assert proposal.flags(grow=1).all()
 
