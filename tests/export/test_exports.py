@@ -97,7 +97,9 @@ def test_a_nodes_cloud_is_that_nodes(export, job):
 def test_each_instance_has_a_file_and_a_box_that_holds_it(export, refined):
     folder, result = export("instances", refined), refined.result
     rows, floats = rows_of(folder / "instances.csv"), result.points.astype(np.float32)
-    assert [int(row["instance"]) for row in rows] == np.unique(result.labels).tolist()
+    assert [int(row["instance"]) for row in rows] == np.unique(
+        result.labels[result.labels >= 0]
+    ).tolist()
     for row in rows[:25]:
         own, faces = result.labels == int(row["instance"]), result.scene.surface.faces
         ply = PlyData.read(folder / row["file"], known_list_len={"face": {"vertex_indices": 3}})

@@ -156,13 +156,16 @@ def test_a_dropped_scan_without_masks_shows_its_cloud_and_the_cost(empty_window,
     panel = window.panels["Scan"]
     assert window.document.snapshot is None
     assert len(drawn(window).colors) > 1000
-    assert panel.estimate.text().startswith("11 frames need masks: about ")
+    assert panel.masks.estimate.text().startswith("11 frames need masks: about ")
     type_into(window, panel.frames, "::5")
-    assert panel.estimate.text().startswith("3 frames")
-    QTest.mouseClick(panel.compute, LEFT)
+    assert panel.masks.estimate.text().startswith("3 frames")
+    QTest.mouseClick(panel.masks.compute, LEFT)
     wait_until(window.status.cancel.isVisible)
     click(window, window.status.cancel)
-    assert (window.document.results.is_masking, panel.compute.text()) == (False, "Compute masks")
+    assert (window.document.results.is_masking, panel.masks.compute.text()) == (
+        False,
+        "Compute masks",
+    )
 
 
 def test_real_sam_fills_in_the_scan_frame_by_frame(empty_window, room):
@@ -180,7 +183,7 @@ def test_real_sam_fills_in_the_scan_frame_by_frame(empty_window, room):
     results = window.document.results
     for change in (results.masking_started, results.changed):
         change.connect(lambda: missing.append(len(getattr(results.shown, "missing", ()))))
-    click(window, window.panels["Scan"].compute)
+    click(window, window.panels["Scan"].masks.compute)
     assert list(dict.fromkeys(missing)) == [2, 1, 0]
     assert window.document.snapshot.result.labelled_share > 0.05
 

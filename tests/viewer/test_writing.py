@@ -121,9 +121,9 @@ def test_the_scan_panel_chooses_sams_device(window, monkeypatch):
     assert not panel.device.isEnabled()
     window.document.reopen(masks=None, frames=":2")
     settle(window)
-    assert "on CPU" in panel.estimate.text() and gpus.problem in panel.estimate.text()
+    assert "on CPU" in panel.masks.estimate.text() and gpus.problem in panel.masks.estimate.text()
     panel.device.setCurrentText("Card (cuda)")
     panel.device.activated.emit(panel.device.currentIndex())
     settle(window)
     assert window.document.scan.workspace.pipeline.source.model.device == "cuda"
-    assert panel.device.isEnabled() and gpus.problem not in panel.estimate.text()
+    assert panel.device.isEnabled() and gpus.problem not in panel.masks.estimate.text()
