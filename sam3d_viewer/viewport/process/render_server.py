@@ -121,7 +121,7 @@ class RenderServer:
         if job.detail > Detail.DRAFT:
             self._renderer.check = self._stop_if_asked
         sizes = (len(layer.geometry.points) for pane in scene.panes for layer in pane.layers)
-        is_hurried = job.detail is Detail.DRAFT and max(sizes, default=0) > _LARGE_POINTS
+        is_hurried = job.detail is Detail.DRAFT and max(sizes, default=0) > _LEAST_POINTS
         try:
             for supersample in (1,) if is_hurried else (finest, 1):
                 detail = Detail.FINAL if supersample == finest else Detail.FULL

@@ -13,7 +13,7 @@ from tests.viewer.viewport.shapes import ABOVE, RED, sheet
 def test_only_a_large_scene_is_repainted_without_antialiasing_first(
     monkeypatch, large_points, first
 ):
-    monkeypatch.setattr(render_server, "_LARGE_POINTS", large_points)
+    monkeypatch.setattr(render_server, "_LEAST_POINTS", large_points)
     server = render_server.RenderServer(mmap.mmap(-1, 1 << 20))
     scene = RenderScene((Pane((sheet(RED),)),), ABOVE, Style(), 32, 24)
     asked = Detail.FINAL, Detail.DRAFT, Detail.FINAL
