@@ -115,6 +115,12 @@ def members(labels: Labels, ids: list[int]) -> list[Array]:
     return [order[start:end] for start, end in spans]
 
 
+def pair_keys(pairs: Array) -> Array:
+    """One number for each unordered pair of ids."""
+    a, b = pairs.T
+    return np.asarray(np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b))
+
+
 def pair_off(pairs: Array) -> dict[int, int]:
     """Rows of `label_pairs` matched one to one, the largest overlaps first."""
     partners: dict[int, int] = {}

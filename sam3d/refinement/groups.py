@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sam3d.common.arrays import UNLABELLED, Array, Flags, Labels
+from sam3d.common.label_ops import pair_keys
 from sam3d.common.memo import lazy
 from sam3d.refinement import constants
 from sam3d.refinement.affinity import AFFINITY, VIEWS, MaskHistograms, summing
@@ -132,12 +133,6 @@ class Groups:
         """The distances between these groups' mean colours."""
         first, second = (self.colors[ids] / self.sizes[ids, None] for ids in (a, b))
         return np.asarray(np.linalg.norm(first - second, axis=1))
-
-
-def pair_keys(pairs: Array) -> Array:
-    """One number for each unordered pair of ids."""
-    a, b = pairs.T
-    return np.asarray(np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b))
 
 
 def sum_pairs(pairs: Array, amounts: Array) -> tuple[Array, Array]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.common.arrays import UNLABELLED, Array, Flags, Labels
+from sam3d.common.label_ops import pair_keys
 from sam3d.common.memo import lazy
 from sam3d.pins import CannotLink
 from sam3d.refinement import constants
 from sam3d.refinement.affinity import MaskHistograms
 from sam3d.refinement.constraints import PinConstraints
 from sam3d.refinement.decisions import GroupDecisions, Reason
-from sam3d.refinement.groups import Groups, pair_keys, sum_pairs
+from sam3d.refinement.groups import Groups, sum_pairs
 from sam3d.refinement.hierarchy import Hierarchy, grow_hierarchy
 from sam3d.refinement.region_growing import united
 from sam3d.refinement.superpoints import Patches, cut_segments, superpoint_groups
@@ -127,10 +128,7 @@ def _judged(groups: Groups, pairs: Array, reason: Reason, turn: int) -> GroupDec
     """Rows for any pairs of groups. Those that are no neighbours are scored as across a gap."""
     groups = groups.bridged(pairs)
     polls = groups.histograms.poll(groups.larger_first, groups.sizes)
-    rows, reasons = (
-        groups.rows(pairs),
-        np.full(len(pairs), reason),
-    )
+    rows, reasons = groups.rows(pairs), np.full(len(pairs), reason)
     return GroupDecisions.of(
         groups, pairs, polls[rows], groups.scores(polls)[0][rows], reasons, turn
     )

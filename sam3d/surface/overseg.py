@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sam3d.common.arrays import Array, Indices, Labels, Normals, Points
-from sam3d.common.label_ops import find_root
+from sam3d.common.label_ops import find_root, pair_keys
 from sam3d.common.parallel import kernel
 from sam3d.common.point_clouds import (
     bounds,
@@ -76,9 +76,7 @@ def _cloud_graph(points: Points, viewpoints: Array | None) -> SurfaceGraph:
 
 def neighbour_pairs(edges: Indices) -> Indices:
     """Each pair of neighbours once, from the edges of a `SurfaceGraph`, which has most twice."""
-    first, second = edges.T
-    keys = np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
-    keys = np.sort(keys[first != second])
+    keys = np.sort(pair_keys(edges)[edges[:, 0] != edges[:, 1]])
     keys = keys[np.diff(keys, prepend=-1) > 0]
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]).astype(np.int32)
 
